@@ -1,0 +1,236 @@
+"""Reads the journal into records."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from handrail.core.errors import Refused
+from handrail.core.journal.connection import explained
+from handrail.core.journal.records import (
+    Approval,
+    Card,
+    CheckResult,
+    Chunk,
+    Command,
+    Decision,
+    Document,
+    Event,
+    Hold,
+    Json,
+    Outcome,
+    Question,
+    Round,
+    Rule,
+    Run,
+    RunEnd,
+    Status,
+    Usage,
+)
+from handrail.core.workspace import Workspace
+
+_SPENT = """
+    total(input_tokens), total(output_tokens), total(cached_tokens),
+    CASE WHEN count(cost) = count(*) THEN total(cost) END, total(seconds), total(steps)
+"""
+
+
+class Reader:
+    """Every method may raise JournalError."""
+
+    def __init__(self, db: sqlite3.Connection, workspace: Workspace) -> None:
+        self._db = db
+        self.workspace = workspace
+
+    def rows(self, sql: str, *values: object) -> list[sqlite3.Row]:
+        try:
+            return self._db.execute(sql, values).fetchall()
+        except sqlite3.Error as error:
+            raise explained(error, self.workspace) from error
+
+    def stamp(self) -> int:
+        """A number that changes when any other connection commits. Cheap enough to poll."""
+        return int(self.rows("PRAGMA data_version")[0][0])
+
+    def find_card(self, card: str) -> Card | None:
+        return next(iter(self.cards_where("id = ?", card)), None)
+
+    def card(self, card: str) -> Card:
+        if found := self.find_card(card):
+            return found
+        raise Refused(f"There is no card {card} here. `handrail cards` lists them.")
+
+    def cards(self, *statuses: Status) -> list[Card]:
+        """Oldest first; of any status if none is given."""
+        chosen = f"status IN ({_marks(statuses)})" if statuses else "1"
+        return self.cards_where(f"{chosen} ORDER BY rowid", *statuses)
+
+    def cards_where(self, condition: str, *values: object) -> list[Card]:
+        rows = self.rows(f"SELECT * FROM cards WHERE {condition}", *values)
+        return [self._card(row) for row in rows]
+
+    def parents(self, card: str) -> list[Card]:
+        linked = "id IN (SELECT parent FROM links WHERE child = ?) ORDER BY rowid"
+        return self.cards_where(linked, card)
+
+    def children(self, card: str) -> list[Card]:
+        linked = "id IN (SELECT child FROM links WHERE parent = ?) ORDER BY rowid"
+        return self.cards_where(linked, card)
+
+    def card_settings(self, card: str) -> Json:
+        """The settings that a card was created with, secrets aside."""
+        return dict(self.state(card, "settings", {}))
+
+    def runs(self, card: str) -> list[Run]:
+        return [
+            Run(**{**row, "outcome": row["outcome"] and RunEnd(row["outcome"])})
+            for row in self.rows("SELECT * FROM runs WHERE card = ? ORDER BY id", card)
+        ]
+
+    def position(self) -> int:
+        """The number of the newest event."""
+        return int(self.rows("SELECT coalesce(max(id), 0) FROM events")[0][0])
+
+    def events(
+        self,
+        card: str | None = None,
+        *,
+        kinds: Collection[str] = (),
+        agent: str | None = None,
+        after: int = 0,
+        before: int | None = None,
+        first: int | None = None,
+        last: int | None = None,
+    ) -> list[Event]:
+        """Events in order, of one card or of all: every match, or only the `first` or `last` N."""
+        filters = {"id > ?": after, "id < ?": before, "card = ?": card, "agent = ?": agent}
+        tests = [test for test, value in filters.items() if value is not None]
+        values = [value for value in filters.values() if value is not None]
+        if kinds:
+            tests.append(f"kind IN ({_marks(kinds)})")
+        # Left alone, SQLite saves itself the sorting by walking every event of the card.
+        index = "INDEXED BY events_by_kind" if card and kinds and not agent else ""
+        rows = self.rows(
+            f"SELECT * FROM events {index} WHERE {' AND '.join(tests)} "
+            f"ORDER BY id {'DESC' if last else ''} LIMIT ?",
+            *values,
+            *kinds,
+            last or first or -1,
+        )
+        events = [
+            Event(number, card, run, agent, kind, at, json.loads(data))
+            for number, card, run, agent, kind, at, data in rows
+        ]
+        return events[::-1] if last else events
+
+    def chunks(self, card: str | None = None, after: int = 0) -> list[Chunk]:
+        sql = "SELECT * FROM chunks WHERE id > ? AND card = coalesce(?, card) ORDER BY id"
+        return [Chunk(*row) for row in self.rows(sql, after, card)]
+
+    def approval(self, approval: str) -> Approval:
+        if found := self._approvals("id = ?", approval):
+            return found[0]
+        raise Refused(f"There is no approval {approval}. `handrail approvals` lists the open ones.")
+
+    def approval_for(self, card: str, key: str) -> Approval | None:
+        asked = self._approvals("card = ? AND key = ? AND decision != 'withdrawn'", card, key)
+        return next(iter(asked), None)
+
+    def open_approvals(self, card: str | None = None) -> list[Approval]:
+        return self._approvals("decision = 'open' AND card = coalesce(?, card)", card)
+
+    def rules(self) -> list[Rule]:
+        return [Rule(*row) for row in self.rows("SELECT * FROM rules ORDER BY id")]
+
+    def command(self, command: int) -> Command:
+        return self._commands("id = ?", command)[0]
+
+    def pending_commands(self) -> list[Command]:
+        return self._commands("done_at IS NULL")
+
+    def document(self, card: str, name: str) -> Document | None:
+        sql = "SELECT * FROM documents WHERE card = ? AND name = ? ORDER BY event DESC LIMIT 1"
+        return next((Document(*row) for row in self.rows(sql, card, name)), None)
+
+    def versions(self, card: str, name: str) -> list[Document]:
+        sql = "SELECT * FROM documents WHERE card = ? AND name = ? ORDER BY event"
+        return [Document(*row) for row in self.rows(sql, card, name)]
+
+    def rounds(self, card: str) -> list[Round]:
+        rows = self.rows("SELECT data FROM rounds WHERE card = ? ORDER BY number", card)
+        return [read_round(json.loads(data)) for (data,) in rows]
+
+    def usage(self, card: str | None = None, *, day: str | None = None) -> Usage:
+        """What was spent by one card or by all, on one local day (YYYY-MM-DD) or ever."""
+        filters = {test: value for test, value in {"card": card, "day": day}.items() if value}
+        where = " AND ".join(f"{column} = ?" for column in filters) or "1"
+        return _usage(self.rows(f"SELECT {_SPENT} FROM usage WHERE {where}", *filters.values())[0])
+
+    def usage_by_round(self, card: str) -> dict[tuple[int, str], Usage]:
+        """Keyed by round (0 outside any) and role."""
+        sql = f"SELECT round, role, {_SPENT} FROM usage WHERE card = ? GROUP BY round, role"
+        return {(row[0], row[1]): _usage(row[2:]) for row in self.rows(sql, card)}
+
+    def steps(self, card: str, name: str) -> list[Any]:
+        """The stored result of a step, as a list of one, or an empty list if it has not ended."""
+        rows = self.rows("SELECT result FROM steps WHERE card = ? AND name = ?", card, name)
+        return [json.loads(result) for (result,) in rows]
+
+    def state(self, scope: str, key: str, default: Any = None) -> Any:
+        """A small JSON value. Under a card's id as scope, it goes when the card is pruned."""
+        rows = self.rows("SELECT value FROM state WHERE scope = ? AND key = ?", scope, key)
+        return json.loads(rows[0][0]) if rows else default
+
+    def states(self, scope: str) -> Json:
+        rows = self.rows("SELECT key, value FROM state WHERE scope = ? ORDER BY rowid", scope)
+        return {key: json.loads(value) for key, value in rows}
+
+    def _card(self, row: sqlite3.Row) -> Card:
+        fields = dict(row)
+        fields.update(
+            status=Status(row["status"]),
+            hold=Hold(row["hold"]),
+            outcome=row["outcome"] and Outcome(row["outcome"]),
+            needs_human=bool(row["needs_human"]),
+            params=json.loads(row["params"]),
+            progress=json.loads(row["progress"]),
+            folder=row["folder"] and self.workspace.root / row["folder"],
+            workdir=row["workdir"] and self.workspace.root / row["workdir"],
+        )
+        return Card(**fields)
+
+    def _approvals(self, condition: str, *values: object) -> list[Approval]:
+        approvals = []
+        for row in self.rows(
+            f"SELECT * FROM approvals WHERE {condition} ORDER BY asked_at", *values
+        ):
+            fields = dict(row)
+            fields["question"] = Question(**json.loads(row["question"]))
+            fields["decision"] = Decision(row["decision"])
+            approvals.append(Approval(**fields))
+        return approvals
+
+    def _commands(self, condition: str, *values: object) -> list[Command]:
+        return [
+            Command(**{**row, "args": json.loads(row["args"]), "result": json.loads(row["result"])})
+            for row in self.rows(f"SELECT * FROM commands WHERE {condition} ORDER BY id", *values)
+        ]
+
+
+def read_round(data: Json) -> Round:
+    """A round from the JSON that `dataclasses.asdict` made of it."""
+    tuples: Json = {
+        "checks": tuple(CheckResult(**check) for check in data["checks"]),
+        "changed_tests": tuple(data["changed_tests"]),
+        "screenshots": tuple(data["screenshots"]),
+    }
+    return Round(**data | tuples)
+
+
+def _usage(row: Sequence[Any] | sqlite3.Row) -> Usage:
+    sent, received, cached, cost, seconds, steps = row
+    return Usage(int(sent), int(received), int(cached), cost, seconds, int(steps))
+
+
+def _marks(values: Collection[object]) -> str:
+    return ", ".join("?" * len(values))
