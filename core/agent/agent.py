@@ -1,0 +1,56 @@
+"""What a job asks for, an agent in a role, and what it gets back."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from handrail.core.journal.records import Event, Json
+from handrail.core.settings.schema import Budget
+from handrail.core.tools.tool import Tool
+
+
+class Reason(StrEnum):
+    """Why an agent ended."""
+
+    REPLIED = "replied"
+    COMPLETED = "completed"  # through a tool that ends it
+    REPEATING = "repeating"
+    EMPTY = "empty"
+    STEPS = "steps"
+    TOKENS = "tokens"
+    MONEY = "money"
+    TIME = "time"
+
+
+@dataclass(frozen=True)
+class Final:
+    text: str  # the last reply, without its reasoning
+    reason: Reason
+    transcript: Sequence[Event]
+    sent_back: int = 0  # how often `Agent.review` has refused a reply
+
+    @property
+    def finished(self) -> bool:
+        return self.reason in (Reason.REPLIED, Reason.COMPLETED)
+
+
+@dataclass(frozen=True)
+class Agent:
+    # Names its transcript within the card, such as "round/2/builder". A sub-agent's name is its
+    # parent's, then ">", then its own. The prompt is stored once: a resumed agent keeps its first.
+    name: str
+    role: str
+    system: str
+    task: str
+    tools: Sequence[Tool] = ()
+    # Sees each final reply. Returning text sends the agent back to work with it.
+    review: Callable[[Final], Awaitable[str | None]] | None = None
+    # It gets all comments on the card, and the person's edits of documents after this event.
+    since: int = 0
+    steerable: bool = True
+    model: str = ""  # in place of the role's
+    parameters: Json | None = None  # of the request, such as temperature
+    # Its own limits, which end it without asking. Without them, the card's ask to be extended.
+    limits: Budget | None = None
+    context_window: int | None = None  # an upper bound on the model's
+    parallel: bool = True

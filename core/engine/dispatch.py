@@ -1,0 +1,107 @@
+"""How cards get a slot and how their runs end. Each function is one transaction."""
+
+from collections.abc import Collection
+from itertools import takewhile
+
+from handrail.core import commands
+from handrail.core.engine.job import Conclusion
+from handrail.core.journal.events import Kind
+from handrail.core.journal.reader import Reader
+from handrail.core.journal.records import SUCCEEDED, Card, Hold, Outcome, RunEnd, Status
+from handrail.core.journal.transaction import Transaction
+from handrail.core.settings.schema import BoardSettings
+from handrail.core.text import headline
+
+LONGEST_RETRY_DELAY = 600.0
+
+_FAILURES = (RunEnd.CRASHED, RunEnd.SPAWN_FAILED)
+
+
+def recover(tx: Transaction) -> None:
+    """Take back the cards of an engine that is gone. A run that waits for an answer stays open."""
+    tx.rows("DELETE FROM chunks")
+    for card in tx.cards(Status.RUNNING):
+        tx.end_run(card, RunEnd.RECLAIMED, "its engine stopped")
+        commands.release(tx, card.id)
+
+
+def due(journal: Reader, now: float, limit: int, busy: Collection[str]) -> list[Card]:
+    """The ready cards that get a slot now. `busy` ones are still winding up an earlier run."""
+    free = limit - len(journal.cards(Status.RUNNING))
+    if free <= 0:
+        return []
+    # A card whose approval was answered goes first: its servers are up and a person is watching.
+    order = "run IS NULL, priority DESC, moved_at"
+    ready = f"status = 'ready' AND not_before <= ? ORDER BY {order} LIMIT ?"
+    cards = journal.cards_where(ready, now, free + len(busy))
+    return [card for card in cards if card.id not in busy][:free]
+
+
+def grant_slots(tx: Transaction, limit: int, busy: Collection[str]) -> None:
+    for card in due(tx, tx.now, limit, busy):
+        if card.run is None:
+            tx.start_run(card.id)
+        tx.move(card.id, Status.RUNNING)
+
+
+def expire_countdowns(tx: Transaction) -> None:
+    for approval in tx.open_approvals():
+        if approval.deadline is not None and approval.deadline <= tx.now:
+            commands.approve(tx, "countdown", approval.id)
+
+
+def adopt_version(tx: Transaction, card: str, version: int) -> Card:
+    """Steps that another version of the job stored mean nothing to this one."""
+    stored = tx.state(card, "job_version", version)
+    tx.set_state(card, "job_version", version)
+    if stored != version:
+        commands.withdraw_approvals(tx, "handrail", card)
+        tx.update(card, generation=tx.card(card).generation + 1)
+        text = "handrail was upgraded, so the work goes on afresh from its documents and its tree."
+        tx.emit(card, Kind.NOTICE, text=text, level="info")
+    return tx.card(card)
+
+
+def mark_working(tx: Transaction, card: str, run: int) -> None:
+    if tx.rows("SELECT 1 FROM runs WHERE id = ? AND working_at IS NULL", run):
+        tx.set("runs", run, {"working_at": tx.now})
+        tx.emit(card, Kind.RUN_STARTED, text="run started")
+
+
+def conclude(tx: Transaction, card: Card, conclusion: Conclusion, end: RunEnd) -> None:
+    succeeded = conclusion.outcome in SUCCEEDED
+    tx.end_run(card, end, "" if end is RunEnd.COMPLETED else conclusion.summary)
+    commands.withdraw_approvals(tx, "handrail", card.id)
+    tx.update(card.id, outcome=conclusion.outcome, summary=conclusion.summary)
+    tx.move(card.id, Status.DONE if succeeded and not conclusion.to_merge else Status.REVIEW)
+    for child in tx.children(card.id):
+        if child.hold is Hold.PARENTS:
+            commands.release(tx, child.id)
+
+
+def give_up(tx: Transaction, card: Card, end: RunEnd, why: str) -> None:
+    conclude(tx, card, Conclusion(Outcome.FAILED, why), end)
+
+
+def park(tx: Transaction, card: Card, why: str) -> None:
+    tx.end_run(card, RunEnd.BLOCKED, why)
+    tx.move(card.id, Status.BLOCKED, Hold.PERSON, why)
+
+
+def put_back(tx: Transaction, card: Card) -> None:
+    """The engine is stopping. A card that waits for an answer keeps its run for the next one."""
+    if card.status is Status.RUNNING:
+        tx.end_run(card, RunEnd.RECLAIMED, "its engine stopped")
+        commands.release(tx, card.id)
+
+
+def fail(tx: Transaction, card: Card, end: RunEnd, error: str, board: BoardSettings) -> None:
+    """Try again after a growing delay, and after too many failures in a row wait for a person."""
+    tx.end_run(card, end, error)
+    streak = len(list(takewhile(lambda run: run.outcome in _FAILURES, reversed(tx.runs(card.id)))))
+    if streak >= board.max_failures:
+        tx.move(card.id, Status.BLOCKED, Hold.FAILURES, error)
+    else:
+        delay = min(board.retry_delay * 2 ** (streak - 1), LONGEST_RETRY_DELAY)
+        tx.update(card.id, not_before=tx.now + delay)
+        tx.move(card.id, Status.READY, note=f"tries again after: {headline(error)}")

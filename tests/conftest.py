@@ -1,0 +1,48 @@
+import os
+
+import pytest
+
+from handrail.core.journal.transaction import Journal
+from handrail.core.workspace import open_workspace
+
+pytest_plugins = ["tests.support.cli", "tests.support.endpoint", "tests.support.fixtures"]
+
+OWN_VARIABLES = (
+    "OPENAI_",
+    "ANTHROPIC_",
+    "HANDRAIL_",
+    "HARNESS_",
+    "MAX_HARNESS_ROUNDS",
+    "MAX_AGENT_ITERATIONS",
+    "PASS_THRESHOLD",
+    "COMPRESS_THRESHOLD",
+    "RESET_THRESHOLD",
+    "GIT_",
+    "NO_COLOR",
+)
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path_factory, monkeypatch):
+    """No test sees the user's state, keys or git identity, or has an endpoint beyond loopback."""
+    for name in list(os.environ):
+        if name.startswith(OWN_VARIABLES) and not name.startswith("HANDRAIL_REAL_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HANDRAIL_HOME", str(tmp_path_factory.mktemp("state")))
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    root = tmp_path / "shop"
+    root.mkdir()
+    return open_workspace(root)
+
+
+@pytest.fixture
+def journal(workspace):
+    opened = Journal.open(workspace)
+    yield opened
+    opened.close()

@@ -1,0 +1,24 @@
+"""The one way that tests wait."""
+
+import asyncio
+import time
+
+PATIENCE = 90
+
+
+def wait_for(condition, timeout=PATIENCE):
+    """Poll until `condition()` is truthy, and return what it gave."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return value
+
+
+async def until(condition, timeout=PATIENCE):
+    """`wait_for`, inside an event loop."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        await asyncio.sleep(0.02)
+    return value
