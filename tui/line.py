@@ -1,0 +1,133 @@
+"""A line of the screen is a list of styled segments. These functions make and shape them."""
+
+import re
+from collections.abc import Iterable
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.segment import Segment
+from rich.style import Style
+
+from handrail.core.text import plain
+from handrail.tui.theme import FAINT, MUTED
+
+Line = list[Segment]
+Part = str | tuple[str, Style] | Line
+
+_WORD = re.compile(r" +|[^ ]+")
+
+
+def line(*parts: Part) -> Line:
+    """Join text, `(text, ink)` pairs and lines. Text stays text: no markup, no escape sequence."""
+    joined: Line = []
+    for part in parts:
+        if isinstance(part, list):
+            joined += part
+            continue
+        text, style = (part, None) if isinstance(part, str) else part
+        if not text.isprintable():
+            text = plain(text).replace("\n", " ").expandtabs(4)
+        if text:
+            joined.append(Segment(text, style))
+    return joined
+
+
+def cells(segments: Line) -> int:
+    return sum(cell_len(segment.text) for segment in segments)
+
+
+def words(segments: Line) -> str:
+    return "".join(segment.text for segment in segments)
+
+
+def under(style: Style, segments: Line) -> Line:
+    """Lay a style, such as a background, under a line's own."""
+    return [Segment(text, style + own if own else style) for text, own, _ in segments]
+
+
+def cut(segments: Line, width: int) -> Line:
+    """No wider than `width`, with an ellipsis where something is missing."""
+    if cells(segments) <= width:
+        return segments
+    kept: Line = []
+    room = width - 1
+    for text, style, _ in segments:
+        size = cell_len(text)
+        if size > room:
+            return [*kept, Segment(set_cell_size(text, room) + "…", style)] if width > 0 else []
+        kept.append(Segment(text, style))
+        room -= size
+    return kept
+
+
+def fit(segments: Line, width: int) -> Line:
+    """Exactly `width` cells."""
+    segments = cut(segments, width)
+    missing = width - cells(segments)
+    return [*segments, Segment(" " * missing)] if missing > 0 else segments
+
+
+def spread(left: Line, right: Line, width: int) -> Line:
+    """`left`, and `right` against the right edge. The left gives way."""
+    return (
+        fit(left, max(0, width - cells(right) - 1)) + line(" ", right)
+        if right
+        else fit(left, width)
+    )
+
+
+def join(separator: Part, parts: Iterable[Part]) -> Line:
+    """The parts that are not empty, with the separator between them."""
+    joined: Line = []
+    for part in parts:
+        if piece := line(part):
+            joined += line(separator, piece) if joined else piece
+    return joined
+
+
+def dotted(*parts: Part) -> Line:
+    return join((" · ", MUTED), parts)
+
+
+def rule(title: Line, width: int, ink: Style = FAINT) -> Line:
+    """A horizontal rule that carries a title."""
+    start = cut(line(("─ ", ink), title, " "), width) if title else []
+    return line(start, ("─" * (width - cells(start)), ink))
+
+
+def wrap(segments: Line, width: int, first: Part = "", rest: Part | None = None) -> list[Line]:
+    """Break a line between words. It starts with `first`; later lines with `rest`, or align."""
+    lead = line(first)
+    later = line(" " * cells(lead) if rest is None else rest)
+    room = max(2, width - max(cells(lead), cells(later)))
+    if cells(segments) <= room:
+        return [lead + segments]
+    lines: list[Line] = [[]]
+    used = 0
+    for text, style, _ in segments:
+        for word in _WORD.findall(text):
+            size = cell_len(word)
+            for piece in chop_cells(word, room) if size > room else (word,):
+                size = cell_len(piece)
+                if used + size > room:
+                    lines.append([])
+                    used = 0
+                    if piece.isspace():
+                        continue
+                lines[-1].append(Segment(piece, style))
+                used += size
+    return [
+        (later if number else lead) + list(Segment.simplify(each))
+        for number, each in enumerate(lines)
+        if each
+    ]
+
+
+def paragraphs(
+    text: str, width: int, ink: Style | None = None, first: Part = "", rest: Part | None = None
+) -> list[Line]:
+    """Plain text of many lines, wrapped."""
+    later = " " * cells(line(first)) if rest is None else rest
+    lines: list[Line] = []
+    for row in plain(text).split("\n"):
+        lines += wrap(line((row, ink) if ink else row), width, later if lines else first, later)
+    return lines
