@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import math
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -38,7 +39,7 @@ class Assembly:
     jobs: Mapping[str, Callable[[], JobKind]]
     # For commands stored with `Transaction.request`. One that was cut runs again.
     handlers: Mapping[str, Callable[[], Handler]] = field(default_factory=dict)
-    # Run for as long as the engine does. They keep it alive only while they are in `busy`.
+    # Run for as long as the engine does. They keep it alive except while they `rest`.
     services: Sequence[Service] = ()
 
 
@@ -47,14 +48,14 @@ class Engine:
         self.journal = journal
         self.workspace = journal.workspace
         self.write = writer.write
-        # Services that have work in hand. Each starts here, and leaves once it has caught up.
-        self.busy: set[Service] = set(assembly.services)
         self.until_idle = False
         self._assembly = assembly
         self._writer = writer
         self._streams = Streams(writer)
         self._runs: dict[str, tuple[Job, asyncio.Task[None]]] = {}
         self._commands: dict[int, asyncio.Task[None]] = {}
+        self._services: list[asyncio.Task[None]] = []
+        self._resting: dict[object, float] = {}  # a service's task, and the last event it saw
         self._woken = asyncio.Event()
         self._changes = asyncio.Condition()
         self._seen = journal.position()
@@ -71,11 +72,15 @@ class Engine:
         settings = self._assembly.settings(self.journal.card_settings(card.id))
         return Job(card, settings, self.journal, self._writer, self._streams)
 
-    async def changed(self, position: int, timeout: float | None = None) -> None:
-        """Return once there are events after `position`, or at the timeout."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(timeout), self._changes:
-                await self._changes.wait_for(lambda: self._seen > position)
+    async def rest(self, position: float, timeout: float | None = None) -> None:
+        """For a service that has caught up: wait for an event after `position`, or the timeout."""
+        self._resting[asyncio.current_task()] = position
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(timeout), self._changes:
+                    await self._changes.wait_for(lambda: self._seen > position)
+        finally:
+            del self._resting[asyncio.current_task()]
 
     def stop(self, *, drain: bool = False) -> None:
         """End now, or with `drain` once the steps in flight are stored."""
@@ -88,8 +93,8 @@ class Engine:
     async def run(self) -> None:
         """Work until stopped, or with `until_idle` until nothing can go on without a person."""
         await self.write(dispatch.recover)
-        background = [asyncio.create_task(self._streams.run())]
-        background += [asyncio.create_task(self._serve(each)) for each in self._assembly.services]
+        self._services = [self._spawn(self._serve(each)) for each in self._assembly.services]
+        background = [self._spawn(self._streams.run()), *self._services]
         try:
             stamp = None
             while not self._stopped:
@@ -116,10 +121,17 @@ class Engine:
         working = self._commands or any(not job.waiting for job, _ in self._runs.values())
         if working or self._draining:
             return not working
-        if not self.until_idle or self.busy or self._next_due is not None:
+        if not self.until_idle or self._next_due is not None:
             return False
-        unseen = self.journal.position() > self._seen or self.journal.pending_commands()
-        return not unseen and not self.journal.cards(Status.READY, Status.RUNNING)
+        position = self.journal.position()
+        return (
+            position <= self._seen
+            and all(
+                each.done() or self._resting.get(each, -1) >= position for each in self._services
+            )
+            and not self.journal.pending_commands()
+            and not self.journal.cards(Status.READY, Status.RUNNING)
+        )
 
     async def _reconcile(self) -> None:
         self._reap()
@@ -154,12 +166,14 @@ class Engine:
         deadlines = [each.deadline for each in self.journal.open_approvals() if each.deadline]
         if deadlines and min(deadlines) <= now:
             await self.write(dispatch.expire_countdowns)
+        busy = {card for card, (_, task) in self._runs.items() if task.cancelling()}
         for command in self.journal.pending_commands():
-            if command.id not in self._commands:
+            # A card does one thing at a time: its run winds up, then its commands go in order.
+            if command.id not in self._commands and command.card not in busy:
                 self._commands[command.id] = self._spawn(self._carry_out(command))
+            if command.card:
+                busy.add(command.card)
         limit = self.settings.board.max_running
-        busy = {card for card, (job, task) in self._runs.items() if task.cancelling()}
-        busy |= {command.card for command in self.journal.pending_commands() if command.card}
         if dispatch.due(self.journal, now, limit, busy):
             await self.write(dispatch.grant_slots, limit, busy)
         for card in self.journal.cards(Status.RUNNING):
@@ -244,12 +258,10 @@ class Engine:
             except Exception as error:
                 text = self._describe(error)
                 await self.write(Transaction.emit, None, Kind.NOTICE, text=text, level="error")
-            finally:
-                self.busy.discard(service)
-            await asyncio.sleep(SERVICE_RESTART_SECONDS)
+            await self.rest(math.inf, SERVICE_RESTART_SECONDS)
 
-    def _spawn(self, work: Any) -> asyncio.Task[None]:
-        task: asyncio.Task[None] = asyncio.create_task(work)
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
         task.add_done_callback(lambda _: self._woken.set())
         return task
 

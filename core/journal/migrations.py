@@ -35,6 +35,7 @@ MIGRATIONS: tuple[str, ...] = (
     CREATE INDEX cards_by_status ON cards (status, moved_at);
     CREATE INDEX cards_flagged ON cards (status) WHERE needs_human;
     CREATE INDEX cards_held ON cards (hold) WHERE hold != '';
+    CREATE INDEX cards_by_hand ON cards (json_extract(params, '$.hand')) WHERE kind = 'hand';
     CREATE INDEX cards_by_creator ON cards (creator) WHERE creator IS NOT NULL;
 
     CREATE TABLE links (parent TEXT, child TEXT, PRIMARY KEY (child, parent)) WITHOUT ROWID;

@@ -1,0 +1,52 @@
+"""As much of Markdown as the engine reads: lines, and fenced blocks taken whole."""
+
+import re
+from dataclasses import dataclass
+from textwrap import dedent
+
+_OPENER = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}|~{3,})\s*([^`]*)$")
+
+
+@dataclass(frozen=True)
+class Block:
+    """One line, or one fenced block."""
+
+    source: str
+    language: str | None = None  # None for a line; in lower case
+    code: str = ""
+    closed: bool = True
+
+
+def blocks(text: str) -> list[Block]:
+    found = []
+    lines = iter(text.split("\n"))
+    for line in lines:
+        opener = _OPENER.match(line)
+        if not opener:
+            found.append(Block(line))
+            continue
+        fence, body, closer = opener[1], [], []
+        for inner in lines:
+            if inner.strip().startswith(fence) and not inner.strip().strip(fence[0]):
+                closer.append(inner)
+                break
+            body.append(inner)
+        source, code = "\n".join([line, *body, *closer]), dedent("\n".join(body)).strip("\n")
+        found.append(Block(source, opener[2].strip().lower(), code, bool(closer)))
+    return found
+
+
+def unwrap(text: str) -> str:
+    """Take off the fence that models like to put around a whole document."""
+    wrapped = re.fullmatch(r"(`{3,})(?:markdown|md)[ \t]*\n(.*)\n\1", text.strip(), re.I | re.S)
+    return wrapped[2] if wrapped else text
+
+
+def without_emphasis(line: str) -> str:
+    return re.sub(r"\*+|`+|(?<!\w)_+|(?<!_)_+(?!\w)", "", line).strip()
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A block that `text` cannot close."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall(r"`+", text)), default=0))
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
