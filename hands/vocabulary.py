@@ -1,0 +1,40 @@
+"""The words that manifests use for tools and actions, and what they mean here."""
+
+import re
+
+READING = ("read_file", "list_files", "search_files")
+WRITING = ("write_file", "edit_file", "run_bash")
+BROWSING = ("browser_test", "stop_dev_server")
+MEMORY = ("memory_store", "memory_recall")
+BOARD = ("kanban_create", "kanban_complete", "kanban_block", "kanban_comment", "kanban_show")
+OTHER = ("web_fetch", "read_skill_file", "delegate_task", "ask_human")
+BUILT_IN = (*READING, *WRITING, *BROWSING, *MEMORY, *BOARD, *OTHER)
+
+_OTHER_RUNTIMES = {
+    "read_file": ("file_read", "read"),
+    "write_file": ("file_write", "save_file", "write"),
+    "edit_file": ("file_edit", "edit"),
+    "list_files": ("file_list", "list_dir", "list_directory", "glob", "ls"),
+    "search_files": ("file_search", "grep"),
+    "run_bash": ("shell_exec", "shell", "bash", "run_shell", "run_shell_command", "run_command"),
+    "web_fetch": ("webfetch", "fetch_url", "url_fetch", "http_get"),
+    "memory_store": ("memory_write", "memory_save"),
+    "memory_recall": ("memory_read", "memory_get"),
+    "ask_human": ("ask_user",),
+}
+_OURS = {alias: ours for ours, aliases in _OTHER_RUNTIMES.items() for alias in aliases}
+_OURS |= {name: name for name in BUILT_IN}
+
+_DELIVERY = re.compile(
+    r"broadcast|publish|alert|notify|notification|post|send|deliver|delivery|announce|share"
+    r"|report|message|email|tweet|webhook|output|drop|channel"
+)
+
+
+def our_tool(name: str) -> str:
+    """Our name for a tool that we have, and any other name as it is."""
+    return _OURS.get(name.lower(), name)
+
+
+def is_delivery(action: str) -> bool:
+    return any(_DELIVERY.fullmatch(word) for word in re.findall(r"[a-z]+", action.lower()))
