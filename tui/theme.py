@@ -155,6 +155,19 @@ class Look(LineFilter):
         return Color.parse(exact) if self.colours == "truecolor" else Color.from_ansi(nearest)
 
 
+class Recede(LineFilter):
+    """Greys what lies behind a dialog."""
+
+    def apply(self, segments: list[Segment], background: object) -> list[Segment]:
+        return [
+            Segment(text, FAINT if style and style.color == FAINT.color else MUTED)
+            for text, style, _ in segments
+        ]
+
+
+RECEDE = Recede()
+
+
 def _number(colour: Color | None) -> int | None:
     return colour.number if colour and colour.type is ColorType.STANDARD else None
 

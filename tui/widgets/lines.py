@@ -1,19 +1,20 @@
 """The widgets that the screen is made of. They draw what is visible, and send only what changed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import ClassVar
 
 from rich.segment import Segment
 from textual import events
 from textual.binding import BindingType
-from textual.geometry import Region
+from textual.filter import LineFilter
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
 from handrail.tui.keys import key
 from handrail.tui.line import Line, cells, fit, line, under
-from handrail.tui.theme import ACCENT, FAINT, MUTED, SELECTED
+from handrail.tui.theme import ACCENT, FAINT, MUTED, RECEDE, SELECTED
 
 WHEEL_LINES = 3
 
@@ -36,6 +37,8 @@ class Canvas(Widget):
     def redraw(self) -> None:
         width, height = self.size
         if not (width and height):
+            self._drawn_size = (0, 0)
+            self._styles_cache.clear()
             return
         before = self._draw()
         for y, (old, new) in enumerate(zip_longest(before, self.drawn, fillvalue=[])):
@@ -46,6 +49,10 @@ class Canvas(Widget):
         if self._drawn_size != self.size:
             self._draw()
         return Strip(self.drawn[y] if y < len(self.drawn) else [])
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        filters = super().get_line_filters()
+        return filters if self.screen.is_active else (RECEDE, *filters)
 
     def on_focus(self) -> None:
         self.call_later(self.redraw)
@@ -72,6 +79,29 @@ def _changed_width(old: Line, new: Line) -> int:
     return max(1, widths[0] - same)
 
 
+class Note(Canvas):
+    """A few lines that take the height they need, and none if there are none."""
+
+    DEFAULT_CSS = "Note { height: auto; }"
+
+    def __init__(self, lines: Callable[[int], list[Line]], *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._lines = lines
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._lines(width))
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        return self._lines(width)
+
+    def reload(self) -> None:
+        if len(self._lines(self.size.width or self.container_size.width or 80)) != self.size.height:
+            self._drawn_size = (0, 0)
+            self.refresh(layout=True)
+        else:
+            self.redraw()
+
+
 class Lines(Canvas, can_focus=True):
     """Scrolls over lines, by keys and by mouse. Implement `lines`; call `reload` when they change.
 
@@ -87,6 +117,8 @@ class Lines(Canvas, can_focus=True):
         key("end,G", "bottom", "Go to the end"),
     ]
 
+    DEFAULT_CSS = "Lines { height: 1fr; }"
+
     has_cursor = False
 
     def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
@@ -100,13 +132,15 @@ class Lines(Canvas, can_focus=True):
         """Every line, at this width. Only visible ones are read, so the sequence may be lazy."""
         raise NotImplementedError
 
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self.lines(max(1, width - 2)))
+
     def cursor_moved(self) -> None:
         """Called after the person has moved the cursor or the view."""
 
     def reload(self) -> None:
         """Ask `lines` again. A hidden widget waits until it is shown."""
         self._rows_width = None
-        self._drawn_size = (0, 0) if not self.size else self._drawn_size
         self.redraw()
 
     def go_to(self, row: int) -> None:

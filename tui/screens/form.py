@@ -1,0 +1,80 @@
+"""A dialog with a few named fields."""
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual.binding import BindingType
+from textual.widget import Widget
+
+from handrail.tui.keys import key
+from handrail.tui.line import Line, line, paragraphs, wrap
+from handrail.tui.screens.dialogs import Entry, text_input
+from handrail.tui.theme import MUTED, STRONG
+from handrail.tui.widgets.lines import Note
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    label: str
+    value: str = ""
+    secret: bool = False
+    hint: str = ""
+
+
+class Form(Entry):
+    """Enter goes to the next field, and from the last one hands every value to `submit`."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key(
+            "enter",
+            "enter_field",
+            "Go on, or save from the last field",
+            "next, then save",
+            priority=True,
+        ),
+        key("tab,down", "next_field", "Go to the next field"),
+        key("shift+tab,up", "previous_field", "Go to the field before"),
+    ]
+
+    def __init__(
+        self,
+        title: str,
+        fields: Sequence[Field],
+        submit: Callable[[dict[str, str]], Awaitable[object] | object],
+        *,
+        text: str = "",
+        hint: str = "",
+        working: str = "Working…",
+    ) -> None:
+        super().__init__(title, hint, working)
+        self._inputs = {each: text_input(each.value, secret=each.secret) for each in fields}
+        self._submit = submit
+        self._text = text
+
+    def parts(self) -> Iterable[Widget]:
+        if self._text:
+            yield Note(lambda width: paragraphs(self._text, width))
+        for field, typed in self._inputs.items():
+            yield Note(_label(field))
+            yield typed
+        yield self.status
+
+    def action_enter_field(self) -> None:
+        if self._inputs and self.focused is not list(self._inputs.values())[-1]:
+            self.focus_next()
+            return
+        values = {field.name: typed.value.strip() for field, typed in self._inputs.items()}
+        self.submit(lambda: self._submit(values))
+
+    def action_next_field(self) -> None:
+        self.focus_next()
+
+    def action_previous_field(self) -> None:
+        self.focus_previous()
+
+
+def _label(field: Field) -> Callable[[int], list[Line]]:
+    label = line((field.label, STRONG), "  ", (field.hint, MUTED))
+    return lambda width: [[], *wrap(label, width)]

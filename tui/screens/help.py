@@ -1,0 +1,61 @@
+"""The list of keys and the command palette. Both are made from the bindings themselves."""
+
+from functools import partial
+from itertools import zip_longest
+from typing import Any
+
+from textual.binding import Binding
+from textual.screen import Screen
+
+from handrail.tui.keys import key_name
+from handrail.tui.line import Line, cut, fit, line, paragraphs
+from handrail.tui.screens.dialogs import Finder, Option, Page
+from handrail.tui.theme import HEADING, MUTED, STRONG
+from handrail.tui.widgets.footer import active_keys
+
+_REBINDING = "Dim keys do not apply now. To change a key, see [screen.keys] in the settings."
+
+
+def palette(screen: Screen[Any]) -> Finder:
+    actions = sorted(active_keys(screen), key=lambda active: not active.binding.show)
+    options = [
+        Option(
+            binding.tooltip,
+            partial(screen.app.run_action, binding.action, node),
+            key_name(binding.key),
+        )
+        for node, binding, *_ in actions
+        if binding.action != "palette"
+    ]
+    return Finder("Actions", options)
+
+
+def help_page(screen: Screen[Any]) -> Page:
+    applying = {active.binding.action for active in active_keys(screen)}
+    groups: dict[str, dict[str, list[Binding]]] = {}
+    for node, bindings in screen._modal_binding_chain:
+        group = "Anywhere" if node in (screen, screen.app) else "In this pane"
+        for _, binding in bindings:
+            if binding.id == binding.action:
+                groups.setdefault(group, {}).setdefault(binding.action, []).append(binding)
+
+    def lines(width: int) -> list[Line]:
+        columns = 2 if width >= 90 else 1
+        shown: list[Line] = []
+        for title, actions in groups.items():
+            rows = [_row(keys, action in applying) for action, keys in actions.items()]
+            height = -(-len(rows) // columns)
+            pairs = zip_longest(rows[:height], rows[height:], fillvalue=line())
+            shown += [line((title, STRONG))]
+            shown += [cut(fit(left, width // columns) + right, width) for left, right in pairs]
+            shown += [[]]
+        return shown + paragraphs(_REBINDING, width, MUTED)
+
+    return Page("Keys", lines)
+
+
+def _row(bindings: list[Binding], applies: bool) -> Line:
+    names = [key_name(each.key) for each in bindings]
+    keys = " ".join(names[:2] if len(" ".join(names[:2])) < 10 else names[:1])
+    does = bindings[0].tooltip
+    return line((f"{keys:<10}", HEADING if applies else MUTED), does if applies else (does, MUTED))
