@@ -1,0 +1,218 @@
+"""Runs git so that it starts no other program, reaches no network and ends with the engine."""
+
+import asyncio
+import os
+import shutil
+import signal
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from handrail.core.errors import HandrailError
+from handrail.core.text import clip, plain
+
+TIMEOUT = 1800.0
+
+# Each of these could start a program, and a program in a card's tree is the agent's.
+_SETTINGS = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "",
+    "submodule.recurse": "false",
+    "commit.gpgSign": "false",
+    "log.showSignature": "false",
+    "merge.verifySignatures": "false",
+    "merge.autoStash": "false",
+    "rerere.enabled": "false",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    # Git LFS is the one filter that runs, and only on the objects that are here already.
+    "lfs.url": f"file://{os.devnull}",
+    "lfs.skipDownloadErrors": "true",
+    # These only make the output the same for everyone.
+    "core.quotePath": "false",
+    "core.safecrlf": "false",
+    "color.ui": "false",
+}
+_LFS = {"git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process"}
+_TEXT_MERGE = "git merge-file -L ours -L base -L theirs %A %O %B"
+# The commands that never read a working file, and so never reach a filter or a merge driver.
+_INERT = {"config", "init", "rev-parse", "symbolic-ref", "update-ref", "commit-tree", "merge-base"}
+_KEPT_VARIABLES = ("GIT_CONFIG_", "GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CEILING_", "GIT_EXEC_PATH")
+
+# The read returns when this process dies, however it dies. On SIGTERM git removes its lock files.
+_TETHERED = """
+(read _ <"$0"; kill 0) >/dev/null 2>&1 &
+"$@"; code=$?
+kill $! 2>/dev/null; wait 2>/dev/null; exit $code
+"""
+
+
+class GitError(HandrailError):
+    """git failed, and the message holds what it said."""
+
+
+@dataclass(frozen=True)
+class Git:
+    """One working folder with its git folder, both named outright: `.git` is never followed."""
+
+    root: Path
+    folder: Path
+
+    async def run(
+        self,
+        *args: str | Path,
+        stdin: str = "",
+        env: Mapping[str, str] | None = None,
+        settings: Mapping[str, str] | None = None,
+        limit: int | None = None,
+        tethered: bool = True,
+    ) -> str:
+        """Its output, cut at `limit` bytes. An untethered one finishes even if the engine dies."""
+        overrides = _SETTINGS | dict(settings or {})
+        if args[0] not in _INERT:
+            overrides |= disarmed(await self.config())
+        command = [program(), f"--git-dir={self.folder}", f"--work-tree={self.root}"]
+        command += [f for key, value in overrides.items() for f in ("-c", f"{key}={value}")]
+        command += map(str, args)
+        running = _execute(command, self.root, stdin, environment(env), limit, tethered)
+        try:
+            code, out, said = await (running if tethered else asyncio.shield(running))
+        except TimeoutError:
+            code, out, said = 1, "", f"it had not ended after {TIMEOUT / 60:.0f} minutes"
+        if code:
+            raise GitError(f"git {args[0]} failed in {self.root}: {clip(plain(said or out), 1000)}")
+        return out
+
+    async def line(self, *args: str | Path, env: Mapping[str, str] | None = None) -> str:
+        return (await self.run(*args, env=env)).removesuffix("\n")
+
+    async def answer(self, *args: str | Path) -> str | None:
+        """The line that a question prints, or None where git says no by failing."""
+        try:
+            return await self.line(*args)
+        except GitError:
+            return None
+
+    async def fields(self, *args: str | Path, env: Mapping[str, str] | None = None) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return (await self.run(*args, env=env)).split("\0")[:-1]
+
+    async def config(self) -> dict[str, str]:
+        entries = (entry.partition("\n") for entry in await self.fields("config", "--list", "-z"))
+        return {key: value for key, _, value in entries}
+
+    async def resolve(self, name: str) -> str | None:
+        """The commit that a name stands for, if any."""
+        return await self.answer("rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+
+    async def tree_of(self, commit: str) -> str:
+        return await self.line("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+    async def holds(self, commit: str, ancestor: str) -> bool:
+        return await self.answer("merge-base", "--is-ancestor", ancestor, commit) is not None
+
+    async def identity(self) -> dict[str, str]:
+        """Settings that stand in for whatever the person has not said about themselves."""
+        config = await self.config()
+        email = os.environ.get("EMAIL") or "handrail@localhost"
+        standing_in = {"user.name": "handrail", "user.email": email}
+        return {key: value for key, value in standing_in.items() if not config.get(key)}
+
+    async def commit_tree(self, tree: str, message: str, *parents: str, sign: bool = False) -> str:
+        """Make a commit, moving no branch."""
+        options = [option for parent in parents for option in ("-p", parent)]
+        made = await self.run(
+            *("commit-tree", "-S" if sign else "--no-gpg-sign", *options, tree),
+            stdin=f"{message.replace(chr(0), '').strip()}\n",
+            settings=await self.identity(),
+        )
+        return made.strip()
+
+
+def disarmed(config: Mapping[str, str]) -> dict[str, str]:
+    """Settings that switch off the filters and merge drivers which `.gitattributes` could name."""
+    overrides = {}
+    for key, value in config.items():
+        driver, _, name = key.rpartition(".")
+        if key.startswith("filter.") and name != "required" and value not in _LFS:
+            overrides |= {key: "", f"{driver}.required": "false"}
+        elif key.startswith("merge.") and name == "driver" and value != "true":
+            overrides[key] = _TEXT_MERGE
+    if unreachable := next((key for key in overrides if "=" in key), None):
+        raise HandrailError(f"git's setting {unreachable} cannot be switched off. Rename it.")
+    return overrides
+
+
+def program() -> str:
+    if found := shutil.which("git", path=_search_path()):
+        return found
+    raise HandrailError("git is not installed, or not on PATH. Install it and try again.")
+
+
+def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith(_KEPT_VARIABLES)
+    }
+    own = {"GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+    return inherited | own | {"PATH": _search_path(), "LANGUAGE": "en"} | dict(extra or {})
+
+
+def _search_path() -> str:
+    # A relative entry, such as node_modules/.bin, would be looked up in the agent's tree.
+    return os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith("/"))
+
+
+@cache
+def _lifeline() -> int:
+    """The reading end of a pipe whose writing end only this process holds."""
+    return os.pipe()[0]
+
+
+async def _execute(
+    command: list[str],
+    cwd: Path,
+    stdin: str,
+    env: Mapping[str, str],
+    limit: int | None,
+    tethered: bool,
+) -> tuple[int, str, str]:
+    if tethered:
+        command = ["/bin/sh", "-c", _TETHERED, f"/dev/fd/{_lifeline()}", *command]
+    pipe = asyncio.subprocess.PIPE
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *command,
+            cwd=cwd,
+            env=env,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            pass_fds=[_lifeline()],
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise GitError(f"git cannot start in {cwd}: {error.strerror}.") from error
+    assert process.stdin and process.stdout and process.stderr
+    try:
+        process.stdin.write(os.fsencode(stdin))
+        process.stdin.close()
+        async with asyncio.timeout(TIMEOUT):
+            out, said = await asyncio.gather(_read(process.stdout, limit), process.stderr.read())
+            return await process.wait(), os.fsdecode(out), said.decode(errors="replace").strip()
+    finally:
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
+            await asyncio.gather(process.stdout.read(), process.stderr.read(), process.wait())
+
+
+async def _read(stream: asyncio.StreamReader, limit: int | None) -> bytes:
+    kept = bytearray()
+    while part := await stream.read(1 << 16):
+        if limit is None or len(kept) < limit:
+            kept += part
+    return bytes(kept[:limit])

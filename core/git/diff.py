@@ -1,0 +1,47 @@
+"""What changed between two commits."""
+
+from dataclasses import dataclass
+
+from handrail.core.git.command import Git
+from handrail.core.text import storable
+
+DIFF_LIMIT = 16 * 1024 * 1024
+CUT = f"[The diff is cut here, at {DIFF_LIMIT >> 20} MiB. Read the rest with git diff.]"
+
+_OPTIONS = ("-r", "--find-renames", "--no-ext-diff", "--no-textconv")
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str  # from the top of the tree
+    status: str  # git's letter: A, M, D, R or T
+    added: int  # lines; none for a binary file
+    removed: int
+    was: str = ""  # its path before a rename
+
+
+async def changes(git: Git, old: str, new: str) -> list[Change]:
+    fields = iter(await git.fields("diff-tree", *_OPTIONS, "-z", "--raw", "--numstat", old, new))
+    named: list[tuple[str, str, str]] = []
+    found: list[Change] = []
+    for field in fields:
+        if field.startswith(":"):
+            status = field.split()[-1][0]
+            was = next(fields) if status == "R" else ""
+            named.append((status, was, next(fields)))
+            continue
+        status, was, path = named[len(found)]
+        added, removed = (int(n) if n != "-" else 0 for n in field.split("\t")[:2])
+        if was:
+            next(fields), next(fields)
+        found.append(Change(path, status, added, removed, was))
+    return found
+
+
+async def diff(git: Git, old: str, new: str) -> str:
+    """A unified diff, with its files in the order of `changes`."""
+    text = storable(await git.run("diff-tree", *_OPTIONS, "--patch", old, new, limit=DIFF_LIMIT))
+    if len(text.encode()) < DIFF_LIMIT:
+        return text
+    whole_lines = text[: text.rfind("\n") + 1]
+    return f"{whole_lines}{CUT}\n"

@@ -1,0 +1,163 @@
+"""Moves files between a working folder and git's objects, with plumbing only.
+
+`git add` and `git status` start git again inside any nested repository, under that repository's
+own settings. Each change is made in a copy of the index, so no index.lock is ever left behind.
+"""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from handrail.core.errors import HandrailError
+from handrail.core.git.command import Git, GitError
+from handrail.core.git.repository import find_repository
+
+JUNK = Path(__file__).with_name("junk.txt")
+
+_SUBMODULE = "160000"
+_WHOLE = {"core.sparseCheckout": "false"}
+
+Index = dict[str, str]  # the environment that names an index file
+
+
+async def snapshot(git: Git, leave_out: Sequence[str] = (), *, stage: bool = True) -> str:
+    """The tree of all files that are not ignored. `leave_out` holds more ignore patterns."""
+    with _draft_index(git, keep=stage) as index:
+        new = await _new_files(git, index, leave_out)
+        await _record(git, index, [*await git.fields("ls-files", "-z", "-m", env=index), *new])
+        return await git.line("write-tree", env=index)
+
+
+async def snapshot_of(git: Git, paths: Sequence[str]) -> str:
+    """The tree of the index, with just these files as they are now."""
+    with _draft_index(git, keep=True) as index:
+        await _record(git, index, paths)
+        return await git.line("write-tree", env=index)
+
+
+async def lay_out(git: Git, commit: str, *, files: bool = True) -> None:
+    """Make the index, and the files that it tracks, those of a commit."""
+    with _draft_index(git, keep=True) as index:
+        update = ["-u"] if files else []
+        await git.run("read-tree", "--reset", *update, commit, env=index, settings=_WHOLE)
+
+
+async def fill_submodules(git: Git, commit: str, source: Path, root: Path) -> list[str]:
+    """Fill empty submodules from those checked out under `source`. Returns the ones it could not.
+
+    They get files and no `.git`, so git takes them for empty and never looks inside.
+    """
+    missing = []
+    if not (root / ".gitmodules").exists():
+        return []
+    for entry in await git.fields("ls-tree", "-r", "-d", "-z", commit):
+        details, _, path = entry.partition("\t")
+        mode, _, wanted = details.split()
+        target = root / path
+        if mode != _SUBMODULE or not _is_folder(root, path) or any(target.iterdir()):
+            continue
+        found = find_repository(source / path) if _is_folder(source, path) else None
+        if not found or found.git.root != source / path or not await found.git.resolve(wanted):
+            missing.append(path)
+            continue
+        module = Git(target, found.git.folder)
+        with _draft_index(module, keep=False, empty=True) as index:
+            await module.run("read-tree", "--reset", "-u", wanted, env=index, settings=_WHOLE)
+        nested = await fill_submodules(module, wanted, source / path, target)
+        missing += [f"{path}/{name}" for name in nested]
+    return missing
+
+
+def copy_in(source: Path, patterns: Sequence[str], target: Path) -> None:
+    """Copy what `project.copy` names, overwriting nothing and following no link."""
+    for pattern in patterns:
+        if not Path(pattern).parts or Path(pattern).is_absolute() or ".." in Path(pattern).parts:
+            raise HandrailError(f'project.copy has "{pattern}". Name a path inside the workspace.')
+        for found in source.glob(pattern.rstrip("/")):
+            path = found.relative_to(source)
+            own = {".git", ".handrail"} & set(path.parts)
+            if own or not (direct(source, path) and direct(target, path)):
+                continue
+            if not os.path.lexists(target / path):
+                (target / path).parent.mkdir(parents=True, exist_ok=True)
+                if found.is_dir() and not found.is_symlink():
+                    shutil.copytree(found, target / path, symlinks=True)
+                else:
+                    shutil.copy2(found, target / path, follow_symlinks=False)
+
+
+def direct(root: Path, path: Path | str) -> bool:
+    """Whether the way from `root` to the folder that holds `path` passes through no link."""
+    parent = Path(path).parent
+    return Path(os.path.realpath(root / parent)) == root.resolve() / parent
+
+
+def remove(path: Path) -> None:
+    """Delete a file, a link or a whole folder, even one that a tool has made read-only."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        path.chmod(stat.S_IRWXU)
+        for inside in path.iterdir():
+            remove(inside)
+        path.rmdir()
+
+
+async def _new_files(git: Git, index: Index, leave_out: Sequence[str]) -> list[str]:
+    """The files of a nested repository count as ordinary files."""
+    ignored = [f"--exclude-from={JUNK}", "--exclude-standard"]
+    ignored += [f"--exclude={pattern}" for pattern in leave_out]
+    entered: set[str] = set()
+    while True:
+        new = await git.fields("ls-files", "-z", "--others", *ignored, env=index)
+        nested = {path for path in new if path.endswith("/")} - entered
+        if not nested:
+            return [path for path in new if path not in entered]
+        # git walks into any folder that has an entry. This one names no file, so it goes again.
+        blob = await git.line("hash-object", "-w", "--stdin")
+        entries = "".join(f"100644 {blob}\t{path}.handrail-entry\0" for path in nested)
+        await git.run("update-index", "-z", "--index-info", stdin=entries, env=index)
+        entered |= nested
+
+
+async def _record(git: Git, index: Index, paths: Sequence[str]) -> None:
+    present = {path for path in paths if _is_file(git.root, path)}
+    gone = set(paths) - present
+    if folders := {path for path in gone if _is_folder(git.root, path)}:
+        entries = await git.fields("ls-files", "-z", "--stage", env=index)
+        gone -= folders & {e.partition("\t")[2] for e in entries if e.startswith(_SUBMODULE)}
+    for chosen, options in ((gone, ["--force-remove"]), (present, ["--add", "--replace"])):
+        if chosen:
+            listed = "".join(f"{path}\0" for path in sorted(chosen))
+            await git.run("update-index", *options, "-z", "--stdin", stdin=listed, env=index)
+
+
+def _is_file(root: Path, path: str) -> bool:
+    return direct(root, path) and ((root / path).is_symlink() or (root / path).is_file())
+
+
+def _is_folder(root: Path, path: str) -> bool:
+    return direct(root, f"{path}/.git") and (root / path).is_dir()
+
+
+@contextmanager
+def _draft_index(git: Git, *, keep: bool, empty: bool = False) -> Iterator[Index]:
+    real, draft = git.folder / "index", git.folder / f"handrail-index-{os.urandom(4).hex()}"
+    try:
+        if not empty:
+            with suppress(FileNotFoundError):
+                # With its time, by which git knows the entries whose own times prove nothing.
+                shutil.copy2(real, draft)
+        yield {"GIT_INDEX_FILE": str(draft)}
+        if keep and draft.exists():
+            draft.replace(real)
+    except OSError as error:
+        raise GitError(f"Cannot write in {git.folder}: {error.strerror}. Fix that.") from error
+    finally:
+        draft.unlink(missing_ok=True)

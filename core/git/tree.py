@@ -1,0 +1,261 @@
+"""A card's tree: the files that its agents work on, and the branch that the engine commits to."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from handrail.core import commands
+from handrail.core.engine.job import Job
+from handrail.core.errors import HandrailError
+from handrail.core.git import files, worktree
+from handrail.core.git.checkout import Checkout, clean_checkout, combine, furnish, leftovers
+from handrail.core.git.diff import Change, changes, diff
+from handrail.core.git.free import free
+from handrail.core.git.place import Place, assign_folder, assign_tree, forget_tree, place_of
+from handrail.core.git.repository import is_repository
+from handrail.core.git.start import create_project, starting_points
+from handrail.core.journal.transaction import Transaction
+from handrail.core.redaction import redact
+
+_CONFLICTED = "Merge with conflicts still to resolve"
+
+
+class Tree:
+    """Every method is safe to repeat after a crash, and raises GitError where git fails."""
+
+    def __init__(self, job: Job, place: Place) -> None:
+        self.place = place
+        self.root = place.git.root
+        self.workdir = self.root / place.prefix
+        self.existing = place.existing
+        self._job = job
+        self._git = place.git
+
+    async def head(self) -> str:
+        return await self._git.line("rev-parse", "--verify", self.place.branch_ref)
+
+    async def commit(self, message: str) -> str:
+        """Commit everything that is not ignored. With nothing changed, return the head."""
+        await self._mend()
+        head = await self.head()
+        tree = await files.snapshot(self._git, copied(self.place, self._job.settings.project.copy))
+        subject, *parents = await self._describe(head)
+        unchanged = tree == await self._git.tree_of(head)
+        if unchanged and (subject != _CONFLICTED or await self.unresolved()):
+            return head
+        # The commit that resolves conflicts takes the place of the one that holds their markers.
+        parents = parents if subject == _CONFLICTED else [head]
+        made = await self._git.commit_tree(tree, redact(message), *parents)
+        await self._point_at(made)
+        return made
+
+    async def diff(self, old: str, new: str) -> str:
+        return await diff(self._git, old, new)
+
+    async def changes(self, old: str, new: str) -> list[Change]:
+        return await changes(self._git, old, new)
+
+    async def set_ref(self, name: str, commit: str) -> None:
+        """Keep a commit as refs/handrail/CARD/NAME."""
+        await self._git.run("update-ref", self.place.ref(name), commit)
+
+    async def restore(self, commit: str, message: str) -> str:
+        """Bring back the files of a commit, as a new commit on top of everything since."""
+        head = await self.commit("Keep uncommitted edits")
+        tree = await self._git.tree_of(commit)
+        if tree != await self._git.tree_of(head):
+            await self._move_to(await self._git.commit_tree(tree, redact(message), head))
+        return await self.head()
+
+    async def absorb(self, other: str, message: str, *, seen_as: str = "") -> list[str]:
+        """Merge a commit into the tree, and return the files that are left with conflicts.
+
+        `seen_as` has the same files as `other` and a fuller history, which gives a better merge.
+        """
+        head = await self.commit("Keep uncommitted edits")
+        if await self._git.holds(head, other):
+            return await self.unresolved()
+        if await self._git.holds(other, head):
+            await self._move_to(other)
+            return []
+        merged = await combine(self._job.workspace, self.place, head, seen_as or other)
+        conflicts = sorted({*await self.unresolved(), *merged.conflicts})
+        await self._job.write(Transaction.set_state, self._job.id, "conflicts", conflicts or None)
+        subject = _CONFLICTED if merged.conflicts else message
+        await self._move_to(await self._git.commit_tree(merged.tree, subject, head, other))
+        return conflicts
+
+    async def unresolved(self) -> list[str]:
+        """The files that `absorb` left with conflicts and whose last commit still has markers."""
+        paths = [f":(literal){p}" for p in self._job.journal.state(self._job.id, "conflicts", [])]
+        if not paths:
+            return []
+        head, marker = await self.head(), "^(<{7}|>{7}) "
+        found = await self._git.answer("grep", "-z", "-l", "-E", marker, head, "--", *paths) or ""
+        return [name.removeprefix(f"{head}:") for name in found.split("\0")[:-1]]
+
+    async def to_merge(self) -> bool:
+        """Whether it has committed work for the person's repository."""
+        base = self._job.card.base
+        return self.existing and bool(await self.changes(base, await self.head()))
+
+    @asynccontextmanager
+    async def checkout(self, commit: str) -> AsyncIterator[Checkout]:
+        """A commit's files, its submodules and what `project.copy` names, and nothing else."""
+        workspace, copy = self._job.workspace, self._job.settings.project.copy
+        async with clean_checkout(workspace, self.place, commit) as made:
+            await furnish(workspace, self.place, made.git, commit, copy)
+            yield made
+
+    async def discard(self) -> None:
+        """Remove every trace of a tree that holds no work: worktree, branch, refs, empty folder."""
+        await free(self.place, keep_refs=False)
+        if folder := self._job.card.folder:
+            with suppress(OSError):
+                folder.rmdir()
+        await self._job.write(forget_tree, self._job.id)
+
+    async def attach(self) -> None:
+        """Make the tree, or find it again in whatever state a crash or a person left it."""
+        place, job = self.place, self._job
+        if not self.existing and not self._git.folder.exists():
+            await create_project(self._git)
+            await job.write(Transaction.update, job.id, base="")
+        self._clear_locks()
+        for root in leftovers(job.workspace, job.id):
+            await worktree.discard(place.common, root)
+        merged = job.journal.state(job.id, "merged", {}).get("tip")
+        tip = await place.tip()
+        again = merged is not None and tip == merged and not self.root.exists()
+        others: list[str] = []
+        if tip is None or again or not job.card.base:
+            await job.write(Transaction.update, job.id, base="")
+            first, *others = await starting_points(job, place)
+            tip = first if tip is None or again else tip
+            if not self.existing:
+                await self.set_ref("next", tip)
+        if again or not await place.home.resolve(place.branch_ref):
+            await self._point_at(tip)
+        if self.existing:
+            await self._register(tip)
+        await self._mend()
+        await self._furnish()
+        if not job.card.base:
+            await self._begin(others)
+        if job.card.workdir != self.workdir:
+            await job.write(Transaction.update, job.id, workdir=self.workdir)
+
+    async def _begin(self, others: Sequence[str]) -> None:
+        conflicts: list[str] = []
+        for other in others:
+            conflicts = await self.absorb(other, "Merge the work that this card waited for")
+        head = await self.head()
+        await self.set_ref("base", head)
+
+        def begin(tx: Transaction) -> None:
+            tx.update(self._job.id, base=head)
+            if conflicts:
+                text = conflict_note("The work of the cards before this one", conflicts)
+                commands.comment(tx, "handrail", self._job.id, text)
+
+        await self._job.write(begin)
+
+    async def _register(self, tip: str) -> None:
+        """The folder gets its name once it is complete. One that has it is never emptied."""
+        if self.root.exists() and (self._git.folder / "index").exists():
+            return
+        kept, draft = self.root.exists(), self.root.parent / "new" / self.root.name
+        git = await worktree.add(self.place.common, draft, self.place.branch)
+        await files.lay_out(git, tip, files=not kept)
+        if kept:
+            files.remove(draft)
+        else:
+            draft.rename(self.root)
+
+    async def _furnish(self) -> None:
+        job = self._job
+        head, copy = await self.head(), job.settings.project.copy
+        missing = await furnish(job.workspace, self.place, self._git, head, copy)
+        if missing and not job.card.base:
+            await job.notice(
+                f"These submodules are empty in the card's tree: {', '.join(missing)}. "
+                "Run `git submodule update --init --recursive` in your checkout, then retry.",
+                "warning",
+            )
+
+    async def _mend(self) -> None:
+        if self.existing:
+            worktree.link(self._git)
+        if await self._git.answer("symbolic-ref", "HEAD") != self.place.branch_ref:
+            await self._git.run("symbolic-ref", "HEAD", self.place.branch_ref)
+        if intended := await self._git.resolve(self.place.ref("next")):
+            await files.lay_out(self._git, intended)
+            await self._point_at(intended)
+            await self._git.run("update-ref", "-d", self.place.ref("next"))
+
+    async def _move_to(self, commit: str) -> None:
+        """Files and branch cannot change in one move, so `_mend` finishes what was intended."""
+        await self.set_ref("next", commit)
+        await self._mend()
+
+    async def _point_at(self, commit: str) -> None:
+        refs = (self.place.branch_ref, self.place.ref("tip"))
+        updates = "".join(f"update {ref} {commit}\n" for ref in refs)
+        await self.place.home.run("update-ref", "--stdin", stdin=updates)
+
+    async def _describe(self, commit: str) -> list[str]:
+        """A commit's subject, then its parents."""
+        said = await self._git.line("show", "--no-patch", "--format=%P%n%s", commit)
+        parents, _, subject = said.partition("\n")
+        return [subject, *parents.split()]
+
+    def _clear_locks(self) -> None:
+        """Only this engine writes these, and it is not doing so now."""
+        common, own = self.place.common, self._git.folder
+        stale = [common / f"{self.place.branch_ref}.lock", own / "HEAD.lock", own / "index.lock"]
+        stale += [*(common / self.place.ref()).rglob("*.lock"), *own.glob("handrail-index-*")]
+        for path in stale:
+            path.unlink(missing_ok=True)
+
+
+async def card_tree(job: Job) -> Tree:
+    """The card's tree, made on its first run. Ask for it as `await job.shared(card_tree)`."""
+    try:
+        await card_folder(job)
+        if job.journal.state(job.id, "tree") is None:
+            await job.write(assign_tree, job.card, is_repository(job.workspace.root))
+        place = place_of(job.journal, job.card)
+        assert place is not None
+        tree = Tree(job, place)
+        await tree.attach()
+    except OSError as error:
+        raise HandrailError(f"Cannot make the card's tree: {error}. Fix that and retry.") from error
+    return tree
+
+
+async def card_folder(job: Job) -> Path:
+    """The folder of the card's documents, made if it is missing."""
+    workspace, folder = job.workspace, job.card.folder
+    if folder is None:
+        if is_repository(workspace.root):
+            parent = workspace.own_folder()
+        else:
+            parent = (workspace.root / Path(job.settings.builds_folder).expanduser()).resolve()
+        folder = await job.write(assign_folder, job.card, parent)
+    elif folder.parent == workspace.root / ".handrail":
+        workspace.own_folder()  # `git clean` may have taken the file that makes git ignore it.
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def copied(place: Place, patterns: Sequence[str]) -> list[str]:
+    """`project.copy` as ignore patterns, so that what it names is never committed."""
+    return [f"/{place.prefix / pattern}" for pattern in patterns]
+
+
+def conflict_note(what: str, conflicts: Sequence[str]) -> str:
+    listed = "\n".join(f"- {path}" for path in conflicts)
+    return (
+        f"{what} was merged into your files, and these conflict:\n{listed}\n"
+        "Edit each so that it keeps what both sides meant to do, and remove git's conflict markers."
+    )
