@@ -16,10 +16,26 @@ class Reason(StrEnum):
     COMPLETED = "completed"  # through a tool that ends it
     REPEATING = "repeating"
     EMPTY = "empty"
+    CUT = "cut"
+    INVALID = "invalid"
     STEPS = "steps"
     TOKENS = "tokens"
     MONEY = "money"
     TIME = "time"
+
+
+_WORDS = {
+    Reason.REPLIED: "gave its final reply",
+    Reason.COMPLETED: "completed its work",
+    Reason.REPEATING: "kept repeating the same calls",
+    Reason.EMPTY: "kept giving replies with nothing in them",
+    Reason.CUT: "kept running into the model's token limit",
+    Reason.INVALID: "kept making tool calls that cannot run",
+    Reason.STEPS: "reached its limit of steps",
+    Reason.TOKENS: "reached its limit of tokens",
+    Reason.MONEY: "reached its limit of money",
+    Reason.TIME: "reached its limit of time",
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +48,11 @@ class Final:
     @property
     def finished(self) -> bool:
         return self.reason in (Reason.REPLIED, Reason.COMPLETED)
+
+    @property
+    def why(self) -> str:
+        """The reason in words that follow the agent's name: "kept repeating the same calls"."""
+        return _WORDS[self.reason]
 
 
 @dataclass(frozen=True)

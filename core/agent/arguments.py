@@ -1,0 +1,92 @@
+"""Checks a model's arguments against a tool's schema, and mends what has only one reading."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from handrail.core.journal.records import Json
+from handrail.core.text import headline
+
+_TYPES: dict[str, type | tuple[type, ...]] = {
+    "string": str,
+    "integer": int,
+    "number": (int, float),
+    "boolean": bool,
+    "array": list,
+    "object": dict,
+    "null": type(None),
+}
+
+
+class BadArguments(Exception):
+    """The message is for the model."""
+
+
+def checked(arguments: Json, schema: Json) -> Json:
+    """The arguments, with `"5"` as 5 where a number is wanted, and without null optional ones."""
+    return _object(arguments, schema, "")
+
+
+def unknown(arguments: Json, schema: Json) -> list[str]:
+    """The arguments that the tool has no use for."""
+    if schema.get("additionalProperties") or "properties" not in schema:
+        return []
+    return [name for name in arguments if name not in schema["properties"]]
+
+
+def signature(name: str, schema: Json) -> str:
+    """`read_file(path, offset?)`."""
+    required = schema.get("required", ())
+    names = [each if each in required else f"{each}?" for each in schema.get("properties", ())]
+    return f"{name}({', '.join(names)})"
+
+
+def _object(value: Json, schema: Json, prefix: str) -> Json:
+    properties, required = schema.get("properties", {}), schema.get("required", ())
+    if missing := [f"`{prefix}{name}`" for name in required if name not in value]:
+        raise BadArguments(f"{', '.join(missing)} is missing.")
+    return {
+        name: _value(item, properties.get(name), f"{prefix}{name}")
+        for name, item in value.items()
+        if item is not None or name in required
+    }
+
+
+def _value(value: Any, schema: object, path: str) -> Any:
+    if not isinstance(schema, dict):
+        return value
+    declared = schema.get("type", ())
+    kinds = [k for k in ([declared] if isinstance(declared, str) else declared) if k in _TYPES]
+    if kinds and not _is_one_of(value, kinds):
+        value = _mended(value, kinds, path)
+    if "enum" in schema and value not in schema["enum"]:
+        raise BadArguments(f"`{path}` must be one of {json.dumps(schema['enum'])}.")
+    if isinstance(value, dict):
+        return _object(value, schema, f"{path}.")
+    if isinstance(value, list):
+        return [_value(item, schema.get("items"), f"{path}[{n}]") for n, item in enumerate(value)]
+    return value
+
+
+def _is_one_of(value: Any, kinds: list[str]) -> bool:
+    if isinstance(value, bool):
+        return "boolean" in kinds
+    return any(isinstance(value, _TYPES[kind]) for kind in kinds)
+
+
+def _mended(value: Any, kinds: list[str], path: str) -> Any:
+    readings: list[Any] = []
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            readings.append(json.loads(value.lower() if len(value) <= len("false") else value))
+    elif isinstance(value, int | float):
+        readings.append(json.dumps(value))
+        if isinstance(value, float) and value.is_integer():
+            readings.insert(0, int(value))
+    if value is not None and not str(value).lstrip().startswith("["):
+        readings.append([value] if value != "" else [])
+    for reading in readings:
+        if _is_one_of(reading, kinds):
+            return reading
+    shown = headline(json.dumps(value, ensure_ascii=False), 60)
+    raise BadArguments(f"`{path}` must be of type {' or '.join(kinds)}, and was {shown}.")

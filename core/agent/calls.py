@@ -1,0 +1,184 @@
+"""Runs the calls of an agent's last reply, and stores one result for each, in order."""
+
+import asyncio
+import logging
+import time
+from dataclasses import dataclass, replace
+from itertools import takewhile
+
+from handrail.core.agent import arguments, guards
+from handrail.core.agent.conversation import Conversation, Interrupted
+from handrail.core.errors import GaveUp, HandrailError, JournalError, Parked
+from handrail.core.journal.events import Kind
+from handrail.core.journal.records import Json, Usage
+from handrail.core.text import clip, headline
+from handrail.core.tools.tool import Call, Tool, ToolResult
+
+MOST_AT_ONCE = 8
+LEAST_ROOM = 500
+# A tool that has clipped its output to the room adds a line on how to read the rest.
+ROOM_FOR_HINTS = 400
+
+_CUT_BY_RESTART = (
+    "Interrupted: handrail stopped while this ran, so it may have done some, all or none of its "
+    "work. Look at what is there before you run it again."
+)
+_CUT_BY_PERSON = "Interrupted by the person while it ran. It may have done part of its work."
+_SKIPPED = "Not run: the person interrupted this step."
+_TRIPPED = (
+    "Not run: {name} has failed several times in a row, and is switched off for a few steps. "
+    "Go on without it, or say in your final reply that it is broken."
+)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Answer:
+    result: ToolResult
+    fault: str = ""  # invalid, error, tripped or interrupted: the tool gave no result of its own
+    seconds: float = 0.0
+    said: str = ""  # the person's words, where they stood in for the result
+
+
+def _failure(fault: str, text: str) -> Answer:
+    summary = headline(text, 60) if fault in ("invalid", "error") else fault
+    return Answer(ToolResult(text, ok=False, summary=summary), fault)
+
+
+class Calls:
+    def __init__(self, talk: Conversation) -> None:
+        self._talk = talk
+        self._tools = {tool.name: tool for tool in talk.agent.tools}
+
+    async def run_next(self, room: int) -> None:
+        """Answer the first open call, and the read-only ones that can run beside it.
+
+        `room` is the number of characters that the results of the whole step may take.
+        """
+        step = self._talk.transcript.steps[-1]
+        calls = step.calls
+        first = len(step.results)
+        readers = len(list(takewhile(self._is_read_only, calls[first : first + MOST_AT_ONCE])))
+        batch = range(first, first + (max(readers, 1) if self._talk.agent.parallel else 1))
+        room = max(room // len(calls), LEAST_ROOM)
+        # One at a time, because a run waits on one approval at a time.
+        cleared = [await self._clear(index, room) for index in batch]
+        running = [asyncio.create_task(self._run(call)) for call in cleared]
+        try:
+            for index, task in zip(batch, running, strict=True):
+                await self._store(index, await task, room)
+        finally:
+            if unfinished := [task for task in running if task.cancel()]:
+                await asyncio.gather(*unfinished, return_exceptions=True)
+
+    def _is_read_only(self, asked: Json) -> bool:
+        return asked["name"] in self._tools and self._tools[asked["name"]].read_only
+
+    async def _clear(self, index: int, room: int) -> Call | Answer:
+        """The call that may now run, or the answer that the agent gets in its place."""
+        talk, step = self._talk, self._talk.transcript.steps[-1]
+        asked = step.calls[index]
+        if step.started == index:
+            return _failure("interrupted", _CUT_BY_RESTART)
+        if not (tool := self._tools.get(asked["name"])):
+            return _failure("invalid", self._no_such_tool(asked["name"]))
+        if error := asked.get("error"):
+            return _failure("invalid", error)
+        try:
+            given = arguments.checked(asked["arguments"], tool.parameters)
+        except arguments.BadArguments as problem:
+            usage = arguments.signature(tool.name, tool.parameters)
+            return _failure("invalid", f"Not run: {problem} Call it as {usage}.")
+        if guards.is_tripped(talk.transcript.steps, tool.name):
+            return _failure("tripped", _TRIPPED.format(name=tool.name))
+        for name in arguments.unknown(given, tool.parameters):
+            del given[name]
+        key = f"{talk.agent.name}/call/{step.reply.id}.{index}"
+        call = Call(talk.job, talk.name, key, tool.name, given, room=room)
+        cleared = await self._authorised(tool, call)
+        if isinstance(cleared, Call) and not (tool.read_only or tool.repeatable):
+            await talk.add(Kind.STARTED, index=index)
+        return cleared
+
+    async def _authorised(self, tool: Tool, call: Call) -> Call | Answer:
+        job = call.job
+        # An approval that is already asked is seen through, or its answer would go unread.
+        if self._talk.is_interrupted() and not job.journal.approval_for(job.id, job.key(call.key)):
+            return _failure("interrupted", _SKIPPED)
+        try:
+            cleared = await tool.authorise(call) if tool.authorise else call
+        except Exception as error:
+            return _broken(tool, error)
+        if isinstance(cleared, ToolResult):
+            return Answer(cleared, said=_persons_words(call))
+        job.checkpoint()
+        return cleared
+
+    async def _run(self, call: Call | Answer) -> Answer:
+        if isinstance(call, Answer):
+            return call
+        tool, began = self._tools[call.name], time.monotonic()
+
+        async def work() -> ToolResult:
+            return await tool.run(call)
+
+        try:
+            watched = work() if tool.runs_agent else self._talk.unless_interrupted(work())
+            answer = Answer(await watched)
+        except Interrupted:
+            answer = _failure("interrupted", _CUT_BY_PERSON)
+        except Exception as error:
+            answer = _broken(tool, error)
+        return replace(answer, seconds=round(time.monotonic() - began, 3))
+
+    async def _store(self, index: int, answer: Answer, room: int) -> None:
+        step, result = self._talk.transcript.steps[-1], answer.result
+        asked = step.calls[index]
+        tool = self._tools.get(asked["name"])
+        text = result.text if result.ends else clip(result.text, room + ROOM_FOR_HINTS)
+        if tool and not answer.fault and not result.ends:
+            text += _ignored(asked["arguments"], tool)
+        data = {"index": index, "name": asked["name"], "text": text, "ok": result.ok}
+        details = {
+            "summary": result.summary,
+            "diff": result.diff,
+            "images": result.images,
+            "ends": result.ends,
+            "fault": answer.fault,
+            "said": answer.said,
+        }
+        data |= {name: value for name, value in details.items() if value}
+        data["seconds"] = answer.seconds
+        usage = Usage(seconds=answer.seconds) if tool and not tool.runs_agent else None
+        await self._talk.add_paid(Kind.RESULT, data, usage, model=step.reply.data["model"])
+
+    def _no_such_tool(self, name: str) -> str:
+        if not self._tools:
+            return "You have no tools. Give your reply as text."
+        return f"There is no tool `{headline(name)}`. The tools are: {', '.join(self._tools)}."
+
+
+def _broken(tool: Tool, error: Exception) -> Answer:
+    """A tool's error fails its call. Only those that are about the whole run go on up."""
+    if isinstance(error, Parked | GaveUp | JournalError):
+        raise error
+    if isinstance(error, HandrailError):
+        return _failure("error", str(error))
+    log.error("%s failed", tool.name, exc_info=error)
+    return _failure("error", f"{tool.name} failed: {type(error).__name__}: {error}")
+
+
+def _ignored(given: Json, tool: Tool) -> str:
+    names = ", ".join(arguments.unknown(given, tool.parameters))
+    return f"\n[Ignored, because {tool.name} has no such argument: {headline(names)}]" * bool(names)
+
+
+def _persons_words(call: Call) -> str:
+    approval = call.job.journal.approval_for(call.job.id, call.job.key(call.key))
+    if not (approval and approval.answer):
+        return ""
+    asked = headline(approval.question.description, 300)
+    return (
+        f"Earlier, the person {approval.decision} {call.name} ({asked}), saying: {approval.answer}"
+    )

@@ -1,0 +1,122 @@
+"""An agent's transcript in the journal, and the person's messages on their way into it."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from handrail.core.agent.agent import Agent, Final, Reason
+from handrail.core.agent.transcript import Nudge, Transcript
+from handrail.core.engine.job import Job
+from handrail.core.journal.events import PERSON, TRANSCRIPT, Kind
+from handrail.core.journal.reader import Reader
+from handrail.core.journal.records import Event, Json, Usage
+from handrail.core.journal.transaction import Transaction
+from handrail.core.text import clip
+
+T = TypeVar("T")
+
+
+class Interrupted(Exception):
+    """The person sent a message that is not to wait for the end of this step."""
+
+
+class Conversation:
+    def __init__(self, job: Job, agent: Agent) -> None:
+        self.job = job
+        self.agent = agent
+        self.name = job.key(agent.name)
+        entries = job.journal.events(job.id, agent=self.name, kinds=TRANSCRIPT)
+        self.transcript = Transcript(entries, job.workspace.files(job.id))
+
+    async def add(self, kind: Kind, /, **data: Any) -> None:
+        await self.add_paid(kind, data, None)
+
+    async def add_paid(
+        self, kind: Kind, data: Json, usage: Usage | None, role: str = "", model: str = ""
+    ) -> None:
+        """Store an entry and what it cost together, in place of what was streamed of it."""
+        job = self.job
+
+        def store(tx: Transaction) -> Event:
+            if usage:
+                tx.add_usage(job.id, role or self.agent.role, job.round, model, usage)
+            return tx.emit(job.id, kind, self.name, **data)
+
+        self.transcript.add(await job.settle(self.name, store))
+
+    async def nudge(self, reason: Nudge, text: str) -> None:
+        await self.add(Kind.NUDGE, text=text, reason=reason)
+
+    async def deliver(self, limit: int) -> bool:
+        """Add what the person has said or edited since the last step, and say if there was any."""
+        for look in self.job.before_request:
+            await look()
+        waiting = self._waiting(self.job.journal)
+        for event in waiting:
+            edited = event.data["name"] if event.kind == Kind.DOCUMENT else ""
+            text = event.data["diff" if edited else "text"]
+            if len(text) > limit:
+                await self.job.notice(
+                    f"Your message has {len(text):,} characters, and the {self.agent.role}'s "
+                    f"model has room for {limit:,}. It gets the beginning and the end.",
+                    "warning",
+                )
+            await self.add(Kind.MESSAGE, text=clip(text, limit), source=event.id, document=edited)
+        return bool(waiting)
+
+    def final(self, text: str, reason: Reason) -> Final:
+        return Final(text, reason, tuple(self.transcript.entries), self.transcript.sent_back)
+
+    async def end(self, text: str, reason: Reason) -> bool:
+        """End the agent. False if it had finished its work but a message has just come for it."""
+        final = self.final(text, reason)
+
+        def store(tx: Transaction) -> Event | None:
+            if final.finished and self._waiting(tx):
+                return None
+            return tx.emit(self.job.id, Kind.FINAL, self.name, text=text, reason=reason)
+
+        if entry := await self.job.settle(self.name, store):
+            self.transcript.add(entry)
+            if not final.finished:
+                await self.job.notice(f"The {self.agent.role} {final.why}.", "warning")
+        return entry is not None
+
+    def is_interrupted(self) -> bool:
+        return any(event.data.get("interrupt") for event in self._waiting(self.job.journal))
+
+    async def unless_interrupted(self, work: Coroutine[Any, Any, T]) -> T:
+        """Await `work`, or cancel it and raise Interrupted."""
+        if not self.agent.steerable:
+            return await work
+        task = asyncio.create_task(work)
+        signal = asyncio.create_task(self._interruption())
+        try:
+            await asyncio.wait((task, signal), return_when=asyncio.FIRST_COMPLETED)
+            if task.done():
+                return task.result()
+            signal.result()
+            raise Interrupted
+        finally:
+            signal.cancel()
+            if task.cancel():
+                await asyncio.gather(task, return_exceptions=True)
+
+    async def _interruption(self) -> None:
+        # The engine signals a moment after the comment is stored, when it may be delivered already.
+        while not self.is_interrupted():
+            await self.job.interrupted.wait()
+            self.job.interrupted.clear()
+
+    def _waiting(self, journal: Reader) -> list[Event]:
+        if not self.agent.steerable:
+            return []
+        kinds, since = (Kind.COMMENT, Kind.DOCUMENT), self.transcript.prompt.data["since"]
+        events = journal.events(self.job.id, kinds=kinds, after=self.transcript.delivered)
+        return [event for event in events if _is_persons(event, since)]
+
+
+def _is_persons(event: Event, since: int) -> bool:
+    if event.kind == Kind.COMMENT:
+        return event.agent is None
+    return event.id > since and event.data["author"] == PERSON and bool(event.data.get("diff"))

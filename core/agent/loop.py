@@ -1,0 +1,141 @@
+"""The one agent loop.
+
+Each turn reads the transcript, does the one thing that comes next, and stores it. So there is no
+recovery code: after a restart, the same turn finds the same thing to do.
+"""
+
+from contextvars import ContextVar
+
+from handrail.core.agent import budget, guards
+from handrail.core.agent.agent import Agent, Final, Reason
+from handrail.core.agent.calls import Calls
+from handrail.core.agent.context import Context
+from handrail.core.agent.conversation import Conversation, Interrupted
+from handrail.core.agent.transcript import Nudge
+from handrail.core.engine.job import Job
+from handrail.core.journal.events import Kind
+from handrail.core.model.client import JobListener, Model, model_for
+from handrail.core.model.types import Overflow
+from handrail.core.text import clip
+
+RESETS_FOR_FEAR = 2
+
+_RESUMED = (
+    "handrail was stopped and has resumed. Your files are as you left them, but any server, "
+    "background process or browser page that you started is gone. Start again what you need."
+)
+
+# The agent whose tool is running, for tools that start another.
+running_agent: ContextVar[Agent] = ContextVar("running_agent")
+
+
+async def run_agent(job: Job, agent: Agent) -> Final:
+    """Run an agent to its end, from wherever its transcript stops.
+
+    Raises Parked when the endpoint is out, and GaveUp when the task cannot fit the model's window.
+    """
+    talk = Conversation(job, agent)
+    if not talk.transcript.entries or talk.transcript.last.kind != Kind.FINAL:
+        model = await model_for(job, agent.role, agent.model)
+        if not talk.transcript.entries:
+            about = {"role": agent.role, "model": model.name, "since": agent.since}
+            await talk.add(Kind.PROMPT, system=agent.system, text=agent.task, **about)
+        token = running_agent.set(agent)
+        try:
+            await Loop(talk, model).run()
+        finally:
+            running_agent.reset(token)
+    ended = talk.transcript.last.data
+    return talk.final(ended["text"], Reason(ended["reason"]))
+
+
+class Loop:
+    def __init__(self, talk: Conversation, model: Model) -> None:
+        self._talk = talk
+        self._transcript = talk.transcript
+        self._model = model
+        self._context = Context(talk, model)
+        self._calls = Calls(talk)
+        self._lost_processes = guards.has_started_processes(talk.transcript.entries)
+
+    async def run(self) -> None:
+        while self._transcript.last.kind != Kind.FINAL:
+            self._talk.job.checkpoint()
+            try:
+                await self._turn()
+            except Interrupted:
+                await self._talk.deliver(self._context.window)
+
+    async def _turn(self) -> None:
+        if self._transcript.has_open_calls:
+            await self._calls.run_next(self._context.room_for_results())
+        elif self._transcript.last.kind == Kind.RESULT:
+            await self._after_calls()
+        elif self._transcript.last.kind == Kind.REPLY:
+            await self._after_reply()
+        else:
+            await self._ask()
+
+    async def _after_calls(self) -> None:
+        steps = self._transcript.steps
+        if ending := [result for result in steps[-1].results if result.data.get("ends")]:
+            await self._finish(ending[-1].data["text"], Reason.COMPLETED)
+        elif verdict := guards.judge_calls(steps):
+            await self._correct(verdict)
+        elif self._is_afraid():
+            await self._context.reset(afraid=True)
+        else:
+            await self._ask()
+
+    async def _after_reply(self) -> None:
+        steps = self._transcript.steps
+        if verdict := guards.judge_reply(steps, self._transcript.prompt.id):
+            await self._correct(verdict)
+        elif self._is_afraid():
+            await self._context.reset(afraid=True)
+        else:
+            await self._finish(steps[-1].text, Reason.REPLIED)
+
+    async def _ask(self) -> None:
+        talk, context = self._talk, self._context
+        if reason := await budget.exhausted(talk):
+            return await self._stop(reason)
+        if self._lost_processes:
+            await talk.nudge(Nudge.RESUMED, _RESUMED)
+            self._lost_processes = False
+        await talk.deliver(context.window)
+        if await context.shrink_if_full():
+            return None
+        asking = self._model.ask(context.request(), JobListener(talk.job, talk.name))
+        try:
+            reply = await talk.unless_interrupted(asking)
+        except Overflow:
+            return await context.overflowed()
+        context.calibrate(reply.usage.input_tokens)
+        return await talk.add_paid(Kind.REPLY, reply.stored(), reply.usage, model=reply.model)
+
+    async def _finish(self, text: str, reason: Reason) -> None:
+        talk, review = self._talk, self._talk.agent.review
+        if await talk.deliver(self._context.window):
+            return
+        if review and (objection := await review(talk.final(text, reason))):
+            await talk.nudge(Nudge.REVIEW, clip(objection, self._context.room_for_results()))
+            return
+        # A review can take minutes, so look again.
+        while not await talk.deliver(self._context.window) and not await talk.end(text, reason):
+            continue
+
+    async def _correct(self, verdict: guards.Correction | Reason) -> None:
+        if isinstance(verdict, Reason):
+            await self._stop(verdict)
+        else:
+            await self._talk.nudge(verdict.reason, verdict.text)
+
+    async def _stop(self, reason: Reason) -> None:
+        await self._talk.end(guards.last_words(self._transcript.steps), reason)
+
+    def _is_afraid(self) -> bool:
+        steps = self._transcript.steps
+        if len(steps) < 2 or not guards.fears_its_limit(steps[-1].text):
+            return False
+        return sum("afraid" in entry.data for entry in self._transcript.entries) < RESETS_FOR_FEAR

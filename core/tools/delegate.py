@@ -1,0 +1,44 @@
+"""`delegate_task`: another agent, with a fresh context and no more than its parent's tools."""
+
+from dataclasses import replace
+
+from handrail.core.agent.loop import run_agent, running_agent
+from handrail.core.jobs.prompt import prompt
+from handrail.core.journal.events import Kind
+from handrail.core.text import count
+from handrail.core.tools.tool import Call, Tool, ToolResult, argument, parameters
+
+NAME = "delegate_task"
+
+
+def delegate_tool(briefing: str) -> Tool:
+    async def delegate(call: Call) -> ToolResult:
+        if not call.arguments["task"].strip():
+            return ToolResult("The task is empty.", ok=False)
+        parent = running_agent.get()
+        agent = replace(
+            parent,
+            name=f"{parent.name}>delegate-{call.key.rpartition('/')[2]}",
+            system=f"{prompt('handrail.core.agent', 'delegate')}\n\n{briefing}".strip(),
+            task=call.arguments["task"],
+            # The card is the parent's to complete, block or split.
+            tools=[tool for tool in parent.tools if not tool.name.startswith((NAME, "kanban_"))],
+            review=None,
+            since=call.job.journal.position(),
+        )
+        final = await run_agent(call.job, agent)
+        if not final.finished:
+            text = f"The delegate {final.why}, so its work may be half done. {final.text}"
+            return ToolResult(text.strip(), ok=False, summary=final.why)
+        steps = sum(entry.kind == Kind.REPLY for entry in final.transcript)
+        return ToolResult(final.text, summary=count(steps, "step"))
+
+    return Tool(
+        NAME,
+        "Hand a self-contained task to an agent with your tools and a fresh context. "
+        "It knows only what you write. Returns its report.",
+        parameters({"task": argument("string")}),
+        delegate,
+        repeatable=True,  # The delegate resumes from its own transcript.
+        runs_agent=True,
+    )

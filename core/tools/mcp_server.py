@@ -1,0 +1,137 @@
+"""One MCP server, started when it is first needed and again after it has died or hung."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from importlib import import_module
+from typing import TYPE_CHECKING, TypeVar
+
+from handrail.core.errors import HandrailError
+from handrail.core.settings.schema import McpServer
+from handrail.core.text import headline, slug
+from handrail.core.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mcp import Client
+
+T = TypeVar("T")
+
+# `npx` and `uvx` download a server when it first starts, however quick its calls are to be.
+LEAST_START_SECONDS = 30.0
+MESSAGE_LIMIT = 32 * 1024 * 1024
+
+
+class Connection:
+    def __init__(self, name: str, server: McpServer, workspace: Workspace) -> None:
+        self.name = name
+        self.server = server
+        self._workspace = workspace
+        self._log = workspace.state / "mcp" / f"{slug(name) or 'server'}.log"
+        self._holders: list[asyncio.Task[None]] = []
+        self._client: asyncio.Future[Client] | None = None
+        self._released = asyncio.Event()
+
+    async def use(self, request: Callable[["Client"], Awaitable[T]]) -> T:
+        """Raises HandrailError when the server cannot start, refuses, dies or hangs."""
+        # Importing takes over a second, for which every other agent would stand still.
+        await asyncio.to_thread(import_module, "mcp")
+        seconds, doing = max(self.server.timeout, LEAST_START_SECONDS), "start"
+        try:
+            client = await asyncio.wait_for(asyncio.shield(self._connected()), seconds)
+            seconds, doing = self.server.timeout, "answer"
+            return await asyncio.wait_for(request(client), seconds)
+        except TimeoutError as error:
+            self._release()
+            raise HandrailError(
+                f"The MCP server {self.name} did not {doing} within {seconds:g} s, and was "
+                f"stopped. If it needs longer, raise mcp.{self.name}.timeout."
+            ) from error
+        except Exception as error:
+            if doing == "answer" and _is_refusal(error):
+                raise HandrailError(f"The MCP server {self.name} says: {error}") from error
+            self._release()
+            raise HandrailError(
+                f"The MCP server {self.name} failed to {doing}: {_cause(error)}. {self._advice()}"
+            ) from error
+
+    async def close(self) -> None:
+        self._release()
+        await asyncio.gather(*self._holders, return_exceptions=True)
+
+    def _connected(self) -> "asyncio.Future[Client]":
+        if self._client is None or self._holders[-1].done():
+            self._client, self._released = asyncio.Future(), asyncio.Event()
+            self._holders = [holder for holder in self._holders if not holder.done()]
+            self._holders.append(asyncio.create_task(self._hold(self._client, self._released)))
+        return self._client
+
+    def _release(self) -> None:
+        if self._client is not None and not self._client.done():
+            self._holders[-1].cancel()
+        self._client = None
+        self._released.set()
+
+    async def _hold(self, ready: "asyncio.Future[Client]", released: asyncio.Event) -> None:
+        """The SDK's client must be closed by the task that opened it, so it has one of its own."""
+        try:
+            async with AsyncExitStack() as stack:
+                ready.set_result(await self._open(stack))
+                await released.wait()
+        except Exception as error:
+            if not ready.done():
+                ready.set_exception(error)
+        finally:
+            if not ready.done():
+                ready.set_exception(ConnectionError("it was stopped while it started"))
+            ready.exception()  # Seen, in case nobody waits for it any more.
+
+    async def _open(self, stack: AsyncExitStack) -> "Client":
+        import httpx2
+        from mcp import Client, StdioServerParameters
+        from mcp.client.stdio import stdio_client
+        from mcp.client.streamable_http import streamable_http_client
+
+        server = self.server
+        if server.url:
+            http = httpx2.AsyncClient(headers=server.headers, timeout=None)
+            await stack.enter_async_context(http)
+            transport = streamable_http_client(
+                server.url, http_client=http, max_sse_event_size=MESSAGE_LIMIT
+            )
+        else:
+            self._log.parent.mkdir(exist_ok=True)
+            program = StdioServerParameters(
+                command=server.command,
+                args=[*server.args],
+                env=server.env,
+                cwd=self._workspace.root,
+            )
+            transport = stdio_client(program, stack.enter_context(self._log.open("w")))
+        return await stack.enter_async_context(Client(transport, validate_tool_results=False))
+
+    def _advice(self) -> str:
+        if self.server.url:
+            return f"Check that it is running, and the url and headers of mcp.{self.name}."
+        try:
+            with self._log.open("rb") as log:
+                log.seek(max(self._log.stat().st_size - 2_000, 0))
+                lines = log.read().decode(errors="replace").strip().splitlines()
+        except OSError:
+            lines = []
+        if not lines:
+            return f"Check the command of mcp.{self.name}."
+        return f"It last wrote: {headline(lines[-1], 300)} (the rest is in {self._log})"
+
+
+def _is_refusal(error: Exception) -> bool:
+    """Whether the server answered with an error, and the connection is as good as before."""
+    from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+
+    lost = ConnectionClosedError | SessionNotFoundError
+    return isinstance(error, MCPError) and not isinstance(error, lost)
+
+
+def _cause(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return headline(str(error), 300).rstrip(".") or type(error).__name__

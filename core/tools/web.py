@@ -1,0 +1,139 @@
+"""`web_fetch`: a page as Markdown, under the network policy."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from urllib.parse import urljoin, urlsplit
+
+from handrail.core.errors import HandrailError
+from handrail.core.sandbox.sandbox import Sandbox
+from handrail.core.tools.paging import OFFSET, page
+from handrail.core.tools.tool import Call, Tool, ToolResult, argument, parameters
+
+if TYPE_CHECKING:
+    import httpx2
+
+SECONDS = 30.0
+BYTES_LIMIT = 5 * 1024 * 1024
+REDIRECTS = 5
+
+_HEADERS = {"User-Agent": "handrail", "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8"}
+_NOT_CONTENT = ["script", "style", "noscript", "template", "svg", "iframe", "head", "nav"]
+
+
+@dataclass(frozen=True)
+class Page:
+    text: str
+    ok: bool = True
+
+
+def web_tool(sandbox: Sandbox) -> Tool:
+    # Reading on takes the text that was fetched, which neither asks again nor shifts its offsets.
+    latest: dict[str, Page] = {}
+
+    def known(call: Call) -> Page | None:
+        return latest.get(call.arguments["url"]) if call.arguments.get("offset") else None
+
+    async def authorise(call: Call) -> Call | ToolResult:
+        if _site(call.arguments["url"]) is None:
+            return ToolResult("Give a whole http:// or https:// URL.", ok=False)
+        return call
+
+    async def run(call: Call) -> ToolResult:
+        found = known(call) or await fetch(call.arguments["url"])
+        latest.clear()
+        latest[call.arguments["url"]] = found
+        return page(found.text, call, found.ok)
+
+    return Tool(
+        "web_fetch",
+        "Fetch a public URL as Markdown. It cannot reach servers that you started.",
+        parameters({"url": argument("string")}, OFFSET),
+        run,
+        authorise,
+        read_only=True,
+    )
+
+
+async def fetch(url: str) -> Page:
+    """Redirects are followed only within the site, which is what was approved."""
+    import httpx2
+
+    try:
+        async with (
+            asyncio.timeout(SECONDS),
+            httpx2.AsyncClient(headers=_HEADERS, timeout=None) as client,
+        ):
+            for _ in range(REDIRECTS + 1):
+                async with client.stream("GET", url) as response:
+                    if not response.has_redirect_location:
+                        return await _read(response)
+                target = urljoin(url, response.headers["location"])
+                if not _within_site(url, target):
+                    return Page(f"It redirects to another site. Fetch that if you want: {target}")
+                url = target
+    except TimeoutError as error:
+        raise HandrailError(f"{url} did not answer within {SECONDS:g} s.") from error
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        raise HandrailError(f"Cannot fetch {url}: {error or type(error).__name__}") from error
+    return Page(f"It redirects more than {REDIRECTS} times.", ok=False)
+
+
+def markdown(html: bytes, url: str, encoding: str | None = None) -> str:
+    from bs4 import BeautifulSoup
+    from markdownify import MarkdownConverter
+
+    soup = BeautifulSoup(html, "html.parser", from_encoding=encoding)
+    title = soup.title.get_text().strip() if soup.title else ""
+    for tag in soup(_NOT_CONTENT):
+        tag.extract()
+    for link in soup("a", href=True):
+        link["href"] = _absolute(url, str(link["href"]))
+    for image in soup("img"):
+        image.replace_with(str(image.get("alt", "")))
+    try:
+        text = MarkdownConverter(heading_style="ATX", escape_underscores=False).convert_soup(soup)
+    except RecursionError:
+        text = soup.get_text("\n")
+    return re.sub(r"\n{3,}", "\n\n", f"{title and f'Title: {title}'}\n\n{text}").strip()
+
+
+async def _read(response: "httpx2.Response") -> Page:
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > BYTES_LIMIT:
+            return Page(f"It is over the limit of {BYTES_LIMIT >> 20} MiB.", ok=False)
+    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if "html" in kind:
+        url, encoding = str(response.url), response.charset_encoding
+        text = await asyncio.to_thread(markdown, bytes(body), url, encoding)
+    elif kind == "application/pdf" or b"\0" in body[:4096]:
+        return Page(f"It is {kind or 'binary'}, not text.", ok=False)
+    else:
+        text = body.decode(response.encoding or "utf-8", errors="replace")
+    if response.is_error:
+        return Page(f"HTTP {response.status_code} {response.reason_phrase}\n{text[:1000]}", False)
+    return Page(text or "The page has no text.")
+
+
+def _site(url: str) -> tuple[str, int | None] | None:
+    try:
+        parts = urlsplit(url)
+        whole = parts.scheme in ("http", "https") and url.isprintable()
+        return (parts.hostname, parts.port) if whole and parts.hostname else None
+    except ValueError:
+        return None
+
+
+def _within_site(url: str, target: str) -> bool:
+    downgraded = urlsplit(url).scheme == "https" and not target.startswith("https:")
+    return _site(target) == _site(url) and not downgraded
+
+
+def _absolute(base: str, link: str) -> str:
+    try:
+        return link if link.startswith("#") else urljoin(base, link)
+    except ValueError:
+        return link
