@@ -1,0 +1,164 @@
+"""What can go wrong with a request, and how each endpoint's wording for it is recognised."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+from typing import Any
+
+from handrail.core.model.target import Target
+from handrail.core.redaction import redact
+from handrail.core.text import headline, plain
+
+
+class Cause(Enum):
+    PASSING = auto()  # a rate limit, a server's error, a cut or silent stream
+    UNREACHABLE = auto()
+    NO_CREDIT = auto()
+    OVERFLOW = auto()
+    URL = auto()
+    KEY = auto()
+    MODEL = auto()
+    TOOLS = auto()
+    REJECTED = auto()
+
+
+SET_UP = (Cause.URL, Cause.KEY, Cause.MODEL, Cause.TOOLS)
+
+_OVERFLOW = re.compile(
+    r"prompt is too long|exceeds? the context (window|length)|maximum (context|prompt) length"
+    r"|input token count|exceeds the available context size|greater than the context length"
+    r"|context[_ ](length|size|window)[_ ](has been )?exceeded|exceed_context_size"
+    r"|request[_ ]too[_ ]large|exceed context limit|context (length of only|overflows)"
+    r"|longer than the (maximum )?model|input is too long|reduce the length of the messages"
+)
+_WINDOW = re.compile(
+    r"(?:maximum (?:context|prompt) length is|available context size \(|tokens >|\): limit"
+    r"|tokens allowed \(?|context length of only|model length of|n_ctx\W+) ?(\d[\d,]{2,9})"
+)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low|insufficient balance")
+_KEY = re.compile(r"api[ _-]key not valid|valid api[ _-]key|incorrect api[ _-]key|api_key_invalid")
+_MODEL = re.compile(
+    r"model_not_found|(unknown|invalid|no such|not a valid) model|not_found_error.*\bmodel\b"
+    r"|\bmodels?\b.{0,120}(not found|not exist|not available)|no endpoints found for"
+)
+_TOOLS = re.compile(
+    r"does not support tools|enable-auto-tool-choice|requires --jinja|that support tool use"
+)
+
+
+class Fault(Exception):
+    """One failed attempt."""
+
+    def __init__(
+        self,
+        cause: Cause,
+        said: str,
+        *,
+        status: int = 0,
+        body: str = "",
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(said)
+        self.cause = cause
+        self.said = headline(" ".join(plain(redact(said[:2000])).split()), 300).rstrip(".")
+        self.status = status
+        self.body = body  # the whole error in lower case, to search
+        self.retry_after = retry_after
+
+    @property
+    def window(self) -> int | None:
+        """The limit that an overflow names."""
+        match = _WINDOW.search(self.body)
+        return int(match[1].replace(",", "")) if match else None
+
+    @property
+    def brief(self) -> str:
+        return f"{self.status} {self.said}".strip() if self.status >= 300 else self.said
+
+    def explain(self, target: Target) -> str:
+        """The cause and the fix, for a person."""
+        url, said = target.url, self.brief
+        match self.cause:
+            case Cause.UNREACHABLE:
+                fix = f"Start the server, or correct {target.setting('url')}."
+                return f"Cannot reach {url} ({said}). {fix}"
+            case Cause.URL:
+                hint = "" if "/v1" in url else "; most end in /v1"
+                fix = f"Correct {target.setting('url')}{hint}."
+                return f"{url} does not answer as a model endpoint ({said}). {fix}"
+            case Cause.KEY if not target.key:
+                return f"{url} needs an API key ({said}). Set {target.setting('key')}."
+            case Cause.KEY:
+                return f"{url} refused the API key ({said}). Correct {target.setting('key')}."
+            case Cause.MODEL:
+                fix = "Correct HANDRAIL_MODEL or the model in the settings."
+                return f'{url} has no model "{target.model}" ({said}). {fix}'
+            case Cause.TOOLS:
+                fix = "Turn tool calling on in the server, or choose another model."
+                return f"{target.name} cannot call tools at {url} ({said}). {fix}"
+            case Cause.NO_CREDIT:
+                return f"The account at {url} is out of credit ({said}). Top it up."
+            case Cause.PASSING:
+                return f"{target.name} is not answering at {url} ({said})."
+        return f"{url} refused a request for {target.model} ({said})."
+
+
+def http_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:
+    try:
+        said = _message(json.loads(body))
+    except (ValueError, RecursionError):
+        said = "a web page" if body.lstrip().startswith("<") else body
+    if 300 <= status < 400:
+        said = f"moved to {headers.get('location', 'another address')}"
+    wait, body = _retry_after(headers), f"{said[:4000]} {body[:8000]}".lower()
+    return Fault(_cause(status, body, wait), said, status=status, body=body, retry_after=wait)
+
+
+def stream_fault(error: Any) -> Fault:
+    """An error inside a 200. Unless it says otherwise, it is worth another try."""
+    code = error.get("code") if isinstance(error, dict) else None
+    status = int(code) if re.fullmatch(r"[45]\d\d", str(code)) and code else 200
+    return http_fault(status, json.dumps({"error": error}), {})
+
+
+def _cause(status: int, body: str, retry_after: float | None) -> Cause:
+    if status == 413 or _OVERFLOW.search(body):
+        return Cause.OVERFLOW
+    if _NO_CREDIT.search(body) or (status == 402 and retry_after is None):
+        return Cause.NO_CREDIT
+    if _TOOLS.search(body):
+        return Cause.TOOLS
+    if status in (402, 408, 409, 425, 429) or status >= 500:
+        return Cause.PASSING
+    if status == 401 or _KEY.search(body):
+        return Cause.KEY
+    if _MODEL.search(body):
+        return Cause.MODEL
+    if status == 403:
+        return Cause.REJECTED if "moderation" in body else Cause.KEY
+    if status in (404, 405) or 300 <= status < 400:
+        return Cause.URL
+    return Cause.PASSING if status == 200 else Cause.REJECTED
+
+
+def _message(error: Any) -> str:
+    if isinstance(error, list) and error:
+        return _message(error[0])
+    if isinstance(error, dict):
+        for key in ("error", "message", "detail", "msg"):
+            if error.get(key):
+                return _message(error[key])
+    return error if isinstance(error, str) else json.dumps(error)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        if re.fullmatch(r"\d{1,9}(\.\d+)?", value := headers.get(name, "")):
+            return float(value) * unit
+    try:
+        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,158 @@
+"""One model on one endpoint, and one attempt at a request to it."""
+
+import time
+from contextlib import aclosing
+from dataclasses import replace
+
+from handrail.core.journal.records import Json, Usage
+from handrail.core.model.dialect import Dialect
+from handrail.core.model.faults import Cause, Fault
+from handrail.core.model.listener import Listener
+from handrail.core.model.listing import LM_STUDIO, OLLAMA, Listing, ollama_window
+from handrail.core.model.prices import Price, find_price
+from handrail.core.model.reading import read_draft
+from handrail.core.model.target import Target
+from handrail.core.model.tokens import message_tokens, request_tokens, text_tokens
+from handrail.core.model.transport import Transport
+from handrail.core.model.types import Message, Reply, Request
+from handrail.core.model.wire.chat import Chat
+from handrail.core.model.wire.draft import Draft
+from handrail.core.model.wire.messages import Messages
+from handrail.core.model.wire.responses import Responses
+
+WIRES: dict[str, type[Chat | Responses | Messages]] = {
+    "chat": Chat,
+    "responses": Responses,
+    "messages": Messages,
+}
+
+ASSUMED_WINDOW = 128_000
+SMALLEST_GUESS = 4_096  # also Ollama's default on a small GPU
+STALL_SECONDS = 300.0
+# A local server is silent while it reads the prompt, and Ollama while it writes a call too.
+LOCAL_STALL_SECONDS = 900.0
+LOCAL_TOKENS_PER_SECOND = 10
+
+
+class Route:
+    def __init__(self, target: Target, transport: Transport, listing: Listing) -> None:
+        self.target = target
+        self.transport = transport
+        self.listing = listing
+        self.dialect = Dialect.guess(target)
+        if target.endpoint.images is None and listing.images is False:
+            self.dialect.images = False
+        self.price: Price | None = None
+        self.window = target.endpoint.context_window or listing.window or ASSUMED_WINDOW
+        self.window_known = bool(target.endpoint.context_window or listing.window)
+        self._ready = False
+
+    async def get_ready(self) -> None:
+        """Find what a check of the set-up can do without: the price, and Ollama's window."""
+        if self._ready:
+            return
+        window = None
+        if self.listing.server == OLLAMA and not self.window_known:
+            window = await ollama_window(self.transport, self.target)
+        elif not self.listing.server:  # A model that one serves oneself has no list price.
+            self.price = await find_price(self.target)
+            window = self.price and self.price.window
+        if window and not self.window_known:
+            self.window, self.window_known = window, True
+        self._ready = True
+
+    async def attempt(self, request: Request, listener: Listener) -> Reply:
+        """Raises Fault, unless the endpoint objects to something that can be changed."""
+        while True:
+            body = self._body(request)
+            try:
+                return await self._exchange(request, body, listener)
+            except Fault as fault:
+                if fault.cause is Cause.OVERFLOW:
+                    self._narrow(fault, request)
+                if not (lesson := self.dialect.learn(fault, request, body)):
+                    raise
+                await listener.notice(f"{self.target.name} {lesson}.")
+
+    def silence(self, request: Request) -> float:
+        """How long nothing may arrive before it counts as a stall."""
+        if self.target.endpoint.stall_seconds:
+            return self.target.endpoint.stall_seconds
+        if not (self.listing.server or self.target.nearby):
+            return STALL_SECONDS
+        tokens = sum(len(message.text) for message in request.messages) // 3
+        return LOCAL_STALL_SECONDS + tokens // LOCAL_TOKENS_PER_SECOND
+
+    def _body(self, request: Request) -> Json:
+        endpoint, dialect = self.target.endpoint, self.dialect
+        parameters = endpoint.parameters | request.parameters
+        limits = [n for n in (parameters.pop("max_tokens", 0), endpoint.max_output_tokens) if n]
+        if dialect.wire == "messages" and not limits:
+            limits = [min(self.window // 4, self.listing.max_output or self.window, 32_000)]
+        body = WIRES[dialect.wire].body(request, dialect, min(limits, default=None))
+        for name in parameters.keys() & body.keys():
+            ours, theirs = body.pop(name), parameters[name]
+            if isinstance(ours, dict) and isinstance(theirs, dict):
+                parameters[name] = ours | theirs
+        body = {"model": self.target.model, "stream": True} | parameters | body
+        return {name: value for name, value in body.items() if name not in dialect.dropped}
+
+    async def _exchange(self, request: Request, body: Json, listener: Listener) -> Reply:
+        began, draft, heard = time.monotonic(), Draft(listener.show), False
+        wire = WIRES[self.dialect.wire](draft)
+        events = self.transport.events(
+            f"{self.target.url}/{wire.path}", body, self.silence(request)
+        )
+        try:
+            async with aclosing(events):
+                async for event in events:
+                    heard = True
+                    wire.read(event)
+        except (KeyError, TypeError, AttributeError) as error:
+            raise Fault(Cause.PASSING, f"its reply has the wrong shape: {error!r}") from None
+        except Fault:
+            if not draft.finished:  # Otherwise only the usage is lost.
+                raise
+        if not draft.finished:
+            raise Fault(Cause.PASSING, "the stream was cut") if heard else self._nothing(request)
+        if self.listing.server == OLLAMA:
+            await self._check_nothing_was_dropped(request, draft.tokens.input)
+        return self._reply(request, draft, time.monotonic() - began)
+
+    def _reply(self, request: Request, draft: Draft, seconds: float) -> Reply:
+        text, reasoning, calls = read_draft(draft, request.tools)
+        tokens, opaque = draft.tokens, draft.opaque
+        if not tokens.input:
+            tokens = replace(tokens, input=request_tokens(request))
+        if not tokens.output:
+            written = message_tokens(Message("assistant", text, calls=calls))
+            tokens = replace(tokens, output=written + text_tokens(reasoning))
+        cost = self.price.of(tokens) if draft.cost is None and self.price else draft.cost
+        if any(call.extra for call in draft.calls):
+            opaque["extra_content"] = [call.extra for call in draft.calls]
+        if opaque:
+            opaque["source"] = self.dialect.source
+        usage = Usage(tokens.input, tokens.output, tokens.cached, cost, seconds, steps=1)
+        return Reply(text, reasoning, calls, self.target.name, usage, opaque, draft.cut)
+
+    def _nothing(self, request: Request) -> Fault:
+        """LM Studio can answer an overflow with an empty 200."""
+        window = self.window if self.window_known else SMALLEST_GUESS
+        suspect = self.window_known or self.listing.server == LM_STUDIO
+        full = suspect and request_tokens(request) > 0.8 * window
+        return Fault(Cause.OVERFLOW if full else Cause.PASSING, "its answer was empty")
+
+    async def _check_nothing_was_dropped(self, request: Request, read: int) -> None:
+        """Ollama drops old messages to fit its window, and tells only by the count it reports."""
+        sent = request_tokens(request)
+        if not read or read > 0.75 * sent:
+            return
+        # A low count alone is no proof: some versions leave cached tokens out of it.
+        window = await ollama_window(self.transport, self.target) or SMALLEST_GUESS
+        if sent > window >= read:
+            said = f"it read {read:,} of about {sent:,} tokens; raise OLLAMA_CONTEXT_LENGTH"
+            raise Fault(Cause.OVERFLOW, said, body=f"maximum context length is {window}")
+
+    def _narrow(self, fault: Fault, request: Request) -> None:
+        guess = max(SMALLEST_GUESS, int(0.8 * request_tokens(request)))
+        self.window = min(self.window, fault.window or guess)

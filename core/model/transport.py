@@ -1,0 +1,190 @@
+"""HTTP to one endpoint. The SDK carries bytes; retries and the reading of streams are ours."""
+
+import asyncio
+import json
+import os
+import time
+from base64 import b64encode
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from handrail.core.journal.records import Json
+from handrail.core.model.faults import Cause, Fault, http_fault, stream_fault
+from handrail.core.model.target import ANTHROPIC, OPENAI, Target
+
+if TYPE_CHECKING:
+    from httpx2 import Response
+    from openai import AsyncOpenAI
+
+CONNECT_SECONDS = 10.0
+COMMENTS_SECONDS = 20 * 60  # a busy DeepSeek sends nothing else for up to ten minutes
+REPLY_BYTES = 256 * 1024 * 1024
+
+
+class Transport:
+    def __init__(self, client: "AsyncOpenAI", headers: Json) -> None:
+        self._client = client
+        self._headers = headers
+
+    @classmethod
+    async def open(cls, target: Target) -> "Transport":
+        # Importing the SDK takes a second, which would stop every other card on this loop.
+        return cls(*await asyncio.to_thread(_connect, target))
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def fetch(self, url: str, body: Json | None = None, *, seconds: float = 10.0) -> Any:
+        """The JSON at an address. With a body, the request is a POST."""
+        with _as_faults(seconds):
+            response = await self._send(url, body, seconds, stream=False)
+        return _document(response.content)
+
+    async def events(self, url: str, body: Json, silence: float) -> AsyncGenerator[Json, None]:
+        """Each event of the answer. A server that does not stream gives a single one."""
+        with _as_faults(silence):
+            response = await self._send(url, body, silence, stream=True)
+            try:
+                reader, heard = EventReader(), time.monotonic()
+                async for chunk in response.aiter_bytes():
+                    for event in reader.feed(chunk):
+                        heard = time.monotonic()
+                        yield event
+                    if time.monotonic() - heard > max(silence, COMMENTS_SECONDS):
+                        raise Fault(Cause.PASSING, "it only keeps the connection open")
+                for event in reader.finish():
+                    yield event
+            finally:
+                await response.aclose()
+
+    async def _send(self, url: str, body: Json | None, seconds: float, stream: bool) -> "Response":
+        from httpx2 import Response, Timeout
+
+        options: Any = {"timeout": Timeout(seconds, connect=CONNECT_SECONDS)}
+        options["headers"] = self._headers
+        if body is None:
+            return await self._client.get(url, cast_to=Response, options=options)
+        text = json.dumps(body, ensure_ascii=False, separators=(",", ":"), default=str)
+        content = text.encode(errors="replace")
+        response: Response = await self._client.post(
+            url, cast_to=Response, content=content, options=options, stream=stream
+        )
+        return response
+
+
+class EventReader:
+    """Turns the bytes of a stream, cut anywhere, into the JSON of its `data:` lines."""
+
+    def __init__(self) -> None:
+        self._line = bytearray()
+        self._other: list[bytes] = []  # a body that is no stream
+        self._streamed = False
+        self._size = 0
+
+    def feed(self, chunk: bytes) -> Iterator[Json]:
+        self._size += len(chunk)
+        if self._size > REPLY_BYTES:
+            raise Fault(Cause.PASSING, "the reply does not end")
+        self._line += chunk
+        if b"\n" in chunk:
+            *lines, self._line = self._line.split(b"\n")
+            for line in lines:
+                yield from self._read(bytes(line))
+
+    def finish(self) -> Iterator[Json]:
+        yield from self._read(bytes(self._line))
+        if not self._streamed and (body := b"\n".join(self._other).strip()):
+            yield _checked(_document(body))
+
+    def _read(self, line: bytes) -> Iterator[Json]:
+        line = line.removeprefix(b"\xef\xbb\xbf")
+        if line.startswith(b"error:"):  # llama.cpp's own field
+            raise stream_fault(line[6:].decode(errors="replace"))
+        if not line.startswith(b"data:"):
+            if not line.startswith((b":", b"event:", b"id:", b"retry:")):
+                self._other.append(line)
+            return
+        self._streamed = True
+        if (data := line[5:].strip()) and data != b"[DONE]":
+            try:
+                event = json.loads(data.decode(errors="replace"))
+            except (ValueError, RecursionError):
+                raise Fault(Cause.PASSING, "the stream was garbled") from None
+            yield _checked(event)
+
+
+def _document(body: bytes) -> Any:
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        if body.lstrip().startswith((b"{", b"[")):
+            raise Fault(Cause.PASSING, "the answer was cut") from None
+        raise Fault(Cause.URL, "its answer is not JSON") from None
+
+
+def _checked(event: Any) -> Json:
+    if not isinstance(event, dict):
+        raise Fault(Cause.PASSING, "the stream was garbled")
+    if event.get("error") or "error" in (event.get("type"), event.get("object")):
+        raise stream_fault(event.get("error") or event)
+    return event
+
+
+@contextmanager
+def _as_faults(silence: float) -> Iterator[None]:
+    import httpx2
+    import openai
+
+    try:
+        yield
+    except openai.APIStatusError as error:
+        raise http_fault(error.status_code, error.response.text, error.response.headers) from None
+    except (openai.APIConnectionError, httpx2.HTTPError, OSError) as error:
+        cause = error.__cause__ if isinstance(error, openai.APIError) else error
+        if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+            raise Fault(Cause.UNREACHABLE, _reason(cause)) from None
+        if isinstance(cause, httpx2.TimeoutException):
+            raise Fault(Cause.PASSING, f"silent for {silence:g} s") from None
+        raise Fault(Cause.PASSING, "the connection was cut") from None
+
+
+def _reason(error: BaseException) -> str:
+    """The deepest cause, since "All connection attempts failed" says nothing."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner.exceptions[0] if isinstance(inner, BaseExceptionGroup) else inner
+    if isinstance(error, ConnectionError) and error.errno:
+        return os.strerror(error.errno).lower()
+    return str(error) if isinstance(error, OSError) and str(error) else "no answer"
+
+
+def _connect(target: Target) -> tuple["AsyncOpenAI", Json]:
+    import openai
+
+    parts = urlsplit(target.endpoint.url.strip())
+    headers: Json = {"Authorization": f"Bearer {target.key}" if target.key else openai.omit}
+    if parts.username:
+        login = unquote(f"{parts.username}:{parts.password or ''}")
+        headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
+    if target.host == ANTHROPIC:
+        headers["Authorization"] = openai.omit
+    if target.host == ANTHROPIC or target.endpoint.wire == "messages":
+        headers |= {"x-api-key": target.key, "anthropic-version": "2023-06-01"}
+    if target.host != OPENAI:
+        headers |= {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
+    # A redirect would carry x-api-key to another host, and a proxy cannot reach our loopback.
+    loopback = target.host in ("localhost", "::1") or target.host.startswith("127.")
+    try:
+        http = openai.DefaultAsyncHttpxClient(follow_redirects=False, trust_env=not loopback)
+    except (ValueError, ImportError, OSError) as error:
+        said = f"the proxy or certificate variables are unusable: {error}"
+        raise Fault(Cause.UNREACHABLE, said) from None
+    client = openai.AsyncOpenAI(
+        api_key="set in the headers",
+        base_url=target.url,
+        default_query=dict(parse_qsl(parts.query)),
+        max_retries=0,
+        http_client=http,
+    )
+    return client, headers

@@ -1,0 +1,169 @@
+"""Chat Completions, with what each of its many servers adds to it."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from handrail.core.journal.records import Json
+from handrail.core.model.dialect import Dialect
+from handrail.core.model.faults import Cause, Fault, stream_fault
+from handrail.core.model.types import Message, Request
+from handrail.core.model.wire.draft import Draft, DraftCall, Tokens, amount
+from handrail.core.model.wire.history import Exchange, exchanges, safe_name, spoken
+
+# What Gemini takes for a call that it did not sign itself.
+STAND_IN = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+
+
+class Chat:
+    path = "chat/completions"
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._by_index: dict[int, DraftCall] = {}
+
+    @staticmethod
+    def body(request: Request, dialect: Dialect, limit: int | None) -> Json:
+        body: Json = {"stream_options": {"include_usage": True}}
+        if limit:
+            body[dialect.limit_name] = limit
+        if dialect.model.startswith("anthropic/"):  # Claude, through OpenRouter
+            body["cache_control"] = {"type": "ephemeral"}
+        if request.tools:
+            body["tools"] = [
+                {
+                    "type": "function",
+                    "function": {
+                        "name": safe_name(tool.name),
+                        "description": tool.description,
+                        "parameters": tool.parameters,
+                    },
+                }
+                for tool in request.tools
+            ]
+        messages = [{"role": "system", "content": request.system}] if request.system else []
+        # Ids go back as they came: Kimi repeats its own, and stops calling if they are changed.
+        for exchange in exchanges(request.messages, images=dialect.images, unique=False):
+            messages += _messages(exchange, dialect)
+        return body | {"messages": messages}
+
+    def read(self, event: Json) -> None:
+        draft = self._draft
+        if usage := event.get("usage"):
+            cached = amount(usage, "prompt_tokens_details", "cached_tokens")
+            draft.tokens = Tokens(
+                amount(usage, "prompt_tokens"),
+                amount(usage, "completion_tokens"),
+                cached or amount(usage, "prompt_cache_hit_tokens"),
+                amount(usage, "prompt_tokens_details", "cache_write_tokens"),
+            )
+            draft.cost = cost if isinstance(cost := usage.get("cost"), int | float) else None
+        for choice in (event.get("choices") or ())[:1]:
+            reason = choice.get("finish_reason")
+            if choice.get("error") or reason in ("error", "insufficient_system_resource"):
+                raise stream_fault(choice.get("error") or "it broke off its reply")
+            if reason == "content_filter":
+                raise Fault(Cause.REJECTED, "its content filter stopped the reply")
+            whole = "delta" not in choice and "message" in choice
+            self._read_delta(choice.get("message" if whole else "delta") or {}, whole)
+            draft.finished |= whole or bool(reason)
+            draft.cut |= reason == "length"
+
+    def _read_delta(self, delta: Json, whole: bool) -> None:
+        draft = self._draft
+        if isinstance(delta.get("reasoning_content"), str):
+            draft.opaque["reasoning_content"] = True
+        thought = delta.get("reasoning_content") or delta.get("reasoning") or ""
+        details = delta.get("reasoning_details") or ()
+        for detail in details:
+            _merge_detail(draft.opaque.setdefault("reasoning_details", []), detail)
+        draft.add_reasoning(
+            thought or "".join(one.get("text") or one.get("summary") or "" for one in details)
+        )
+        if content := delta.get("content") or delta.get("refusal"):
+            if isinstance(content, list):
+                content = "".join(part.get("text", "") for part in content)
+            draft.add_text(content)
+        for part in delta.get("tool_calls") or ():
+            function = part.get("function") or {}
+            name, arguments = function.get("name"), function.get("arguments") or ""
+            call = None if whole else self._continued(part, name, arguments)
+            call = call or draft.open_call(part.get("id"), name)
+            if part.get("index") is not None:
+                self._by_index[part["index"]] = call
+            call.name = call.name or name or ""
+            call.extra = part.get("extra_content") or call.extra
+            draft.add_arguments(
+                call, arguments if isinstance(arguments, str) else json.dumps(arguments)
+            )
+
+    def _continued(self, part: Json, name: str | None, arguments: Any) -> DraftCall | None:
+        """The call that a delta adds to. Gemini gives no index, and Ollama gives all the same."""
+        calls, id = self._draft.calls, part.get("id")
+        if part.get("index") is not None:
+            call = self._by_index.get(part["index"])
+        else:
+            named = (call for call in calls if id and call.id == id)
+            call = next(named, calls[-1] if calls else None)
+        if call is None or not name or not call.name:
+            return call
+        another = (id and call.id and id != call.id) or name != call.name
+        return None if another or (arguments and _is_whole(call.arguments)) else call
+
+
+def _is_whole(arguments: str) -> bool:
+    try:
+        return arguments.rstrip().endswith("}") and isinstance(json.loads(arguments), dict)
+    except ValueError:
+        return False
+
+
+def _merge_detail(details: list[Json], part: Json) -> None:
+    """OpenRouter streams each reasoning block in parts, and wants it back whole."""
+    place = (part.get("index"), part.get("type"))
+    same = [one for one in details if (one.get("index"), one.get("type")) == place]
+    if not same or part.get("type") == "reasoning.encrypted":
+        details.append(dict(part))
+        return
+    for key, value in part.items():
+        if key in ("text", "summary"):
+            same[-1][key] = (same[-1].get(key) or "") + (value or "")
+        elif value:
+            same[-1][key] = value
+
+
+def _messages(exchange: Exchange, dialect: Dialect) -> Iterator[Json]:
+    if exchange.reply:
+        yield _assistant(exchange.reply, dialect)
+    for id, text, _ in exchange.results:
+        yield {"role": "tool", "tool_call_id": id, "content": text}
+    if exchange.images:
+        images = [{"type": "image_url", "image_url": {"url": one.url}} for one in exchange.images]
+        yield {"role": "user", "content": [{"type": "text", "text": exchange.text}, *images]}
+    elif exchange.said:
+        yield {"role": "user", "content": exchange.text}
+
+
+def _assistant(reply: Message, dialect: Dialect) -> Json:
+    message: Json = {"role": "assistant", "content": spoken(reply)}
+    opaque = dialect.opaque(reply)
+    if "reasoning_details" in opaque:
+        message["reasoning_details"] = opaque["reasoning_details"]
+    wanted = dialect.reasoning_back
+    if wanted or (wanted is None and reply.calls and "reasoning_content" in opaque):
+        message["reasoning_content"] = reply.reasoning
+    if not reply.calls:
+        return message
+    message["tool_calls"] = calls = [
+        {
+            "id": call.id,
+            "type": "function",
+            "function": {"name": safe_name(call.name), "arguments": call.encoded},
+        }
+        for call in reply.calls
+    ]
+    extras = opaque.get("extra_content") or ([STAND_IN] if dialect.stand_in_signatures else ())
+    for call, extra in zip(calls, extras, strict=False):
+        if extra:
+            call["extra_content"] = extra
+    return message

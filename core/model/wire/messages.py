@@ -1,0 +1,117 @@
+"""Anthropic's Messages, with prompt caching and signed thinking."""
+
+import json
+from collections.abc import Iterator
+
+from handrail.core.journal.records import Json
+from handrail.core.model.dialect import Dialect
+from handrail.core.model.faults import Cause, Fault
+from handrail.core.model.types import Request
+from handrail.core.model.wire.draft import Draft, DraftCall, Tokens, amount
+from handrail.core.model.wire.history import Exchange, exchanges, safe_name, spoken
+
+
+class Messages:
+    path = "messages"
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._calls: dict[int, DraftCall] = {}
+        self._thoughts: dict[int, Json] = {}
+        self._usage: Json = {}
+
+    @staticmethod
+    def body(request: Request, dialect: Dialect, limit: int | None) -> Json:
+        # At the top level the cache mark follows the last block, and no old message changes.
+        body: Json = {"cache_control": {"type": "ephemeral"}}
+        body["max_tokens"] = min(limit or dialect.output_cap, dialect.output_cap)
+        if request.system:
+            body["system"] = request.system
+        if request.tools:
+            body["tools"] = [
+                {
+                    "name": safe_name(tool.name),
+                    "description": tool.description,
+                    "input_schema": tool.parameters,
+                }
+                for tool in request.tools
+            ]
+        history = exchanges(request.messages, images=dialect.images, unique=True)
+        return body | {"messages": [turn for one in history for turn in _turns(one, dialect)]}
+
+    def read(self, event: Json) -> None:
+        match event.get("type"):
+            case "message_start":
+                self._count(event["message"].get("usage"))
+            case "content_block_start":
+                self._open(event["index"], event["content_block"])
+            case "content_block_delta":
+                self._add(event["index"], event["delta"])
+            case "message_delta":
+                self._count(event.get("usage"))
+                self._finish(event["delta"].get("stop_reason"))
+            case "message":
+                for index, block in enumerate(event["content"]):
+                    self._open(index, block)
+                self._count(event.get("usage"))
+                self._finish(event.get("stop_reason") or "end_turn")
+
+    def _open(self, index: int, block: Json) -> None:
+        draft = self._draft
+        match block.get("type"):
+            case "text":
+                draft.add_text(block.get("text") or "")
+            case "thinking" | "redacted_thinking":
+                self._thoughts[index] = block
+                draft.add_reasoning(block.get("thinking") or "")
+            case "tool_use":
+                self._calls[index] = draft.open_call(block.get("id"), block.get("name"))
+                if block.get("input"):
+                    draft.add_arguments(self._calls[index], json.dumps(block["input"]))
+
+    def _add(self, index: int, delta: Json) -> None:
+        match delta.get("type"):
+            case "text_delta":
+                self._draft.add_text(delta["text"])
+            case "input_json_delta" if index in self._calls:
+                self._draft.add_arguments(self._calls[index], delta["partial_json"])
+            case "thinking_delta" | "signature_delta" as kind:
+                key, block = kind.removesuffix("_delta"), self._thoughts[index]
+                block[key] = block.get(key, "") + delta[key]
+                self._draft.add_reasoning(delta.get("thinking", ""))
+
+    def _count(self, usage: Json | None) -> None:
+        self._usage |= {key: value for key, value in (usage or {}).items() if value}
+        read = amount(self._usage, "cache_read_input_tokens")
+        written = amount(self._usage, "cache_creation_input_tokens")
+        sent = amount(self._usage, "input_tokens") + read + written
+        self._draft.tokens = Tokens(sent, amount(self._usage, "output_tokens"), read, written)
+
+    def _finish(self, reason: str | None) -> None:
+        if reason == "refusal":
+            raise Fault(Cause.REJECTED, "its content filter stopped the reply")
+        if signed := [b for b in self._thoughts.values() if b.get("signature") or b.get("data")]:
+            self._draft.opaque["thinking"] = signed
+        self._draft.finished |= bool(reason)
+        self._draft.cut |= reason in ("max_tokens", "model_context_window_exceeded")
+
+
+def _turns(exchange: Exchange, dialect: Dialect) -> Iterator[Json]:
+    if reply := exchange.reply:
+        blocks: list[Json] = [*dialect.opaque(reply).get("thinking", ())]
+        if text := spoken(reply):
+            blocks.append({"type": "text", "text": text})
+        for id, call in zip(exchange.ids, reply.calls, strict=True):
+            name = safe_name(call.name)
+            blocks.append({"type": "tool_use", "id": id, "name": name, "input": call.arguments})
+        yield {"role": "assistant", "content": blocks}
+    blocks = [
+        {"type": "tool_result", "tool_use_id": id, "content": text, "is_error": failed}
+        for id, text, failed in exchange.results
+    ]
+    if exchange.text:
+        blocks.append({"type": "text", "text": exchange.text})
+    for image in exchange.images:
+        source = {"type": "base64", "media_type": image.media_type, "data": image.data}
+        blocks.append({"type": "image", "source": source})
+    yield {"role": "user", "content": blocks}

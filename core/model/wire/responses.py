@@ -1,0 +1,115 @@
+"""OpenAI's Responses, used without stored state: encrypted reasoning travels with each request."""
+
+from collections.abc import Iterator
+
+from handrail.core.journal.records import Json
+from handrail.core.model.dialect import Dialect
+from handrail.core.model.faults import Cause, Fault, stream_fault
+from handrail.core.model.types import Request
+from handrail.core.model.wire.draft import Draft, DraftCall, Tokens, amount
+from handrail.core.model.wire.history import Exchange, exchanges, safe_name, spoken
+
+
+class Responses:
+    path = "responses"
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._items: list[Json] = []
+
+    @staticmethod
+    def body(request: Request, dialect: Dialect, limit: int | None) -> Json:
+        body: Json = {
+            "store": False,
+            "include": ["reasoning.encrypted_content"],
+            "reasoning": {"summary": "auto"},
+        }
+        if limit:
+            body["max_output_tokens"] = limit
+        if request.system:
+            body["instructions"] = request.system
+        if request.tools:
+            body["tools"] = [
+                {
+                    "type": "function",
+                    "name": safe_name(tool.name),
+                    "description": tool.description,
+                    "parameters": tool.parameters,
+                    "strict": False,  # or every optional argument becomes a required one
+                }
+                for tool in request.tools
+            ]
+        history = exchanges(request.messages, images=dialect.images, unique=True)
+        return body | {"input": [item for one in history for item in _items(one, dialect)]}
+
+    def read(self, event: Json) -> None:
+        draft = self._draft
+        match event.get("type", "").removeprefix("response."):
+            case "output_text.delta" | "refusal.delta":
+                draft.add_text(event["delta"])
+            case "reasoning_summary_text.delta" | "reasoning_text.delta":
+                draft.add_reasoning(event["delta"])
+            case "reasoning_summary_part.added" if draft.reasoning:
+                draft.add_reasoning("\n\n")
+            case "output_item.added" if event["item"].get("type") == "function_call":
+                draft.open_call(event["item"].get("call_id"), event["item"].get("name"))
+            case "function_call_arguments.delta" if draft.calls:
+                draft.add_arguments(draft.calls[-1], event["delta"])
+            case "output_item.done":
+                self._items.append(event["item"])
+            case "completed" | "incomplete" | "failed":
+                self._finish(event["response"])
+            case "" if "output" in event:
+                self._finish(event)
+
+    def _finish(self, response: Json) -> None:
+        """Deltas were for showing. The finished items say what the calls are."""
+        draft = self._draft
+        if response.get("error") or response.get("status") == "failed":
+            raise stream_fault(response.get("error") or "it broke off its reply")
+        if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
+            raise Fault(Cause.REJECTED, "its content filter stopped the reply")
+        items = response.get("output") or self._items
+        calls = [
+            DraftCall(item.get("call_id") or "", item["name"], item.get("arguments") or "")
+            for item in items
+            if item.get("type") == "function_call"
+        ]
+        draft.calls = calls + draft.calls[len(calls) :]
+        messages = [item for item in items if item.get("type") == "message"]
+        if not draft.text:
+            parts = (part for item in messages for part in item.get("content") or ())
+            draft.add_text("".join(part.get("text") or "" for part in parts))
+        if messages and messages[-1].get("phase"):
+            draft.opaque["phase"] = messages[-1]["phase"]
+        for item in items:
+            if item.get("type") == "reasoning" and item.get("encrypted_content"):
+                kept = {"type": "reasoning", "summary": item.get("summary") or []}
+                kept["encrypted_content"] = item["encrypted_content"]
+                draft.opaque.setdefault("reasoning", []).append(kept)
+        usage = response.get("usage")
+        draft.tokens = Tokens(
+            amount(usage, "input_tokens"),
+            amount(usage, "output_tokens"),
+            amount(usage, "input_tokens_details", "cached_tokens"),
+        )
+        draft.finished, draft.cut = True, response.get("status") == "incomplete"
+
+
+def _items(exchange: Exchange, dialect: Dialect) -> Iterator[Json]:
+    if reply := exchange.reply:
+        opaque = dialect.opaque(reply)
+        yield from opaque.get("reasoning", ())
+        if text := spoken(reply):
+            content = [{"type": "output_text", "text": text}]
+            phase = {"phase": opaque["phase"]} if "phase" in opaque else {}
+            yield {"type": "message", "role": "assistant", "content": content, **phase}
+        for id, call in zip(exchange.ids, reply.calls, strict=True):
+            name = safe_name(call.name)
+            yield {"type": "function_call", "call_id": id, "name": name, "arguments": call.encoded}
+    for id, text, _ in exchange.results:
+        yield {"type": "function_call_output", "call_id": id, "output": text}
+    if exchange.text:
+        content = [{"type": "input_text", "text": exchange.text}]
+        content += [{"type": "input_image", "image_url": one.url} for one in exchange.images]
+        yield {"type": "message", "role": "user", "content": content}
