@@ -38,7 +38,7 @@ class Tree:
         """Commit everything that is not ignored. With nothing changed, return the head."""
         await self._mend()
         head = await self.head()
-        tree = await files.snapshot(self._git, copied(self.place, self._job.settings.project.copy))
+        tree = await files.snapshot(self._git, self._job.journal.state(self._job.id, "copied", []))
         subject, *parents = await self._describe(head)
         unchanged = tree == await self._git.tree_of(head)
         if unchanged and (subject != _CONFLICTED or await self.unresolved()):
@@ -175,6 +175,9 @@ class Tree:
     async def _furnish(self) -> None:
         job = self._job
         head, copy = await self.head(), job.settings.project.copy
+        # As ignore patterns, so that what is copied is never committed.
+        if patterns := [f"/{self.place.prefix / pattern}" for pattern in copy]:
+            await job.write(Transaction.set_state, job.id, "copied", patterns)
         missing = await furnish(job.workspace, self.place, self._git, head, copy)
         if missing and not job.card.base:
             await job.notice(
@@ -246,11 +249,6 @@ async def card_folder(job: Job) -> Path:
         workspace.own_folder()  # `git clean` may have taken the file that makes git ignore it.
     folder.mkdir(parents=True, exist_ok=True)
     return folder
-
-
-def copied(place: Place, patterns: Sequence[str]) -> list[str]:
-    """`project.copy` as ignore patterns, so that what it names is never committed."""
-    return [f"/{place.prefix / pattern}" for pattern in patterns]
 
 
 def conflict_note(what: str, conflicts: Sequence[str]) -> str:
