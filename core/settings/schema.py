@@ -1,7 +1,7 @@
 """Every setting, with its default. A field's name is its key in handrail.toml."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 ROLES = (
     "planner",
@@ -15,6 +15,12 @@ ROLES = (
     "summarizer",
 )
 
+# A number is never negative. These have a lowest and a highest value of their own.
+Count = Annotated[int, 1, 10**12]
+Positive = Annotated[float, 0.001, 10**12]
+Score = Annotated[float, 0, 10]
+Port = Annotated[int, 1, 65535]
+
 Policy = Literal["ask", "auto", "never"]
 Wire = Literal["auto", "chat", "responses", "messages"]
 
@@ -25,10 +31,10 @@ class Endpoint:
     key: str = field(default="", repr=False)
     key_env: str = ""
     wire: Wire = "auto"
-    context_window: int | None = None
-    max_output_tokens: int | None = None
+    context_window: Count | None = None
+    max_output_tokens: Count | None = None
     images: bool | None = None
-    stall_seconds: float | None = None
+    stall_seconds: Positive | None = None
     parameters: dict[str, Any] = field(default_factory=dict)
 
 
@@ -43,16 +49,16 @@ class Retries:
 
 @dataclass(frozen=True)
 class Budget:
-    steps: int | None = None
-    tokens: int | None = None
+    steps: Count | None = None
+    tokens: Count | None = None
     dollars: float | None = None
-    minutes: float | None = None
+    minutes: Positive | None = None
 
 
 @dataclass(frozen=True)
 class SandboxSettings:
     enabled: bool = True
-    ports: tuple[int, ...] = ()
+    ports: tuple[Port, ...] = ()
     variables: tuple[str, ...] = ()
     read: tuple[str, ...] = ()
     write: tuple[str, ...] = ()
@@ -65,20 +71,20 @@ class McpServer:
     env: dict[str, str] = field(default_factory=dict, repr=False)
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict, repr=False)
-    timeout: float = 60.0
+    timeout: Positive = 60.0
 
 
 @dataclass(frozen=True)
 class Criterion:
     weight: float = 1.0
-    floor: float = 0.0
+    floor: Score = 0.0
     description: str = ""
 
 
 @dataclass(frozen=True)
 class BuildSettings:
-    rounds: int = 5
-    threshold: float = 7.0
+    rounds: Count = 5
+    threshold: Score = 7.0
     planner: bool = True
     contract: bool = True
     browser: bool = True
@@ -90,15 +96,15 @@ class BuildSettings:
 @dataclass(frozen=True)
 class ProjectSettings:
     checks: tuple[str, ...] = ()
-    check_timeout: float = 300.0
+    check_timeout: Positive = 300.0
     setup: str = ""
     copy: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class BoardSettings:
-    max_running: int = 3
-    max_failures: int = 3
+    max_running: Count = 3
+    max_failures: Count = 3
     retry_delay: float = 5.0
     max_created_cards: int = 12
     max_card_depth: int = 2
@@ -106,8 +112,8 @@ class BoardSettings:
 
 @dataclass(frozen=True)
 class DiagnosticSettings:
-    spawn_failure_threshold: int = 3
-    crash_threshold: int = 2
+    spawn_failure_threshold: Count = 3
+    crash_threshold: Count = 2
     blocked_stale_hours: float = 24.0
     silent_minutes: float = 15.0
     approval_stale_minutes: float = 60.0
@@ -115,13 +121,13 @@ class DiagnosticSettings:
 
 @dataclass(frozen=True)
 class PackageSettings:
-    iterations: int = 10
-    tool_timeout: float = 30.0
+    iterations: Count = 10
+    tool_timeout: Positive = 30.0
     tool_retries: int = 2
     tool_retry_delay: float = 1.0
-    context_window: int = 64_000
-    tokens: int = 1_000_000
-    minutes: float = 30.0
+    context_window: Count = 64_000
+    tokens: Count = 1_000_000
+    minutes: Positive = 30.0
 
 
 @dataclass(frozen=True)
@@ -147,9 +153,9 @@ class Settings:
     chromium: str = ""
     mcp: dict[str, McpServer] = field(default_factory=dict)
 
-    max_iterations: int = 60
-    compress_threshold: int = 80_000
-    reset_threshold: int = 150_000
+    max_iterations: Count = 60
+    compress_threshold: Count = 80_000
+    reset_threshold: Count = 150_000
     budget: Budget = Budget()
     daily_budget: Budget = Budget()
 

@@ -1,0 +1,245 @@
+"""Joins the sources of settings, and keeps the result fresh while handrail runs."""
+
+import os
+import re
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from handrail.core import trust
+from handrail.core.errors import HandrailError
+from handrail.core.journal.records import Json
+from handrail.core.redaction import keep_secret, redact
+from handrail.core.settings import sources
+from handrail.core.settings.schema import Endpoint, Settings
+from handrail.core.settings.sources import Source
+from handrail.core.settings.untrusted import without_trust
+from handrail.core.settings.values import Invalid, Key, Values, built, checked, dotted, nested
+from handrail.core.text import read_text, write_text
+from handrail.core.workspace import Workspace, config_home
+
+OPENAI_URL = "https://api.openai.com/v1"
+
+# These belong to the workspace or hold secrets, so a card always takes them as they are now.
+_NEVER_KEPT = ("mcp", "channels", "notify", "screen", "diagnostics", "daily_budget")
+_CONNECTION = ("model", "models", "fallback_model", "endpoint", "endpoints")
+_SECRET_NAME = re.compile(r"key|token|secret|password|authorization", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Reading:
+    settings: Settings
+    held_back: tuple[str, ...] = ()  # a line for each untrusted file, naming what does not apply
+    problem: str = ""  # why a file is not in use as it is now
+
+
+def user_config() -> Path:
+    return config_home() / "config.toml"
+
+
+def load_settings(workspace: Workspace, flags: Json | None = None) -> Settings:
+    """The present settings. `flags` has the shape of handrail.toml. Raises HandrailError."""
+    return read_settings(workspace, flags).settings
+
+
+def read_settings(workspace: Workspace, flags: Json | None = None) -> Reading:
+    root, problem = workspace.root, ""
+    exported = sources.from_environment()
+    _keep_secrets(exported)
+    user = sources.from_toml(user_config(), foreign=False)
+    dotenv = sources.from_dotenv(root / ".env")
+    try:
+        servers = sources.from_mcp_json(root / ".mcp.json", {**dotenv.variables, **os.environ})
+    except HandrailError as error:  # Other tools own that file too, so it does not stop this one.
+        servers, problem = Source(".mcp.json", {}), str(error)
+    project = sources.from_toml(root / "handrail.toml", foreign=True)
+    own = [user, exported, sources.from_flags(flags or {})]
+
+    found, held_back = [], []
+    for source in (servers, project, dotenv):
+        _keep_secrets(source)
+        allowed = without_trust(source, own, root)
+        if source.path and trust.is_trusted(workspace, source.path):
+            allowed = source
+        elif held := _held_back(source, allowed, own[1:]):
+            held_back.append(f"{source.name}: {', '.join(held)}")
+        found.append(allowed)
+    # A key_env that the person wrote may name a variable of .env, which gives nothing away.
+    variables = {**dotenv.variables, **os.environ}
+    values = _joined([user, *found, *own[1:]], variables)
+    _keep_secrets(user)
+    _keep_secrets(Source("", values))
+    return Reading(built(nested(values)), tuple(held_back), problem)
+
+
+def environment(workspace: Workspace) -> dict[str, str]:
+    """This process's variables, over those of the workspace's .env if that is trusted."""
+    path = workspace.root / ".env"
+    saved = sources.from_dotenv(path).variables if trust.is_trusted(workspace, path) else {}
+    return {**saved, **os.environ}
+
+
+class LiveSettings:
+    """The present settings, read again when a file changes. Any thread may ask, and often."""
+
+    def __init__(self, workspace: Workspace, flags: Json | None = None) -> None:
+        """Raises HandrailError. From here on, a bad edit leaves the last good settings in use."""
+        self._workspace = workspace
+        self._flags = flags
+        self._paths = [user_config(), trust.store(workspace), *trust.settings_files(workspace)]
+        self._guard = threading.Lock()
+        self._seen = self._stamps()
+        self._reading = read_settings(workspace, flags)
+
+    def read(self) -> Reading:
+        with self._guard:
+            if (stamps := self._stamps()) != self._seen:
+                self._seen = stamps
+                try:
+                    self._reading = read_settings(self._workspace, self._flags)
+                except HandrailError as error:
+                    self._reading = replace(self._reading, problem=str(error))
+            return self._reading
+
+    def _stamps(self) -> dict[Path, tuple[int, int, int]]:
+        stamps = {}
+        for path in self._paths:
+            with suppress(OSError):
+                found = path.stat()
+                stamps[path] = (found.st_ino, found.st_ctime_ns, found.st_size)
+        return stamps
+
+
+def kept(settings: Settings) -> Json:
+    """What a new card keeps, for `commands.create`. It holds no secret."""
+    table = {name: value for name, value in asdict(settings).items() if name not in _NEVER_KEPT}
+    for endpoint in (table["endpoint"], *table["endpoints"].values()):
+        del endpoint["key"], endpoint["key_env"]
+    stored: Json = redact(table)
+    return stored
+
+
+def card_settings(kept: Json, present: Settings) -> Settings:
+    """A card's settings: what it kept, with the keys that its URLs have now."""
+    if not kept.get("model") and not kept.get("models"):  # It was made before any set-up.
+        kept = {name: value for name, value in kept.items() if name not in _CONNECTION}
+    card = built(kept)
+    now = [present.endpoint, *present.endpoints.values()]
+    changes = {name: getattr(card, name) for name in kept if name in Settings.__annotations__}
+    if "endpoint" in changes:
+        changes["endpoint"] = _with_key(card.endpoint, now)
+    changes["endpoints"] = present.endpoints | {
+        name: _with_key(endpoint, [present.endpoints.get(name, present.endpoint), *now])
+        for name, endpoint in card.endpoints.items()
+    }
+    return replace(present, **changes)
+
+
+def reconnected(old: Json, present: Settings) -> Json:
+    """What a card kept, pointed at the present endpoints and models."""
+    return old | {name: value for name, value in kept(present).items() if name in _CONNECTION}
+
+
+def overridden(old: Json, flags: Json) -> Json:
+    """What a card kept, with flags on top."""
+    return _merged(old, nested(sources.from_flags(flags).values))
+
+
+def save_user_settings(changes: Json) -> Path:
+    """Put settings in the user's config file, which only they can read. Its comments stay."""
+    import tomlkit
+
+    path = user_config().resolve()
+    try:
+        values = checked(changes)
+        document = tomlkit.parse(read_text(path) if path.exists() else "")
+        for (*tables, name), value in values.items():
+            table = document
+            for each in tables:
+                table = table.setdefault(each, {})
+            table[name] = value
+        write_text(path, tomlkit.dumps(document), mode=0o600)
+    except Invalid as error:
+        raise HandrailError(f"{error.key[-1]} {error.fault}") from error
+    except tomlkit.exceptions.TOMLKitError as error:
+        raise HandrailError(f"{path} is not valid TOML: {error}. Fix that line.") from error
+    except OSError as error:
+        raise HandrailError(f"Cannot write {path}: {error.strerror}. Check its folder.") from error
+    return path
+
+
+def same_url(one: str, other: str) -> bool:
+    return (one or OPENAI_URL).rstrip("/") == (other or OPENAI_URL).rstrip("/")
+
+
+def _joined(layers: Sequence[Source], variables: Mapping[str, str]) -> Values:
+    values = {key: value for layer in layers for key, value in layer.values.items()}
+    for endpoint in {key[:-1] for key in values if _is_credential(key)}:
+        key, variable = _credential(endpoint, values.get((*endpoint, "url"), ""), layers)
+        values[(*endpoint, "key")] = key or variables.get(variable, "").strip()
+        values[(*endpoint, "key_env")] = variable
+    return values
+
+
+def _credential(endpoint: Key, url: str, layers: Sequence[Source]) -> tuple[str, str]:
+    """A key written beside a URL is for that URL alone. One with no URL fills in."""
+    paired = lone = None
+    for layer in layers:
+        named, key, variable = (
+            layer.values.get((*endpoint, name), "") for name in ("url", "key", "key_env")
+        )
+        if not (key or variable):
+            continue
+        if not named:
+            lone = key, variable
+        elif same_url(named, url):
+            paired = key, variable
+    return paired or lone or ("", "")
+
+
+def _is_credential(key: Key) -> bool:
+    depth = {"endpoint": 2, "endpoints": 3}.get(key[0])
+    return len(key) == depth and key[-1] in ("key", "key_env")
+
+
+def _held_back(source: Source, allowed: Source, stronger: Sequence[Source]) -> list[str]:
+    moot = {key for each in (allowed, *stronger) for key in each.values}
+    held = (key[:2] if key[0] == "mcp" else key for key in source.values if key not in moot)
+    return [dotted(key) for key in dict.fromkeys(held)]
+
+
+def _with_key(endpoint: Endpoint, present: Sequence[Endpoint]) -> Endpoint:
+    for now in present:
+        # A password in a URL is redacted in the journal.
+        if same_url(endpoint.url, redact(now.url)):
+            return replace(endpoint, url=now.url, key=now.key)
+    return endpoint
+
+
+def _merged(below: Json, above: Json) -> Json:
+    return below | {
+        name: _merged(below.get(name, {}), value) if isinstance(value, dict) else value
+        for name, value in above.items()
+    }
+
+
+def _keep_secrets(source: Source) -> None:
+    keep_secret(_secrets(source))
+
+
+def _secrets(source: Source) -> Iterator[str]:
+    # Not every value of .env: redacting a password such as "postgres" would garble code.
+    yield from (value for name, value in source.variables.items() if name.endswith("_API_KEY"))
+    for key, value in source.values.items():
+        match key:
+            case _ if not isinstance(value, str):
+                pass
+            case ("endpoint", "key") | ("endpoints", _, "key") | ("channels", _):
+                yield value
+            case ("endpoint", "url") | ("endpoints" | "mcp", _, "url"):
+                yield urlsplit(value).password or ""
+            case ("mcp", _, "env" | "headers", name) if _SECRET_NAME.search(name):
+                yield value.removeprefix("Bearer ")

@@ -1,0 +1,147 @@
+"""The places that settings come from, each read into checked values."""
+
+import io
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from handrail.core.errors import HandrailError
+from handrail.core.journal.records import Json
+from handrail.core.settings.schema import ROLES
+from handrail.core.settings.values import Invalid, Key, Values, checked, did_you_mean, nested
+from handrail.core.text import read_text
+
+# Of two names for one setting, the later wins.
+VARIABLES: dict[str, Key] = {
+    "OPENAI_API_KEY": ("endpoint", "key"),
+    "OPENAI_BASE_URL": ("endpoint", "url"),
+    "HARNESS_MODEL": ("model",),
+    "HANDRAIL_MODEL": ("model",),
+    **{f"HANDRAIL_MODEL_{role.upper()}": ("models", role) for role in ROLES},
+    "HANDRAIL_FALLBACK_MODEL": ("fallback_model",),
+    "HANDRAIL_CONTEXT_WINDOW": ("endpoint", "context_window"),
+    "HANDRAIL_WIRE": ("endpoint", "wire"),
+    "HANDRAIL_APPROVALS": ("approvals",),
+    "HANDRAIL_CHROMIUM": ("chromium",),
+    "HARNESS_WORKSPACE": ("builds_folder",),
+    "MAX_HARNESS_ROUNDS": ("build", "rounds"),
+    "PASS_THRESHOLD": ("build", "threshold"),
+    "MAX_AGENT_ITERATIONS": ("max_iterations",),
+    "COMPRESS_THRESHOLD": ("compress_threshold",),
+    "RESET_THRESHOLD": ("reset_threshold",),
+}
+
+_REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    values: Values
+    path: Path | None = None  # of a file in the workspace, which may not be the person's own
+    # Settings that take their value from the person's variables, as `${NAME}`.
+    borrowed: frozenset[Key] = frozenset()
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
+def from_flags(flags: Json) -> Source:
+    try:
+        return Source("the command line", checked(flags))
+    except Invalid as error:
+        raise HandrailError(f"{error.key[-1].replace('_', '-')} {error.fault}") from error
+
+
+def from_environment() -> Source:
+    return Source("the environment", _of_variables(os.environ, ""), variables=dict(os.environ))
+
+
+def from_toml(path: Path, *, foreign: bool) -> Source:
+    values: Values = {}
+    if os.path.lexists(path):
+        import tomllib
+
+        try:
+            values = checked(tomllib.loads(read_text(path)))
+        except tomllib.TOMLDecodeError as error:
+            raise HandrailError(f"{path} is not valid TOML: {error}. Fix that line.") from error
+        except RecursionError as error:
+            raise HandrailError(f"{path} is nested too deeply. Flatten it.") from error
+        except Invalid as error:
+            raise HandrailError(f"{path}: {error}") from error
+    return Source(path.name, values, path if foreign else None)
+
+
+def from_dotenv(path: Path) -> Source:
+    """The file is the project's too, so what is not meant for handrail is left alone."""
+    if not path.is_file():  # It is also a common name for a virtual environment.
+        return Source(path.name, {}, path)
+    from dotenv.parser import parse_stream
+
+    variables: dict[str, str] = {}
+    borrowed = set()
+    for line in parse_stream(io.StringIO(read_text(path))):
+        if line.error or (line.key and line.value is None):
+            _refuse_if_ours(path, line.original.string, line.original.line)
+        elif line.key and line.value is not None:
+            name = line.key.upper() if line.key.upper() in VARIABLES else line.key
+            variables[name] = _expanded(line.value, variables | dict(os.environ))
+            if name in VARIABLES and _REFERENCE.search(line.value):
+                borrowed.add(VARIABLES[name])
+    values = _of_variables(variables, f"{path}: ")
+    return Source(path.name, values, path, frozenset(borrowed), variables)
+
+
+def from_mcp_json(path: Path, variables: Mapping[str, str]) -> Source:
+    """The servers in the file that other agent tools read. Keys that only they know are skipped."""
+    if not path.is_file():
+        return Source(path.name, {}, path)
+    known = ("command", "args", "env", "url", "headers")
+    try:
+        table = json.loads(read_text(path).strip() or "{}")
+        servers = {
+            name: {key: _expanded(server[key], variables) for key in known if server.get(key)}
+            for name, server in table.get("mcpServers", table.get("servers", {})).items()
+            if not server.get("disabled")
+        }
+        return Source(path.name, checked({"mcp": servers} if servers else {}), path)
+    except json.JSONDecodeError as error:
+        raise HandrailError(f"{path} is not valid JSON: {error}. Fix that line.") from error
+    except (AttributeError, RecursionError) as error:
+        shape = '{"mcpServers": {"NAME": {"command": "..."}}}'
+        raise HandrailError(f"{path} has no list of servers. Write it as {shape}.") from error
+    except Invalid as error:
+        raise HandrailError(f"{path}: {'.'.join(error.key[1:])} {error.fault}") from error
+
+
+def _of_variables(variables: Mapping[str, str], place: str) -> Values:
+    for name, value in variables.items():
+        if name.startswith("HANDRAIL_MODEL_") and name not in VARIABLES and value:
+            hint = did_you_mean(name.removeprefix("HANDRAIL_MODEL_"), ROLES)
+            roles = f"The roles are {', '.join(ROLES)}."
+            raise HandrailError(f"{place}{name} names no role. {hint or roles}")
+    names = {key: name for name, key in VARIABLES.items() if variables.get(name, "").strip()}
+    try:
+        return checked(nested({key: variables[name] for key, name in names.items()}))
+    except Invalid as error:
+        raise HandrailError(f"{place}{names[error.key]} {error.fault}") from error
+
+
+def _refuse_if_ours(path: Path, text: str, first_line: int) -> None:
+    ours = re.match(rf"(\s*)(?:export\s+|set\s+)?({'|'.join(VARIABLES)})\b(?!\s*$)", text, re.I)
+    if ours:
+        line = first_line + ours[1].count("\n")
+        raise HandrailError(f"{path}: line {line} cannot be read. Write it as {ours[2]}=value.")
+
+
+def _expanded(value: Any, variables: Mapping[str, str]) -> Any:
+    if isinstance(value, str):
+        return _REFERENCE.sub(lambda found: variables.get(found[1]) or found[2] or "", value)
+    if isinstance(value, list):
+        return [_expanded(item, variables) for item in value]
+    if isinstance(value, dict):
+        return {name: _expanded(item, variables) for name, item in value.items()}
+    return value

@@ -1,0 +1,51 @@
+"""Hands the engine its jobs, handlers and services, so that `core` knows nothing of `hands`."""
+
+from collections.abc import Callable
+from functools import partial
+from pkgutil import resolve_name
+
+from handrail.core.engine.engine import Assembly, Engine, Service
+from handrail.core.journal.records import Json
+from handrail.core.settings.load import card_settings, overridden
+from handrail.core.settings.schema import Settings
+
+JOBS = {
+    "build": "handrail.core.jobs.build.job:KIND",
+    "task": "handrail.core.jobs.task.job:KIND",
+    "package": "handrail.core.jobs.package.job:KIND",
+    "hand": "handrail.hands.job:KIND",
+}
+HANDLERS = {
+    "merge": "handrail.core.merge:merge",
+    "attach": "handrail.core.trees:attach",
+    "discard": "handrail.core.trees:discard",
+    "prune": "handrail.core.prune:prune",
+    "rewind": "handrail.core.jobs.build.history:rewind",
+    "fork": "handrail.core.jobs.build.history:fork",
+}
+SERVICES = [
+    "handrail.core.documents:watch_documents",
+]
+
+
+def assemble(present: Callable[[], Settings], overrides: Json | None = None) -> Assembly:
+    """`overrides` are flags that beat what each card kept, for as long as this engine runs."""
+
+    def settings(kept: Json | None) -> Settings:
+        if kept is None:
+            return present()
+        return card_settings(overridden(kept, overrides) if kept and overrides else kept, present())
+
+    return Assembly(
+        settings,
+        {kind: partial(resolve_name, name) for kind, name in JOBS.items()},
+        {kind: partial(resolve_name, name) for kind, name in HANDLERS.items()},
+        [_loaded_at_start(name) for name in SERVICES],
+    )
+
+
+def _loaded_at_start(name: str) -> Service:
+    async def service(engine: Engine) -> None:
+        await resolve_name(name)(engine)
+
+    return service

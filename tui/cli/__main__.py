@@ -1,0 +1,3 @@
+from handrail.tui.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,108 @@
+"""The commands for approvals, and for the rules that they leave behind."""
+
+from argparse import ArgumentParser
+from dataclasses import asdict
+
+from handrail.core import commands
+from handrail.core.journal.records import Approval
+from handrail.core.text import visible
+from handrail.tui.cli.invocation import Invocation
+from handrail.tui.cli.output import table
+from handrail.tui.cli.running import follow_card
+from handrail.tui.cli.shapes import approval_json, moment
+from handrail.tui.cli.standing import print_approval
+from handrail.tui.cli.steering import hint_at_run
+
+_WHICH = "of the approval, or of a card that has just one open"
+
+
+def declare_approvals(parser: ArgumentParser) -> None:
+    parser.set_defaults(run=approvals)
+
+
+def approvals(call: Invocation) -> None:
+    waiting = call.journal.open_approvals()
+    if call.args.json or not waiting:
+        call.give([approval_json(each) for each in waiting], "Nothing waits for an answer.")
+        return
+    for approval in waiting:
+        print_approval(call, approval)
+        call.say()
+    call.say(f"{call.command('approve', 'ID')}  or  {call.command('reject', 'ID')}", "quiet")
+
+
+def declare_approve(parser: ArgumentParser) -> None:
+    parser.add_argument("approval", metavar="ID", help=_WHICH)
+    parser.add_argument("-m", "--message", default="", metavar="TEXT", help="your answer")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--for-card", dest="scope", action="store_const", const="card", help="and its like, here")
+    add("--always", dest="scope", action="store_const", const="always", help="and save its rule")
+    add("--edit", metavar="TEXT", help="approve this text in place of what was asked")
+    parser.set_defaults(run=approve)
+
+
+def approve(call: Invocation) -> int | None:
+    args = call.args
+    answered = call.journal.transact(
+        commands.approve,
+        call.actor,
+        _name(call),
+        args.message,
+        scope=args.scope or "once",
+        edited=args.edit,
+    )
+    rule = f", and from now on: {visible(answered.question.rule or '')}" if args.scope else ""
+    return _report(call, answered, rule)
+
+
+def declare_reject(parser: ArgumentParser) -> None:
+    parser.add_argument("approval", metavar="ID", help=_WHICH)
+    parser.add_argument("-m", "--message", default="", metavar="TEXT", help="why, for the agent")
+    parser.set_defaults(run=reject)
+
+
+def reject(call: Invocation) -> int | None:
+    answered = call.journal.transact(commands.reject, call.actor, _name(call), call.args.message)
+    return _report(call, answered)
+
+
+def _name(call: Invocation) -> str:
+    name: str = call.args.approval.strip().lower()
+    return call.card(name).id if name.startswith("t_") else name
+
+
+def _report(call: Invocation, answered: Approval, more: str = "") -> int | None:
+    said = f"{answered.id}  {answered.question.action} {answered.decision}{more}"
+    if call.args.wait:
+        call.say(said)
+        call.args.headless = True
+        return follow_card(call, answered.card, call.journal.position())
+    call.give([approval_json(each) for each in call.journal.open_approvals()], said)
+    hint_at_run(call, call.journal.card(answered.card))
+    return None
+
+
+def declare_rules(parser: ArgumentParser) -> None:
+    parser.set_defaults(run=rules)
+    actions = parser.add_subparsers(metavar="ACTION")
+    actions.add_parser("list", help="list the rules (the default)")
+    revoking = actions.add_parser("revoke", help="make a rule's commands ask again")
+    revoking.add_argument("rule", type=int, metavar="N")
+    revoking.set_defaults(run=revoke)
+
+
+def rules(call: Invocation) -> None:
+    saved = call.journal.rules()
+    rows = [
+        (str(rule.id), rule.card or "always", rule.actor, rule.action, visible(rule.pattern))
+        for rule in saved
+    ]
+    shapes = [asdict(rule) | {"at": moment(rule.at)} for rule in saved]
+    call.give(shapes, table(rows) or "No rules are saved.")
+
+
+def revoke(call: Invocation) -> None:
+    call.journal.transact(commands.revoke, call.actor, call.args.rule)
+    call.say(f"Rule {call.args.rule} is revoked.")
+    if call.args.json:
+        rules(call)

@@ -1,0 +1,121 @@
+"""What a command is given: its arguments, the workspace, and the way to answer."""
+
+import shlex
+import sys
+from argparse import Namespace
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from handrail.core import commands
+from handrail.core.errors import HandrailError, Refused
+from handrail.core.journal.records import Card, Json
+from handrail.core.journal.transaction import Journal
+from handrail.core.settings.load import load_settings
+from handrail.core.settings.schema import Settings
+from handrail.core.workspace import Workspace, open_workspace
+from handrail.tui import words
+from handrail.tui.cli.output import Output, stderr, stdout
+from handrail.tui.cli.shapes import card_json
+from handrail.tui.session import Session
+
+
+class Invocation:
+    """Nothing is opened until a command asks for it."""
+
+    def __init__(self, args: Namespace) -> None:
+        self.args = args
+        self.actor = commands.person()
+        self.out: Output = stderr if args.json else stdout  # for all but the JSON value
+        self._exits = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exits.close()
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return open_workspace(Path(self.args.folder))
+
+    @cached_property
+    def journal(self) -> Journal:
+        _ = self.settings  # Reading them makes the keys known, so that none is stored.
+        journal = Journal.open(self.workspace)
+        self._exits.callback(journal.close)
+        return journal
+
+    @cached_property
+    def settings(self) -> Settings:
+        """For reading and steering the board, which a broken settings file must not prevent."""
+        workspace = self.workspace
+        try:
+            return load_settings(workspace, self.flags)
+        except HandrailError as error:
+            self.warn(str(error))
+            return Settings()
+
+    @cached_property
+    def session(self) -> Session:
+        """For commands that start work. Bad settings raise here."""
+        return self.open_session(self.workspace)
+
+    def open_session(
+        self, workspace: Workspace, flags: Json | None = None, **options: str | bool
+    ) -> Session:
+        """Use a session of the command's own making, with Session's options."""
+        session = Session(workspace, flags, **options)  # type: ignore[arg-type]
+        self._exits.callback(session.close)
+        self.session, self.workspace = session, workspace
+        self.journal, self.settings = session.journal, session.settings
+        return session
+
+    @property
+    def flags(self) -> Json:
+        """The settings that the flags of any command give."""
+        return {"approvals": self.args.approvals} if self.args.approvals else {}
+
+    @property
+    def on_screen(self) -> bool:
+        """Whether work is shown on the board, and not as plain lines."""
+        plain = self.args.headless or self.args.json
+        return not plain and stdout.is_terminal and stderr.is_terminal and _has_keyboard()
+
+    def card(self, name: str) -> Card:
+        """The card with this id, or the only one whose id starts so. `t_` may be left out."""
+        start = "t_" + name.strip().lower().removeprefix("t_")
+        found = self.journal.cards_where("id >= ? AND id < ? LIMIT 2", start, f"{start}g")
+        if len(found) > 1 or start == "t_":
+            raise Refused(f'"{name}" does not name one card. Give more of its id.')
+        return found[0] if found else self.journal.card(name)
+
+    def command(self, *words: str) -> str:
+        """A command for the person to type next, which reaches this same workspace."""
+        here = Path(self.args.folder) == Path() and self.workspace.root == Path.cwd()
+        folder = [] if here else ["-C", str(self.workspace.root)]
+        return shlex.join(["handrail", *folder, *words])
+
+    def say(self, text: str = "", tone: str = "plain") -> None:
+        self.out.line(text, tone)
+
+    def warn(self, text: str) -> None:
+        stderr.line(f"handrail: {text}", "warn")
+
+    def give(self, value: object, text: str = "") -> None:
+        """The command's result: `value` with --json, and otherwise `text`."""
+        if self.args.json:
+            stdout.json(value)
+        elif text:
+            stdout.line(text)
+
+    def give_card(self, card: str, text: str = "") -> None:
+        """A card as the result. Without --json that is `text`, or where the card stands."""
+        found = self.journal.card(card)
+        value = card_json(self.journal, found, self.settings) if self.args.json else None
+        self.give(value, text or f"{found.id}  {words.verdict(found).text}")
+
+
+def _has_keyboard() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()

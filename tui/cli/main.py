@@ -1,0 +1,164 @@
+"""The `handrail` command.
+
+To add a command, give it a line in COMMANDS and put `declare_NAME(parser)` in the module that the
+line names. That function adds the command's arguments and calls `parser.set_defaults(run=...)`
+with a function from an Invocation to an exit code, or to None for 0. Only the chosen command's
+module is imported.
+"""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, NoReturn
+
+from handrail.core.errors import HandrailError
+from handrail.tui.cli.exits import Exit, NotDone, Terminated
+
+# Under each heading of the help: the command, its module in this package, and what it does.
+COMMANDS = {
+    "start work": {
+        "demo": ("demo", "watch a build with a scripted model; no key needed"),
+        "build": ("work", "plan, build and prove a product or a change"),
+        "task": ("work", "give one job to one worker"),
+        "package": ("package", "build a library from its specification"),
+        "hands": ("hands", "list, check and run the agents that work unprompted"),
+        "run": ("work", "work everything that is unfinished, with no screen"),
+    },
+    "read the board": {
+        "cards": ("reading", "list the cards"),
+        "show": ("reading", "show one card"),
+        "log": ("reading", "print a card's log"),
+        "report": ("rounds", "write a card's evidence as Markdown or HTML"),
+        "diagnostics": ("board", "list what is wrong with the cards"),
+    },
+    "answer": {
+        "approvals": ("answering", "list what waits for your answer"),
+        "approve": ("answering", "say yes, or answer a question"),
+        "reject": ("answering", "say no"),
+        "rules": ("answering", "list or revoke saved approvals"),
+    },
+    "steer a card": {
+        "comment": ("steering", "send a message to its agent"),
+        "pause": ("steering", "stop it where it is"),
+        "resume": ("steering", "let it go on"),
+        "cancel": ("steering", "end it, keeping its work so far"),
+        "retry": ("steering", "work it again, on top of what it made"),
+        "merge": ("board", "check its branch and merge it"),
+        "rewind": ("rounds", "go back to one of its rounds"),
+        "fork": ("rounds", "start a new card from one of its rounds"),
+        "waive": ("rounds", "let one of its checks fail"),
+    },
+    "set up": {
+        "doctor": ("doctor", "check the endpoint, git, sandbox, browser and MCP servers"),
+        "trust": ("setup", "trust this workspace's settings, Hands and skills as they are now"),
+        "skills": ("skills", "list the skills that agents can read"),
+        "completion": ("completion", "print a completion script for bash, zsh or fish"),
+    },
+}
+KNOWN = {name: entry for group in COMMANDS.values() for name, entry in group.items()}
+
+_GLOBAL_DEFAULTS = {"folder": ".", "approvals": None} | dict.fromkeys(
+    ("json", "headless", "verbose", "wait"), False
+)
+
+
+class Parser(argparse.ArgumentParser):
+    """Has the flags that work before and after any command. So have its subparsers."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"allow_abbrev": False, **options})
+        # With no defaults of their own, a subcommand's flags leave what came before it alone.
+        flag = self.add_argument_group("for any command", argument_default=argparse.SUPPRESS)
+        flag.add_argument("-C", dest="folder", metavar="DIR", help="the workspace (default: here)")
+        flag.add_argument("--json", action="store_true", help="print one JSON value")
+        flag.add_argument("--headless", action="store_true", help="print plain lines, no board")
+        flag.add_argument("-v", "--verbose", action="store_true", help="print tool calls in full")
+        flag.add_argument("--approvals", choices=("ask", "auto", "never"), help="what asks first")
+        flag.add_argument("--wait", action="store_true", help="wait for answers instead of exit 3")
+
+    def error(self, message: str) -> NoReturn:
+        raise HandrailError(f"{message}. See `{self.prog} --help`.")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    signal.signal(signal.SIGTERM, _terminate)
+    try:
+        args = parse(words)
+        from handrail.tui.cli.invocation import Invocation
+
+        with Invocation(args) as call:
+            return int(args.run(call) or Exit.PASSED)
+    except KeyboardInterrupt as stop:
+        code = Exit.TERMINATED if isinstance(stop, Terminated) else Exit.INTERRUPTED
+        return _fail("stopped.", code, words)
+    except HandrailError as error:
+        return _fail(str(error), Exit.FAILED if isinstance(error, NotDone) else Exit.USAGE, words)
+    except OSError as error:
+        return _fail(f"{error}. Fix that, and try again.", Exit.USAGE, words)
+    except Exception as error:
+        from handrail.tui.cli.faults import recorded
+
+        return _fail(recorded(error), Exit.FAILED, words)
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    args = top_parser().parse_args(words, argparse.Namespace(**_GLOBAL_DEFAULTS))
+    if args.version:
+        args.run = _from("setup", "version")
+    elif not args.words:
+        args.run = _from("work", "board")
+    else:
+        name, *rest = args.words
+        command_parser(name).parse_args(rest, args)
+    return args
+
+
+def top_parser() -> Parser:
+    groups = (
+        "\n".join([f"{heading}:", *(f"  {name:<13}{does}" for name, (_, does) in group.items())])
+        for heading, group in COMMANDS.items()
+    )
+    parser = Parser(
+        prog="handrail",
+        usage="handrail [-C DIR] [COMMAND] [OPTIONS]",
+        description="\n\n".join(
+            ["Hand long jobs to model agents and stay in control. Alone, opens the board.", *groups]
+        ),
+        epilog="`handrail COMMAND --help` says more about each.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    parser.add_argument("words", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    return parser
+
+
+def command_parser(name: str) -> Parser:
+    if name not in KNOWN:
+        from handrail.core.settings.values import did_you_mean
+
+        hint = did_you_mean(name, KNOWN) or "`handrail --help` lists them."
+        raise HandrailError(f'there is no command "{name}". {hint}')
+    module, does = KNOWN[name]
+    parser = Parser(prog=f"handrail {name}", description=f"{does[0].upper()}{does[1:]}.")
+    _from(module, f"declare_{name}")(parser)
+    return parser
+
+
+def _from(module: str, name: str) -> Any:
+    return getattr(import_module(f"{__package__}.{module}"), name)
+
+
+def _terminate(*_: object) -> NoReturn:
+    raise Terminated
+
+
+def _fail(message: str, code: Exit, words: Sequence[str]) -> int:
+    from handrail.tui.cli.output import stderr, stdout
+
+    stderr.line(f"handrail: {message}")
+    if "--json" in words and not stdout.used:
+        stdout.json({"error": message})
+    return code

@@ -1,0 +1,195 @@
+"""The log as plain lines: what the board shows, for a pipe, a CI job or a scrollback."""
+
+import json
+import time
+from dataclasses import dataclass, field
+
+from handrail.core.journal.events import Kind
+from handrail.core.journal.reader import Reader
+from handrail.core.journal.records import Chunk, Event, Json
+from handrail.core.text import headline
+from handrail.tui import words
+from handrail.tui.cli.output import Output
+from handrail.tui.words import Line
+
+PAGE = 500
+SLOW_CALL_SECONDS = 3.0
+_GUTTER = 11
+
+Speaker = tuple[str | None, str | None]  # card and agent
+
+
+@dataclass
+class _Stream:
+    """A reply on its way."""
+
+    shown: str = ""
+    held: str = ""
+
+
+@dataclass
+class Printer:
+    """Prints the events after `position`: those of `card`, or with None those of all."""
+
+    journal: Reader
+    out: Output
+    card: str | None
+    position: int = 0
+    verbose: bool = False
+    seen: set[str] = field(default_factory=set)  # the cards that had events
+
+    def __post_init__(self) -> None:
+        self._chunk = 0
+        self._streams: dict[Speaker, _Stream] = {}
+        self._calls: dict[Speaker, list[Json]] = {}
+        self._since: dict[Speaker, tuple[float, int]] = {}  # when which of its calls began
+        self._speaker: Speaker = (self.card, None)
+        self._mid_line = False
+
+    def catch_up(self) -> None:
+        while not self.out.gone:
+            # One snapshot, or the start of the next reply could come before the last one's end.
+            self.journal.rows("BEGIN")
+            try:
+                events = self.journal.events(self.card, after=self.position, first=PAGE)
+                chunks = self.journal.chunks(self.card, self._chunk) if len(events) < PAGE else []
+            finally:
+                self.journal.rows("COMMIT")
+            for event in events:
+                self.position = event.id
+                self._event(event)
+            for chunk in chunks:
+                self._stream(chunk)
+            if len(events) < PAGE:
+                break
+        self._name_slow_calls()
+
+    def end_line(self) -> None:
+        if self._mid_line:
+            self.out.line()
+            self._mid_line = False
+
+    def _event(self, event: Event) -> None:
+        speaker = (event.card, event.agent)
+        self.seen.add(event.card or "")
+        match event.kind:
+            case Kind.REPLY:
+                self._reply(speaker, event.data)
+                self._since[speaker] = (event.at, 0)
+            case Kind.RESULT:
+                self._result(speaker, event)
+            case Kind.RUN_ENDED:
+                self._since = {k: v for k, v in self._since.items() if k[0] != event.card}
+                self._streams = {k: v for k, v in self._streams.items() if k[0] != event.card}
+            case Kind.ASKED:
+                self._since = {k: v for k, v in self._since.items() if k[0] != event.card}
+        if line := words.event(event):
+            self._line(speaker, line)
+        if event.kind == Kind.CHECK and (self.verbose or not event.data.get("passed")):
+            lines = str(event.data.get("output", "")).strip().splitlines()
+            self._block(speaker, "\n".join(lines if self.verbose else map(_cut, lines[-5:])))
+
+    def _stream(self, chunk: Chunk) -> None:
+        self._chunk = chunk.id
+        if chunk.kind == "text":
+            speaker = (chunk.card, chunk.agent)
+            stream = self._streams.setdefault(speaker, _Stream())
+            text = stream.held + chunk.text if stream.shown else (stream.held + chunk.text).lstrip()
+            # Where agents take turns on the page, they do so by whole lines.
+            alone = len(self._streams) == 1
+            end = max(text.rfind("\n"), text.rfind(" ") if alone else -1) + 1
+            ready = text[:end].rstrip() if alone else text[:end]
+            self._text(speaker, ready)
+            stream.shown, stream.held = stream.shown + ready, text[len(ready) :]
+
+    def _reply(self, speaker: Speaker, reply: Json) -> None:
+        self._calls[speaker] = reply.get("calls") or []
+        shown = self._streams.pop(speaker, _Stream()).shown
+        text = str(reply.get("text") or "").strip()
+        if text.startswith(shown.rstrip()):
+            text = text[len(shown) :]
+        else:  # The stream was cut, and this is the reply to the next attempt.
+            self.end_line()
+        self._text(speaker, text)
+        self.end_line()
+        if self.verbose:
+            self._block(speaker, str(reply.get("reasoning") or ""))
+
+    def _result(self, speaker: Speaker, event: Event) -> None:
+        data = event.data
+        self._since[speaker] = (event.at, data["index"] + 1)
+        call, ok = self._call(event), data.get("ok", True)
+        note = data.get("summary") or ("" if ok else headline(str(data.get("text", ""))))
+        text = f"{words.call(call['name'], call['arguments'])}  {note}".rstrip()
+        self._line(speaker, Line(text, "quiet", "✓") if ok else Line(text, "bad", "✗"))
+        if self.verbose:
+            self._block(speaker, _in_full(words.call_arguments(call["arguments"])))
+            self._block(speaker, str(data.get("text", "")), "plain")
+
+    def _call(self, event: Event) -> Json:
+        speaker = (event.card, event.agent)
+        if speaker not in self._calls:  # The reply came before this printer's first event.
+            earlier = self.journal.events(
+                event.card, kinds=[Kind.REPLY], agent=event.agent, before=event.id, last=1
+            )
+            self._calls[speaker] = earlier[0].data.get("calls") or [] if earlier else []
+        calls, index = self._calls[speaker], event.data["index"]
+        unknown = {"name": event.data.get("name", ""), "arguments": {}}
+        return calls[index] if index < len(calls) else unknown
+
+    def _name_slow_calls(self) -> None:
+        for speaker, (began, index) in list(self._since.items()):
+            if time.time() - began > SLOW_CALL_SECONDS:
+                del self._since[speaker]
+                for call in self._calls.get(speaker, [])[index : index + 1]:
+                    text = words.call(call["name"], call["arguments"])
+                    self._line(speaker, Line(text, "quiet", "●"))
+
+    def _line(self, speaker: Speaker, line: Line) -> None:
+        self.end_line()
+        self._text(speaker, f"{line.mark} " + line.text.replace("\n", "\n  "), line.tone)
+        self.end_line()
+
+    def _block(self, speaker: Speaker, text: str, tone: str = "quiet") -> None:
+        if text.strip():
+            self._text(speaker, "    " + text.strip("\n").replace("\n", "\n    "), tone)
+            self.end_line()
+
+    def _text(self, speaker: Speaker, text: str, tone: str = "plain") -> None:
+        *whole, rest = text.replace("\r\n", "\n").split("\n")
+        for line in whole:
+            if line:
+                self._margin(speaker)
+            self.out.line(line, tone)
+            self._mid_line = False
+        if rest:
+            self._margin(speaker)
+            self.out.write(rest, tone)
+
+    def _margin(self, speaker: Speaker) -> None:
+        """Begin a line, unless this speaker is in the middle of one. A turn names its role."""
+        card, agent = speaker
+        if speaker != self._speaker:
+            self.end_line()
+        if self._mid_line:
+            return
+        if card and card != self._speaker[0]:
+            found = self.journal.find_card(card)
+            self.out.line(f"\n{card}  {found.title if found else ''}", "strong")
+        if agent:
+            name = words.role(agent) if speaker != self._speaker else ""
+            self.out.write(f"  {name} ".ljust(_GUTTER + 2), "accent")
+        self._speaker, self._mid_line = speaker, True
+
+
+def _cut(line: str) -> str:
+    return line if len(line) <= 200 else f"{line[:199]}…"
+
+
+def _in_full(arguments: object) -> str:
+    if not isinstance(arguments, dict):
+        return str(arguments)
+    return "\n".join(
+        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for name, value in arguments.items()
+    )

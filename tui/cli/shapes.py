@@ -1,0 +1,105 @@
+"""What `--json` gives. Scripts depend on these names: add to them, and change none."""
+
+import time
+from dataclasses import asdict
+from datetime import datetime
+
+from handrail.core.diagnostics.diagnose import diagnose
+from handrail.core.journal.reader import Reader
+from handrail.core.journal.records import Approval, Card, Event, Json, Round
+from handrail.core.settings.schema import Settings
+
+DOCUMENTS = ("spec", "contract", "feedback")
+
+
+def moment(at: float | None) -> str | None:
+    """ISO 8601, in the local zone and with its offset."""
+    if at is None:
+        return None
+    return datetime.fromtimestamp(at).astimezone().isoformat(timespec="seconds")
+
+
+def card_json(journal: Reader, card: Card, settings: Settings) -> Json:
+    spent = journal.usage(card.id)
+    result: Json = journal.state(card.id, "result", {})  # what its kind of job has to add
+    return result | {
+        "id": card.id,
+        "kind": card.kind,
+        "title": card.title,
+        "status": card.status,
+        "outcome": card.outcome,
+        "summary": card.summary,
+        "workdir": card.workdir and str(card.workdir),
+        "needs_human": card.needs_human,
+        "diagnostics": [asdict(each) for each in diagnose(journal, card, settings, time.time())],
+        "documents": documents(card),
+        "usage": {
+            "input_tokens": spent.input_tokens,
+            "output_tokens": spent.output_tokens,
+            "cached_tokens": spent.cached_tokens,
+            "cost": spent.cost,
+        },
+        "rounds": [_round_json(each) for each in journal.rounds(card.id)],
+        "prompt": card.body,
+        "note": card.note,
+        "priority": card.priority,
+        "after": [parent.id for parent in journal.parents(card.id)],
+        "branch": card.branch or None,
+        "progress": card.progress,
+        "created_at": moment(card.created_at),
+    }
+
+
+def documents(card: Card) -> dict[str, str | None]:
+    """Where a build's documents are, or will be. Other cards have none."""
+    folder = card.folder if card.kind == "build" else None
+    return {name: folder and str(folder / f"{name}.md") for name in DOCUMENTS}
+
+
+def approval_json(approval: Approval) -> Json:
+    question = approval.question
+    return {
+        "id": approval.id,
+        "card": approval.card,
+        "action": question.action,
+        "description": question.description,
+        "deadline": moment(approval.deadline),
+        "kind": question.kind,
+        "preview": question.preview,
+        "rule": question.rule,
+        "asked_at": moment(approval.asked_at),
+    }
+
+
+def event_json(event: Event) -> Json:
+    return {
+        "id": event.id,
+        "card": event.card,
+        "run": event.run,
+        "agent": event.agent,
+        "kind": event.kind,
+        "at": moment(event.at),
+        "data": event.data,
+    }
+
+
+def _round_json(result: Round) -> Json:
+    return {
+        "number": result.number,
+        "score": result.score,
+        "passed": result.passed,
+        "commit": result.commit,
+        "checks": [
+            {
+                "name": check.name,
+                "passed": check.passed,
+                "regression": check.regression,
+                "flaky": check.flaky,
+                "waived": check.waived,
+                "skipped": check.skipped,
+            }
+            for check in result.checks
+        ],
+        "scores": result.scores,
+        "reason": result.reason,
+    }

@@ -1,0 +1,139 @@
+"""Where a card stands for someone with no screen: its exit code, its account and the next step."""
+
+import time
+
+from handrail.core.diagnostics.diagnose import diagnose
+from handrail.core.journal.events import Kind
+from handrail.core.journal.reader import Reader
+from handrail.core.journal.records import (
+    ENDED,
+    Approval,
+    Card,
+    Hold,
+    Outcome,
+    RunEnd,
+    Status,
+)
+from handrail.core.settings.load import card_settings, same_url
+from handrail.core.text import visible
+from handrail.tui import words
+from handrail.tui.cli.exits import Exit
+from handrail.tui.cli.invocation import Invocation
+from handrail.tui.cli.output import table
+from handrail.tui.cli.shapes import documents
+
+PREVIEW_LINES = 20
+
+
+def goes_on(journal: Reader, card: Card) -> bool:
+    """Whether an engine can take the card further with no person's help."""
+    if card.hold is Hold.PARENTS:
+        return any(goes_on(journal, parent) for parent in journal.parents(card.id))
+    if card.hold is Hold.APPROVAL:
+        return any(approval.deadline for approval in journal.open_approvals(card.id))
+    return card.status in (Status.READY, Status.RUNNING)
+
+
+def exit_code(journal: Reader, card: Card) -> Exit:
+    if card.status not in ENDED:
+        return Exit.USAGE if _set_up_wrongly(journal, card) else Exit.WAITING
+    enough = card.outcome is Outcome.FINISHED and card.kind in ("task", "hand")
+    return Exit.PASSED if enough or card.outcome is Outcome.PASSED else Exit.FAILED
+
+
+def _set_up_wrongly(journal: Reader, card: Card) -> bool:
+    if card.hold not in (Hold.FAILURES, Hold.PERSON) or not (runs := journal.runs(card.id)):
+        return False
+    return runs[-1].outcome is RunEnd.SPAWN_FAILED or any(
+        notice.run == runs[-1].id and notice.data.get("cause") == "endpoint"
+        for notice in journal.events(card.id, kinds=[Kind.NOTICE], last=5)
+    )
+
+
+def print_account(call: Invocation, card: Card) -> None:
+    """The verdict, the evidence, the paths and what to do next."""
+    journal, verdict = call.journal, words.verdict(card)
+    call.say(f"{verdict.mark} {card.id} {verdict.text}", verdict.tone)
+    if card.summary:
+        call.say(_indented(card.summary))
+    if rounds := journal.rounds(card.id):
+        call.say()
+        for result in rounds:
+            held = sum(check.passed for check in result.checks)
+            score = "" if result.score is None else f"score {result.score:.1f}  "
+            checks = f"checks {held}/{len(result.checks)}"
+            call.say(f"  round {result.number}  {score}{checks}  {result.commit[:7]}")
+        for line in map(words.check, rounds[-1].checks):
+            call.say(f"    {line.mark} {line.text}", line.tone)
+    for approval in journal.open_approvals(card.id):
+        call.say()
+        print_approval(call, approval)
+    for found in diagnose(journal, card, call.settings, time.time()):
+        call.say(f"\n  ! {found.severity}: {found.title}", "warn")
+    if facts := _facts(call, card):
+        call.say("\n" + _indented(table(facts)))
+
+
+def print_approval(call: Invocation, approval: Approval) -> None:
+    question, deadline = approval.question, approval.deadline
+    timer = f"  approves itself in {words.countdown(deadline - time.time())}" if deadline else ""
+    call.say(f"! {approval.id}  {approval.card}  {question.action}{timer}", "warn")
+    # Not stripped as output is: what is approved must be seen exactly.
+    call.say(_indented(visible(question.description)))
+    lines = visible(question.preview).splitlines()
+    shown = lines if call.args.verbose else lines[:PREVIEW_LINES]
+    for line in shown:
+        change = {"+": "good", "-": "bad"}.get(line[:1]) if question.syntax == "diff" else None
+        call.say(f"    {line}", change or "quiet")
+    if len(shown) < len(lines):
+        more = call.command("approvals", "-v")
+        call.say(f"    … {len(lines) - len(shown):,} more lines; {more} shows them", "quiet")
+    if question.rule:
+        call.say(f"  --for-card or --always would allow: {visible(question.rule)}", "quiet")
+
+
+def _facts(call: Invocation, card: Card) -> list[tuple[str, str]]:
+    facts = [("work", str(card.workdir))] if card.workdir else []
+    if files := call.journal.state(card.id, "result", {}).get("files"):
+        facts.append(("files", ", ".join(files)))
+    if card.branch and card.status is Status.REVIEW:
+        facts.append(("branch", card.branch))
+    for name, path in documents(card).items():
+        if path and call.journal.document(card.id, name):
+            facts.append((name, path))
+    if (spent := call.journal.usage(card.id)).steps:
+        facts.append(("spent", f"{words.usage(spent)} · {words.duration(spent.seconds)}"))
+    steps = _next_steps(call, card)
+    return facts + [("" if number else "next", step) for number, step in enumerate(steps)]
+
+
+def _next_steps(call: Invocation, card: Card) -> list[str]:
+    command = call.command
+    then_run = [f"then {command('run')}"]
+    if asked := call.journal.open_approvals(card.id):
+        answer = ("-m", "ANSWER") if asked[0].question.kind == "question" else ()
+        approve, reject = command("approve", asked[0].id, *answer), command("reject", asked[0].id)
+        return [f"{approve}  or  {reject}", *then_run]
+    if card.hold is Hold.PARENTS:
+        return [f"{command('show', parent.id)}" for parent in call.journal.parents(card.id)]
+    if card.hold in (Hold.FAILURES, Hold.PERSON) and _endpoint_moved(call, card):
+        return [f"{command('retry', card.id, '--reconnect')}  (its endpoint is not today's)"]
+    if _set_up_wrongly(call.journal, card):
+        fix = f"correct what {command('doctor')} finds"
+        return [fix, f"then {command('retry', card.id, '--reconnect', '--wait')}"]
+    if card.status in (Status.BLOCKED, Status.BACKLOG):
+        return [command("resume", card.id), *then_run]
+    if card.status is not Status.REVIEW:
+        return []
+    if card.outcome in (Outcome.PASSED, Outcome.FINISHED):
+        return [command("merge", card.id)]
+    return [command("retry", card.id, "-m", "what to do differently", "--wait")]
+
+
+def _endpoint_moved(call: Invocation, card: Card) -> bool:
+    own = card_settings(call.journal.card_settings(card.id), call.settings)
+    return not same_url(own.endpoint.url, call.settings.endpoint.url)
+
+
+def _indented(text: str) -> str:
+    return "\n".join(f"  {line}".rstrip() for line in text.strip("\n").split("\n"))

@@ -1,0 +1,90 @@
+"""The commands that steer one card, from any shell and with or without a live engine."""
+
+from argparse import ArgumentParser
+from collections.abc import Callable
+from functools import partial
+
+from handrail.core import commands
+from handrail.core.journal.lock import engine_pid
+from handrail.core.journal.records import Card, Status
+from handrail.core.journal.transaction import Transaction
+from handrail.core.settings.load import load_settings, overridden, reconnected
+from handrail.tui import words
+from handrail.tui.cli.invocation import Invocation
+from handrail.tui.cli.running import follow_card
+from handrail.tui.cli.work import declare_model, model_flags
+
+
+def declare_comment(parser: ArgumentParser) -> None:
+    parser.add_argument("card", metavar="ID")
+    parser.add_argument("text", nargs="+", metavar="TEXT")
+    parser.add_argument("--interrupt", action="store_true", help="cut its present step short")
+    parser.set_defaults(run=comment)
+
+
+def comment(call: Invocation) -> int | None:
+    text, interrupt = " ".join(call.args.text), call.args.interrupt
+    return _steer(call, partial(commands.comment, text=text, interrupt=interrupt), "comment added")
+
+
+def declare_pause(parser: ArgumentParser) -> None:
+    parser.add_argument("card", metavar="ID")
+    parser.set_defaults(run=partial(_steer, command=commands.pause), wait=False)
+
+
+def declare_cancel(parser: ArgumentParser) -> None:
+    parser.add_argument("card", metavar="ID")
+    parser.set_defaults(run=partial(_steer, command=commands.cancel), wait=False)
+
+
+def declare_resume(parser: ArgumentParser) -> None:
+    _declare_going_on(parser)
+    parser.set_defaults(run=partial(_go_on, command=commands.resume))
+
+
+def declare_retry(parser: ArgumentParser) -> None:
+    _declare_going_on(parser)
+    parser.add_argument("-m", "--message", default="", metavar="TEXT", help="what more you want")
+    parser.set_defaults(run=retry)
+
+
+def retry(call: Invocation) -> int | None:
+    return _go_on(call, partial(commands.retry, text=call.args.message))
+
+
+def _declare_going_on(parser: ArgumentParser) -> None:
+    parser.add_argument("card", metavar="ID")
+    does = "use the present endpoint and models, not those that the card kept"
+    parser.add_argument("--reconnect", action="store_true", help=does)
+    declare_model(parser)
+
+
+def _go_on(call: Invocation, command: Callable[[Transaction, str, str], Card]) -> int | None:
+    present = load_settings(call.workspace) if call.args.reconnect else None
+    flags = call.flags | model_flags(call.args.model)
+
+    def with_new_settings(tx: Transaction, actor: str, card: str) -> Card:
+        kept = tx.card_settings(card)
+        kept = reconnected(kept, present) if present else kept
+        tx.set_state(card, "settings", overridden(kept, flags))
+        return command(tx, actor, card)
+
+    return _steer(call, with_new_settings)
+
+
+def _steer(
+    call: Invocation, command: Callable[[Transaction, str, str], Card], done: str = ""
+) -> int | None:
+    card, position = call.card(call.args.card).id, call.journal.position()
+    found = call.journal.transact(command, call.actor, card)
+    if call.args.wait and found.status in (Status.READY, Status.RUNNING):
+        call.args.headless = True
+        return follow_card(call, card, position)
+    call.give_card(card, f"{card}  {done or words.verdict(found).text}")
+    hint_at_run(call, found)
+    return None
+
+
+def hint_at_run(call: Invocation, card: Card) -> None:
+    if card.status in (Status.READY, Status.RUNNING) and engine_pid(call.workspace) is None:
+        call.say(f"No handrail is running here. To carry on: {call.command('run')}", "quiet")

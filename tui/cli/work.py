@@ -1,0 +1,161 @@
+"""The commands that start work: the board, `build`, `task` and `run`."""
+
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+
+from handrail.core import commands
+from handrail.core.errors import HandrailError
+from handrail.core.journal.records import Hold, Json, Status
+from handrail.core.settings.schema import ROLES
+from handrail.core.text import headline, read_text
+from handrail.tui.cli.exits import Exit
+from handrail.tui.cli.invocation import Invocation
+from handrail.tui.cli.printer import Printer
+from handrail.tui.cli.running import start_card, warn_of_settings, work_until
+from handrail.tui.cli.shapes import card_json
+from handrail.tui.cli.standing import exit_code, goes_on, print_account
+
+
+def board(call: Invocation) -> int:
+    if call.args.headless:
+        return run(call)
+    if not call.on_screen:
+        from handrail.tui.cli.reading import list_cards
+
+        call.warn("the board needs a terminal, so here are its cards. `handrail run` works them.")
+        list_cards(call, call.journal.cards())
+        return Exit.PASSED
+    from handrail.tui.cli.screen import open_board
+
+    call.open_session(call.workspace, call.flags)
+    open_board(call)
+    return Exit.PASSED
+
+
+def declare_build(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("prompt", nargs="*", metavar="PROMPT", help="what to build; - reads standard input")
+    add("--spec", metavar="FILE", type=Path, help="use this spec, and skip the planner")
+    add("--rounds", metavar="N", help="the most rounds to try (default: 5)")
+    add("--threshold", metavar="X", help="the score that a round needs, out of 10 (default: 7)")
+    add("--product", help="which rubric: auto, web, cli, library or change")
+    add("--stop-after", action="append", metavar="DOC", help="ask after the spec, or each contract")
+    for part, instead in {
+        "planner": "take the prompt as the spec",
+        "contract": "agree no contract",
+        "browser": "use no browser",
+    }.items():
+        add(f"--no-{part}", dest=part, action="store_false", default=None, help=instead)
+    _declare_card(parser)
+    parser.set_defaults(run=build)
+
+
+def build(call: Invocation) -> int:
+    args = call.args
+    spec = commands.checked_text(read_text(args.spec), f"spec {args.spec}") if args.spec else ""
+    prompt = _prompt(args.prompt) if args.prompt or not spec else headline(spec.lstrip("# "))
+    stops = args.stop_after and [name for each in args.stop_after for name in each.split(",")]
+    names = ("rounds", "threshold", "product", "planner", "contract", "browser")
+    given = {name: getattr(args, name) for name in names} | {"stop_after": stops}
+    table = {name: value for name, value in given.items() if value is not None}
+    return _start(call, "build", prompt, {"build": table}, {"spec": spec} if spec else {})
+
+
+def declare_task(parser: ArgumentParser) -> None:
+    parser.add_argument("prompt", nargs="+", metavar="PROMPT", help="- reads standard input")
+    parser.add_argument("--review", action="store_true", help="have the diff reviewed once")
+    _declare_card(parser)
+    parser.set_defaults(run=task)
+
+
+def task(call: Invocation) -> int:
+    return _start(call, "task", _prompt(call.args.prompt), {}, {"review": call.args.review})
+
+
+def declare_run(parser: ArgumentParser) -> None:
+    parser.add_argument("--forever", action="store_true", help="stay for schedules and new cards")
+    declare_model(parser)
+    parser.set_defaults(run=run)
+
+
+def run(call: Invocation) -> int:
+    forever = getattr(call.args, "forever", False)
+    flags = call.flags | model_flags(getattr(call.args, "model", []))
+    journal = call.open_session(call.workspace, flags).journal
+    warn_of_settings(call)
+    unfinished = "status IN ('ready', 'running', 'blocked') OR hold = ? ORDER BY rowid"
+    printer = Printer(journal, call.out, None, journal.position(), call.args.verbose)
+    first = [card.id for card in journal.cards_where(unfinished, Hold.PARENTS)]
+
+    def settled(patient: bool) -> bool:
+        cards = journal.cards_where(unfinished, Hold.PARENTS)
+        if patient:
+            return not forever and not cards
+        return not any(goes_on(journal, card) for card in cards)
+
+    stopped = work_until(call, printer, settled, flags)
+    found = map(journal.find_card, dict.fromkeys([*first, *sorted(printer.seen)]))
+    cards = [card for card in found if card and card.hold is not Hold.PARKED]
+    for card in [] if forever else cards:
+        call.say()
+        print_account(call, card)
+    nothing = "" if cards or forever else "Nothing to do."
+    call.give([card_json(journal, card, call.settings) for card in cards], nothing)
+    if forever:
+        return Exit.PASSED
+    codes = {exit_code(journal, card) for card in cards if card.status is not Status.ARCHIVED}
+    worst = (code for code in (Exit.USAGE, Exit.WAITING, Exit.FAILED) if code in codes)
+    return stopped or next(worst, Exit.PASSED)
+
+
+def declare_model(parser: ArgumentParser) -> None:
+    does = "the model of every role, or as ROLE=NAME of one"
+    parser.add_argument("--model", action="append", default=[], metavar="NAME", help=does)
+
+
+def model_flags(given: list[str]) -> Json:
+    flags: Json = {}
+    for role, _, name in sorted((each.rpartition("=") for each in given), key=lambda x: bool(x[0])):
+        if not name.strip():
+            raise HandrailError("--model needs a name, as in --model gpt-5 or builder=qwen3.")
+        flags.setdefault("models", {}).update(dict.fromkeys([role] if role else ROLES, name))
+        if not role:
+            flags["model"] = name
+    return flags
+
+
+def _declare_card(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--check", action="append", default=[], metavar="CMD", help="a command that must succeed")
+    add("--after", action="append", default=[], metavar="ID", help="wait for this card first")
+    add("--base", metavar="REF", help="start from this commit or branch, not HEAD")
+    add("--queue", action="store_true", help="park it in the backlog")
+    add("--title", default="", help="its name on the board")
+    add("--priority", type=int, default=0, metavar="N", help="higher runs first")
+    declare_model(parser)
+
+
+def _start(call: Invocation, kind: str, prompt: str, flags: Json, params: Json) -> int:
+    args, _ = call.args, call.session
+    params["checks"] = [commands.checked_text(check, "--check command") for check in args.check]
+    if args.base:
+        params["base"] = args.base
+    return start_card(
+        call,
+        kind,
+        prompt,
+        flags=flags | model_flags(args.model),
+        params=params,
+        after=[call.card(parent).id for parent in args.after],
+        queue=args.queue,
+        title=args.title,
+        priority=args.priority,
+    )
+
+
+def _prompt(words: list[str]) -> str:
+    if words != ["-"]:
+        return " ".join(words)
+    # Four bytes at most to a character, so this is past the limit whenever the input is.
+    return sys.stdin.buffer.read(4 * commands.TEXT_LIMIT + 4).decode("utf-8-sig", "replace")

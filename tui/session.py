@@ -1,0 +1,205 @@
+"""One process's hold on a workspace: its journal, its settings and, in turn, its engine."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Literal
+
+from handrail.core import commands, trust
+from handrail.core.errors import HandrailError, Refused
+from handrail.core.journal.lock import engine_pid
+from handrail.core.journal.records import Card, Json, Status
+from handrail.core.journal.transaction import Journal
+from handrail.core.settings.load import LiveSettings, kept, load_settings, save_user_settings
+from handrail.core.settings.schema import Settings
+from handrail.core.workspace import Workspace
+
+if TYPE_CHECKING:
+    from handrail.core.engine.thread import EngineThread
+
+Leaving = Literal["keep", "pause", "cancel"]
+
+
+class Session:
+    """For the thread that made it. `flags` has the shape of handrail.toml."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        flags: Json | None = None,
+        *,
+        label: str = "",
+        detachable: bool = True,
+    ) -> None:
+        self.workspace = workspace
+        self.actor = commands.person()
+        self.label = label  # for the header, where the model is not a real one
+        self.detachable = detachable  # False where the work needs something in this process
+        self.after_set_up: str | None = None  # a card that is parked until there is a model
+        self._flags = flags or {}
+        self._live = LiveSettings(workspace, flags)
+        self._engine: EngineThread | None = None
+        self.journal = Journal.open(workspace)
+
+    @property
+    def settings(self) -> Settings:
+        return self._live.read().settings
+
+    @property
+    def settings_problem(self) -> str:
+        """Why the last edit of a settings file does not apply, or nothing."""
+        return self._live.read().problem
+
+    @property
+    def configured(self) -> bool:
+        return bool(self.settings.model or self.settings.models)
+
+    def settings_with(self, flags: Json | None) -> Settings:
+        """For a new card: the files as they are now, so that a bad edit is refused here."""
+        return load_settings(self.workspace, self._flags | (flags or {}))
+
+    async def create(
+        self, kind: str, body: str, *, flags: Json | None = None, **options: Any
+    ) -> Card:
+        """Check the endpoints and put a card on the board. `options` go to `commands.create`."""
+        commands.checked_text(body, "prompt")
+        settings = self.settings_with(flags)
+        if not options.get("queue"):
+            await _check(settings, _roles(kind, settings, options.get("params") or {}))
+        create = commands.create
+        return self.journal.transact(create, self.actor, kind, body, kept(settings), **options)
+
+    async def set_up(self, url: str, key: str, model: str) -> None:
+        """Try an endpoint, and save it for this user if it works."""
+        given = {"endpoint": {"url": url, "key": key}, "model": model}
+        await _check(self.settings_with(given | {"models": {"worker": model}}), ["worker"])
+        save_user_settings(given)
+        if card := self.after_set_up:
+            self.after_set_up = None
+            with suppress(Refused):
+                self.journal.transact(commands.resume, self.actor, card)
+
+    def untrusted(self) -> list[str]:
+        """A line for each file whose settings are held back, and for each such Hand."""
+        hands = trust.hand_folders(self.workspace)
+        held = [
+            f"hands/{each.name}" for each in hands if not trust.is_trusted(self.workspace, each)
+        ]
+        return [*self._live.read().held_back, *held]
+
+    def trust(self) -> None:
+        trust.grant(self.workspace, trust.subjects(self.workspace))
+
+    def start_engine(self, overrides: Json | None = None) -> None:
+        """Become the workspace's engine as soon as no other process is."""
+        if self.stopped:
+            from handrail.core.engine.thread import EngineThread
+            from handrail.tui.assembly import assemble
+
+            self._engine = EngineThread(self.workspace, assemble(lambda: self.settings, overrides))
+            self._engine.start()
+
+    @property
+    def stopped(self) -> bool:
+        return self._engine is None or not self._engine.is_alive()
+
+    @property
+    def leading(self) -> bool:
+        return self._engine is not None and self._engine.leading.is_set() and not self.stopped
+
+    @property
+    def led_elsewhere(self) -> bool:
+        """Whether another process is the engine."""
+        return engine_pid(self.workspace) not in (None, os.getpid())
+
+    @property
+    def engine_error(self) -> str:
+        """What ended this process's engine, if anything did."""
+        error = self._engine.error if self._engine else None
+        if error is None or isinstance(error, HandrailError):
+            return str(error or "")
+        return f"The engine stopped: {type(error).__name__}: {error}. `handrail run` carries on."
+
+    def working(self) -> list[Card]:
+        """The cards that would stand still if this process ended now."""
+        if self.led_elsewhere:
+            return []
+        counting = {each.card for each in self.journal.open_approvals() if each.deadline}
+        return self.journal.cards(Status.RUNNING, Status.READY) + [
+            card for card in self.journal.cards(Status.BLOCKED) if card.id in counting
+        ]
+
+    def leave(self, how: Leaving) -> None:
+        """Begin to quit. With "keep", `stopped` turns true once the steps in flight are stored."""
+        if how != "keep":
+            command = commands.pause if how == "pause" else commands.cancel
+            for card in self.working():
+                with suppress(Refused):  # It ended just now.
+                    self.journal.transact(command, self.actor, card.id)
+        if self._engine:
+            self._engine.stop(drain=how == "keep")
+
+    def hurry(self) -> None:
+        """Stop the engine now. Steps in flight are cut, and the next engine takes them up."""
+        if self._engine:
+            self._engine.stop()
+
+    def end_when_idle(self) -> None:
+        """Let this process's engine work until nothing can go on without a person."""
+        if self.led_elsewhere:
+            self.hurry()
+        elif self._engine:
+            self._engine.end_when_idle()
+
+    def join(self, timeout: float | None = None) -> None:
+        if self._engine:
+            self._engine.join(timeout)
+
+    def hand_over(self) -> bool:
+        """Stop, and leave what is unfinished to a `handrail run` that needs no terminal."""
+        import subprocess
+
+        self.hurry()
+        self.join()
+        if not self.detachable or not (self.working() or self.journal.pending_commands()):
+            return False
+        # Without -P, a module in the current folder could stand in for one of ours.
+        program = [sys.executable, "-P", "-m", "handrail.tui.cli"]
+        with (self.workspace.state / "engine.log").open("ab") as log:
+            subprocess.Popen(
+                [*program, "-C", self.workspace.root, "run"],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+                start_new_session=True,
+            )
+        return True
+
+    def close(self) -> None:
+        self.hurry()
+        self.join()
+        self.journal.close()
+
+
+def _roles(kind: str, settings: Settings, params: Json) -> list[str]:
+    """Whose models a card of this kind will call."""
+    if kind == "build":
+        planning = ["planner"] if settings.build.planner and not params.get("spec") else []
+        agreeing = ["proposer", "reviewer"] if settings.build.contract else []
+        return [*planning, *agreeing, "builder", "evaluator"]
+    if kind == "task":
+        return ["worker", "reviewer"] if params.get("review") else ["worker"]
+    return ["packager"] if kind == "package" else ["hand"]
+
+
+async def _check(settings: Settings, roles: Sequence[str]) -> None:
+    """On a thread, because loading a model's client would hold the screen up."""
+    import asyncio
+
+    def check() -> None:
+        from handrail.core.model.probe import check_endpoints
+
+        asyncio.run(check_endpoints(settings, roles))
+
+    await asyncio.to_thread(check)
