@@ -1,10 +1,14 @@
 """What a tool is, to the agent loop and to those who write one."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from handrail.core.engine.job import Job
+from handrail.core.errors import Refused
 from handrail.core.journal.records import Json
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,8 @@ class Call:
     key: str  # names this call within its card, the same after a restart
     name: str
     arguments: Json  # already checked against the tool's parameters
+    room: int = 30_000  # characters of result that the agent's window can take
+    edited: bool = False  # the person changed the arguments before approving
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,25 @@ class Tool:
     authorise: Callable[[Call], Awaitable[Call | ToolResult]] | None = None
     read_only: bool = False  # may run beside other read-only calls, and may run twice
     repeatable: bool = False  # after a crash it runs again, instead of reading "interrupted"
+    runs_agent: bool = False  # its work is another agent's, which takes interrupts and counts time
+
+
+def forgiving(tool: Tool) -> Tool:
+    """A tool whose Refused errors are the model's own mistakes, which trip no circuit breaker."""
+
+    def answering(
+        step: Callable[[Call], Awaitable[T]],
+    ) -> Callable[[Call], Awaitable[T | ToolResult]]:
+        async def answer(call: Call) -> T | ToolResult:
+            try:
+                return await step(call)
+            except Refused as mistake:
+                return ToolResult(str(mistake), ok=False)
+
+        return answer
+
+    authorise = answering(tool.authorise) if tool.authorise else None
+    return replace(tool, run=answering(tool.run), authorise=authorise)
 
 
 def parameters(required: dict[str, Json], optional: dict[str, Json] | None = None) -> Json:

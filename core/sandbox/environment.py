@@ -1,0 +1,64 @@
+"""The variables that a command gets: those known to be harmless, and those that settings name."""
+
+import os
+import re
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+
+from handrail.core.redaction import redact
+
+TOOLCHAIN_VARIABLES = (
+    *("PYENV_ROOT", "NVM_DIR", "RUSTUP_HOME", "GOROOT", "JAVA_HOME", "DOTNET_ROOT", "VOLTA_HOME"),
+    *("RBENV_ROOT", "ASDF_DATA_DIR", "MISE_DATA_DIR", "UV_PYTHON_INSTALL_DIR", "CONDA_PREFIX"),
+    "PLAYWRIGHT_BROWSERS_PATH",
+)
+CERTIFICATE_VARIABLES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"),
+    *("CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO", "NIX_SSL_CERT_FILE"),
+)
+_ALWAYS = (
+    *("PATH", "HOME", "USER", "LOGNAME", "LANG", "LANGUAGE", "LC_*", "TZ", "LD_LIBRARY_PATH"),
+    *("PYENV_VERSION", "RUSTUP_TOOLCHAIN", "GOTOOLCHAIN", "GOFLAGS", "DEVELOPER_DIR", "SDKROOT"),
+    *TOOLCHAIN_VARIABLES,
+    *CERTIFICATE_VARIABLES,
+)
+# Without the network, a proxy would only keep a command from its own loopback.
+_WITH_NETWORK = (
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
+    *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
+    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "GOPROXY"),
+    *("npm_config_registry", "NPM_CONFIG_REGISTRY", "COREPACK_NPM_REGISTRY"),
+)
+_UNATTENDED = {
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "GIT_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "PYTHONUNBUFFERED": "1",
+    # A file edited twice in one second keeps its time and often its size, and so its stale .pyc.
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "npm_config_update_notifier": "false",
+    "UV_LINK_MODE": "copy",  # The cache is another mount.
+}
+
+URL_WITH_LOGIN = re.compile(r"://[^/\s]*@")
+
+
+def environment(opened: Collection[str], *, network: bool) -> dict[str, str]:
+    """`opened` holds names, or patterns such as `PG*`. handrail's own keys pass in no case."""
+    harmless = _ALWAYS + _WITH_NETWORK * network
+    passed = {
+        name: value
+        for name, value in os.environ.items()
+        if _named(name, opened) or (_named(name, harmless) and not URL_WITH_LOGIN.search(value))
+    }
+    defaults = {"PATH": os.defpath, "LANG": "C.UTF-8"} | _UNATTENDED
+    return defaults | {name: value for name, value in passed.items() if redact(value) == value}
+
+
+def _named(name: str, patterns: Collection[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)

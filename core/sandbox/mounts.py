@@ -1,0 +1,88 @@
+"""What a sandbox can see, and how that is said to bubblewrap."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from handrail.core.errors import HandrailError
+
+SYSTEM = tuple(
+    map(
+        Path,
+        (
+            *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt"),
+            *("/sys", "/var/cache/fontconfig", "/var/lib/ca-certificates", "/home/linuxbrew"),
+            *("/nix/store", "/gnu/store", "/run/current-system", "/snap"),
+        ),
+    )
+)
+
+ISOLATION = (
+    "--unshare-all",
+    "--die-with-parent",
+    "--new-session",  # or a command could type into the person's terminal
+    *("--cap-drop", "ALL"),  # or root could undo the mounts
+)
+
+
+@dataclass(frozen=True)
+class Mount:
+    """`source` shown at `path`. Without a source, an empty folder that hides what is there."""
+
+    path: Path
+    source: Path | None
+    writable: bool = False
+
+
+def shown(paths: Iterable[Path], *, writable: bool = False) -> list[Mount]:
+    """Those of `paths` that exist, each in its own place."""
+    return [Mount(path, path, writable) for path in paths if exists(path)]
+
+
+def exists(path: Path) -> bool:
+    """False too where a folder on the way may not be entered."""
+    return os.access(path, os.F_OK)
+
+
+def within(path: Path, folders: Iterable[Path]) -> bool:
+    return any(map(path.is_relative_to, folders))
+
+
+def enclosing(path: Path, mounts: Sequence[Mount]) -> Mount | None:
+    """The mount that decides what is seen at `path`."""
+    around = [mount for mount in mounts if path.is_relative_to(mount.path)]
+    return max(reversed(around), key=lambda mount: len(mount.path.parts), default=None)
+
+
+def arguments(mounts: Sequence[Mount], *, network: bool) -> list[str]:
+    """A deeper mount overrides the one around it, and of two at one path the later wins."""
+    chosen = {mount.path: mount for mount in mounts}
+    ordered = sorted(chosen.values(), key=lambda mount: len(mount.path.parts))
+    words = [*ISOLATION, *["--share-net"] * network, "--proc", "/proc", "--dev", "/dev"]
+    for mount in ordered:
+        _refuse_planted_link(mount, chosen)
+        if mount.source is None:
+            words += ["--tmpfs", str(mount.path)]
+        elif mount.path in SYSTEM and mount.path.is_symlink():
+            words += ["--symlink", str(mount.path.resolve()), str(mount.path)]
+        else:
+            words += [
+                "--bind" if mount.writable else "--ro-bind",
+                str(mount.source),
+                str(mount.path),
+            ]
+    for path in (Path("/"), *(mount.path for mount in ordered if mount.source is None)):
+        words += ["--remount-ro", str(path)]
+    return words
+
+
+def _refuse_planted_link(mount: Mount, chosen: dict[Path, Mount]) -> None:
+    """bubblewrap makes a mount's folder from outside, and would follow a link left on the way."""
+    outer = next((chosen[parent] for parent in mount.path.parents if parent in chosen), None)
+    if outer and outer.source and outer.writable:
+        place = outer.source.resolve() / mount.path.relative_to(outer.path)
+        if place.resolve() != place:
+            raise HandrailError(
+                f"A link is in the way of {mount.path} in the sandbox. Remove it from {place}."
+            )

@@ -1,0 +1,73 @@
+"""Whether the sandbox works on this machine, and if not, why and what to do."""
+
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from handrail.core.sandbox import mounts
+from handrail.core.settings.schema import Settings
+from handrail.core.text import headline
+
+PROBE_SECONDS = 20
+
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_APPARMOR_FIX = (
+    "Give it a profile: echo 'abi <abi/4.0>, profile bwrap {program} flags=(unconfined) "
+    "{{ userns, }}' | sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r "
+    "/etc/apparmor.d/bwrap"
+)
+_NAMESPACE_FIX = (
+    "Allow user namespaces: `sudo sysctl user.max_user_namespaces=15000`, or start the container "
+    "with `--security-opt seccomp=unconfined --security-opt systempaths=unconfined`."
+)
+
+
+@dataclass(frozen=True)
+class SandboxStatus:
+    program: str = ""  # bubblewrap, where it works
+    cause: str = ""  # a few words
+    fix: str = ""
+
+    @property
+    def works(self) -> bool:
+        return bool(self.program)
+
+
+def sandbox_status(settings: Settings) -> SandboxStatus:
+    """Starts bubblewrap once in a process, with the flags of a real sandbox."""
+    if not settings.sandbox.enabled:
+        return SandboxStatus(cause="it is switched off", fix="Set sandbox.enabled = true.")
+    if program := shutil.which("bwrap"):
+        return _probe(program)
+    if sys.platform.startswith("linux"):
+        fix = "Install it: `sudo apt install bubblewrap`, or the same with dnf or pacman."
+        return SandboxStatus(cause="bubblewrap is not installed", fix=fix)
+    return SandboxStatus(cause="bubblewrap needs Linux", fix="Run handrail on a Linux machine.")
+
+
+@cache
+def _probe(program: str) -> SandboxStatus:
+    flags = mounts.arguments(mounts.shown(mounts.SYSTEM), network=False)
+    try:
+        tried = subprocess.run(
+            [program, *flags, str(Path("/bin/sh").resolve()), "-c", ":"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=PROBE_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return SandboxStatus(
+            cause=f"bubblewrap cannot start ({headline(str(error))})", fix="Reinstall it."
+        )
+    if tried.returncode == 0:
+        return SandboxStatus(program)
+    with suppress(OSError):
+        if _APPARMOR_SWITCH.read_text().strip() == "1":
+            fix = _APPARMOR_FIX.format(program=Path(program).resolve())
+            return SandboxStatus(cause="AppArmor stops bubblewrap", fix=fix)
+    said = headline(tried.stderr.decode(errors="replace").removeprefix("bwrap: "))
+    return SandboxStatus(cause=f"bubblewrap cannot start ({said})", fix=_NAMESPACE_FIX)

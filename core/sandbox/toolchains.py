@@ -1,0 +1,120 @@
+"""The person's compilers and package managers, shown without the credentials kept beside them."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from handrail.core.errors import HandrailError
+from handrail.core.sandbox.environment import (
+    CERTIFICATE_VARIABLES,
+    TOOLCHAIN_VARIABLES,
+    URL_WITH_LOGIN,
+)
+from handrail.core.sandbox.mounts import SYSTEM, Mount, enclosing, exists, shown, within
+from handrail.core.sandbox.scratch import Scratch
+from handrail.core.text import read_text
+
+_UNDER_HOME = (
+    *(".pyenv", ".local/bin", ".local/lib", ".local/share/uv/python", ".local/share/uv/tools"),
+    *(".local/share/pipx/venvs", ".local/pipx/venvs", ".local/share/pypoetry/venv"),
+    *(".nvm", ".volta", ".local/share/fnm", ".bun/bin", ".deno/bin", ".cache/ms-playwright"),
+    *(".cargo/bin", ".rustup", ".rbenv", ".sdkman/candidates", ".asdf", ".tool-versions"),
+    *(".local/share/mise/installs", ".local/share/mise/shims"),
+)
+# A folder on PATH needs the folder above it if that has one of these.
+_SIGNS_OF_A_PREFIX = ("pyvenv.cfg", "conda-meta", "pkg/tool", "lib/node_modules", "lib/jvm.cfg")
+
+# Relative to the home folder. The sandbox's own caches are mounted in these places.
+CACHES = (
+    *(".cache", ".npm", ".cargo/registry", ".cargo/git", "go/pkg/mod", ".m2/repository"),
+    *(".gradle/caches", ".local/share/pnpm/store", ".bun/install/cache", ".yarn/berry/cache"),
+)
+
+# These name mirrors, which an install needs, and may also hold tokens.
+_HOME_SETTINGS = (
+    *(".npmrc", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"),
+    *(".cargo/config.toml", ".config/go/env"),
+)
+_PREFIX_SETTINGS = (
+    *(".npmrc", "npmrc", "etc/npmrc", "pip.conf", ".condarc", "config.toml", "uv/uv.toml"),
+    *("versions/node/*/etc/npmrc", "versions/*/pip.conf", "conda/.condarc", "gitconfig"),
+)
+_PREFIX_SECRETS = ("credentials", "credentials.toml", ".env", ".netrc", ".pypirc")
+# They matter when handrail runs as root.
+_SYSTEM_SECRETS = (
+    *("shadow", "shadow-", "gshadow", "gshadow-", "sudoers", "sudoers.d", "environment"),
+    *("ssh", "ssl/private", "pki/tls/private", "letsencrypt", "wireguard", "credstore"),
+    *("apt/auth.conf", "apt/auth.conf.d", "NetworkManager", "kubernetes", "rancher", "krb5.keytab"),
+)
+_SECRET_LINE = re.compile(r"(token|password|secret|auth\w*|key|header)[\"']?\s*[=:]", re.IGNORECASE)
+
+
+def toolchain_mounts(home: Path, needed: Sequence[Path], private: Sequence[Path]) -> list[Mount]:
+    """The toolchains and `needed`, but for any that would show the whole of a `private` folder."""
+    named = (os.environ.get(name, "") for name in TOOLCHAIN_VARIABLES + CERTIFICATE_VARIABLES)
+    paths = [*needed, *(home / name for name in _UNDER_HOME), *map(Path, named)]
+    for folder in _on_path():
+        is_prefix = any(exists(folder.parent / sign) for sign in _SIGNS_OF_A_PREFIX)
+        paths += [folder, folder.parent] if is_prefix else [folder]
+    found = [path for path in paths if path.is_absolute() and exists(path)]
+    found = [path for path in found if not any(within(each, [path.resolve()]) for each in private)]
+    chosen: list[Path] = []
+    for path in sorted({*found, *map(Path.resolve, found)}):
+        in_system = within(path, SYSTEM) and not within(path, private)
+        if not in_system and not within(path, chosen):
+            chosen.append(path)
+    return shown(chosen)
+
+
+def credential_masks(mounts: Sequence[Mount], scratch: Scratch) -> list[Mount]:
+    """Covers for the credentials that lie in `mounts`, the system's and the toolchains'."""
+    prefixes = {mount.path for mount in mounts} | {folder.parent for folder in _on_path()}
+    secrets = [Path("/etc", name) for name in _SYSTEM_SECRETS]
+    secrets += [prefix / name for prefix in prefixes for name in _PREFIX_SECRETS]
+    settings = [
+        file for prefix in prefixes for name in _PREFIX_SETTINGS for file in _glob(prefix, name)
+    ]
+    masks = []
+    for path in _visible(secrets, mounts):
+        masks.append(Mount(path, None if path.is_dir() else scratch.file("")))
+    for path in _visible(settings, mounts):
+        masks.append(Mount(path, scratch.file(_without_secrets(path))))
+    return masks
+
+
+def copy_settings(home: Path, private_home: Path) -> None:
+    for name in _HOME_SETTINGS:
+        if text := _without_secrets(home / name):
+            (private_home / name).parent.mkdir(parents=True, exist_ok=True)
+            (private_home / name).write_text(text, encoding="utf-8")
+
+
+def _on_path() -> list[Path]:
+    folders = (Path(os.path.normpath(folder)) for folder in os.get_exec_path())
+    return [folder for folder in folders if folder.is_absolute()]
+
+
+def _glob(prefix: Path, pattern: str) -> list[Path]:
+    with suppress(OSError):
+        return list(prefix.glob(pattern)) if "*" in pattern else [prefix / pattern]
+    return []
+
+
+def _visible(paths: Sequence[Path], mounts: Sequence[Mount]) -> Iterator[Path]:
+    for path in filter(exists, paths):
+        # A link is covered where it leads.
+        path = path.resolve() if path.is_symlink() or within(path, SYSTEM) else path
+        if (around := enclosing(path, mounts)) and around.source:
+            yield path
+
+
+def _without_secrets(file: Path) -> str:
+    try:
+        lines = read_text(file).splitlines(keepends=True)
+    except HandrailError:
+        return ""
+    return "".join(
+        line for line in lines if not (_SECRET_LINE.search(line) or URL_WITH_LOGIN.search(line))
+    )

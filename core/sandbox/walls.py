@@ -1,0 +1,149 @@
+"""Decides what one sandbox sees. It starts from nothing, and each step here adds to that."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from handrail.core.errors import HandrailError
+from handrail.core.sandbox.chromium import browser_packages, find_chromium
+from handrail.core.sandbox.gitview import GitView
+from handrail.core.sandbox.link import PYTHON, RUNNER
+from handrail.core.sandbox.mounts import SYSTEM, Mount, enclosing, exists, shown, within
+from handrail.core.sandbox.reach import Reach
+from handrail.core.sandbox.runner.secrets import is_secret
+from handrail.core.sandbox.scratch import Scratch
+from handrail.core.sandbox.toolchains import (
+    CACHES,
+    copy_settings,
+    credential_masks,
+    toolchain_mounts,
+)
+from handrail.core.settings.schema import Settings
+from handrail.core.workspace import Workspace
+
+TEMP = Path("/tmp")
+VIEWED_FOLDERS = 100_000
+
+_SPARE_HOME = Path("/handrail-home")
+# Other people's code: large, and its .pem files are certificates that it needs.
+_INSTALLED = {"node_modules", "site-packages", "__pycache__", "target"}
+
+
+class Walls:
+    """A `sealed` sandbox shares no cache, and gets none of the paths that settings open."""
+
+    def __init__(
+        self, reach: Reach, workspace: Workspace, settings: Settings, scratch: Scratch, sealed: bool
+    ) -> None:
+        self._reach = reach
+        self._scratch = scratch
+        self._git = GitView(scratch)
+        self._covered: dict[Path, int | None] = {}
+        self._opened: list[Mount] = []
+        for folder in (reach.root, *reach.read):
+            if TEMP.is_relative_to(folder):
+                raise HandrailError(
+                    f"{folder} is too much to show an agent. Work in a folder of it."
+                )
+            self._git.add(folder, writable=reach.owns(folder))
+
+        home = Path.home()
+        taken = within(home, (reach.root, *reach.read)) or TEMP.is_relative_to(home)
+        self.home = _SPARE_HOME if taken else home
+        copy_settings(home, scratch.folder("home"))
+        needed = [RUNNER, PYTHON, Path(sys.base_prefix)]
+        if not sealed:
+            needed += filter(None, [browser_packages(), _chromium_folder(settings)])
+            self._opened += _opened(settings.sandbox.read, workspace, writable=False)
+            self._opened += _opened(settings.sandbox.write, workspace, writable=True)
+
+        private = [home.resolve(), workspace.root, *reach.private]
+        tools = shown(SYSTEM) + toolchain_mounts(home, needed, [*private, TEMP])
+        tools += _hiding(private, tools)
+        self._fixed = [
+            *tools,
+            *credential_masks(tools, scratch),
+            Mount(TEMP, scratch.temp, writable=True),
+            Mount(Path("/var/tmp"), scratch.temp, writable=True),
+            Mount(self.home, scratch.folder("home"), writable=True),
+            *([] if sealed else self._caches(workspace.state / "cache")),
+            *shown(reach.read),
+            Mount(reach.root, reach.root, reach.writable),
+        ]
+
+    def mounts(self, *, network: bool) -> list[Mount]:
+        self._reach.outputs.mkdir(parents=True, exist_ok=True)
+        self._git.refresh()
+        mounts = [*self._fixed, *shown([self._reach.outputs]), *self._git.mounts]
+        empty = self._scratch.file("")
+        taken = {mount.path for mount in mounts}
+        secrets = {path for view in self._reach.views for path in self._secrets(view)} - taken
+        mounts += [Mount(path, None if path.is_dir() else empty) for path in sorted(secrets)]
+        if network:
+            resolver = Path("/etc/resolv.conf").resolve()
+            mounts += [] if within(resolver, SYSTEM) else shown([resolver])
+        else:
+            self._covered = {path: _inode(path) for path in secrets}
+        return mounts + self._opened
+
+    def refresh(self) -> bool:
+        """Prepare for a command. False if a secret was saved by rename, which uncovers it."""
+        self._git.refresh()
+        return all(_inode(path) == inode for path, inode in self._covered.items())
+
+    def _caches(self, folder: Path) -> Iterator[Mount]:
+        for name in CACHES:
+            cache = folder / name.strip(".").replace("/", "-")
+            cache.mkdir(parents=True, exist_ok=True)
+            yield Mount(self.home / name, cache, writable=True)
+
+    def _secrets(self, view: Path) -> Iterator[Path]:
+        hidden = set(self._reach.hidden_in(view))
+        for number, (parent, folders, files) in enumerate(os.walk(view)):
+            if number > VIEWED_FOLDERS:
+                raise HandrailError(
+                    f"{view} has over {VIEWED_FOLDERS:,} folders, too many to check for secrets. "
+                    "Run handrail in a smaller folder."
+                )
+            here, closed = Path(parent), set(_INSTALLED)
+            for name in (*folders, *files):
+                if (
+                    is_secret(name)
+                    or (name == ".git" and name in folders)
+                    or (hidden and here / name in hidden)
+                ):
+                    path = here / name
+                    # A link leads to a file that is judged by its own name and place.
+                    if not path.is_symlink() and not exists(path / "pyvenv.cfg"):
+                        closed.add(name)
+                        yield path
+            folders[:] = [
+                name for name in folders if name not in closed and not self._reach.owns(here / name)
+            ]
+
+
+def _hiding(private: Sequence[Path], mounts: Sequence[Mount]) -> list[Mount]:
+    """For private folders that lie in a shown one, as a workspace in /opt or /usr/src does."""
+    return [
+        Mount(path, None)
+        for path in private
+        if exists(path) and (around := enclosing(path, mounts)) and around.path != path
+    ]
+
+
+def _opened(names: Sequence[str], workspace: Workspace, *, writable: bool) -> list[Mount]:
+    paths = [workspace.root / Path(name).expanduser() for name in names]
+    return shown((Path(os.path.normpath(path)) for path in paths), writable=writable)
+
+
+def _chromium_folder(settings: Settings) -> Path | None:
+    program = find_chromium(settings)
+    return program.parent if program else None
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return path.lstat().st_ino
+    except OSError:
+        return None

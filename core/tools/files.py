@@ -1,0 +1,222 @@
+"""The file tools. Reads and writes happen in the engine, held to the tree by `Reach`."""
+
+import asyncio
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TextIO
+
+from handrail.core.errors import Refused
+from handrail.core.journal.records import Json, Question
+from handrail.core.redaction import redact
+from handrail.core.sandbox.reach import Reach
+from handrail.core.sandbox.sandbox import Sandbox
+from handrail.core.text import clip, count
+from handrail.core.tools.editing import Content, Diff, diff, sniff
+from handrail.core.tools.policy import permit_action
+from handrail.core.tools.tool import Call, Tool, ToolResult, argument, forgiving, parameters
+
+READ_LINES = 2_000
+READ_CHARACTERS = 40_000
+LINE_CHARACTERS = 2_000
+FILE_BYTES = 16 * 1024 * 1024
+LOGGED_DIFF = 20_000
+SEARCH_SECONDS = 30
+
+ANY_FILE = "any file in the card's tree"
+
+_TEXT, _NUMBER = argument("string"), argument("integer")
+
+
+@dataclass(frozen=True)
+class Change:
+    path: Path
+    data: bytes
+    diff: Diff
+
+
+Plan = Callable[[Reach, Json], Change]
+
+
+def file_tools(sandbox: Sandbox) -> list[Tool]:
+    """The reading tools, and where the sandbox is writable the writing ones."""
+    reach = sandbox.reach
+    where = {"path": _TEXT, "glob": argument("string", "such as *.py")}
+    reading = [
+        Tool(
+            "read_file",
+            "Read a text file, with line numbers.",
+            parameters(
+                {"path": _TEXT}, {"offset": argument("integer", "first line"), "limit": _NUMBER}
+            ),
+            lambda call: asyncio.to_thread(_read, reach, call),
+            read_only=True,
+        ),
+        Tool(
+            "list_files",
+            "List the files under a folder, except those that git ignores.",
+            parameters({}, where),
+            partial(_list, sandbox),
+            read_only=True,
+        ),
+        Tool(
+            "search_files",
+            "Find the lines that match a regular expression.",
+            parameters({"pattern": _TEXT}, where),
+            partial(_search, sandbox),
+            read_only=True,
+        ),
+    ]
+    writing = [
+        Tool(
+            "write_file",
+            "Create or replace a whole file.",
+            parameters({"path": _TEXT, "content": _TEXT}),
+            partial(_apply, reach, _plan_write),
+            partial(_authorise, reach, _plan_write, "content"),
+            repeatable=True,
+        ),
+        Tool(
+            "edit_file",
+            "Replace the exact text `old`, which must occur once unless `all`, with `new`.",
+            parameters({"path": _TEXT, "old": _TEXT, "new": _TEXT}, {"all": argument("boolean")}),
+            partial(_apply, reach, _plan_edit),
+            partial(_authorise, reach, _plan_edit, "new"),
+        ),
+    ]
+    return [forgiving(tool) for tool in reading + writing * reach.writable]
+
+
+def _read(reach: Reach, call: Call) -> ToolResult:
+    arguments, room = call.arguments, min(call.room, READ_CHARACTERS) - 100
+    name = arguments["path"]
+    first = max(arguments.get("offset") or 1, 1)
+    wanted = min(max(arguments.get("limit") or READ_LINES, 1), READ_LINES)
+    shown: list[str] = []
+    size = number = 0
+    with _explained(name), reach.open(reach.readable(name)) as file:
+        start = file.read(8_000)
+        mark, encoding = sniff(start)
+        if b"\0" in start and not mark:
+            raise Refused(f"{name} is not a text file. Inspect it with a command.")
+        file.seek(len(mark))
+        for number, line in enumerate(_lines(io.TextIOWrapper(file, encoding, "replace", "\n")), 1):
+            if len(shown) == wanted or (shown and size + len(line) > room):
+                text = "\n".join([*shown, f"[More follows. Read on with offset {number}.]"])
+                return ToolResult(text, summary=f"lines {first}–{number - 1}")
+            if number >= first:
+                shown.append(f"{number}\t{line}")
+                size += len(shown[-1]) + 1
+    if number and not shown:
+        raise Refused(f"{name} has only {count(number, 'line')}. Use a smaller offset.")
+    return ToolResult("\n".join(shown) or "(empty file)", summary=count(len(shown), "line"))
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    """A file's lines, of which no more than the start is ever in memory."""
+    while line := file.readline(LINE_CHARACTERS * 2):
+        rest, length = line, len(line)
+        while not rest.endswith("\n") and (rest := file.readline(1 << 16)):
+            length += len(rest)
+        line = redact(line.rstrip("\r\n"))
+        cut = f"[... this line has {length:,} characters]" if len(line) > LINE_CHARACTERS else ""
+        yield line[:LINE_CHARACTERS] + cut
+
+
+async def _list(sandbox: Sandbox, call: Call) -> ToolResult:
+    found = await _find(sandbox, "find.listing", call.arguments)
+    return ToolResult(_listed(found, "No files."), summary=count(found["total"], "file"))
+
+
+async def _search(sandbox: Sandbox, call: Call) -> ToolResult:
+    found = await _find(sandbox, "find.search", call.arguments, pattern=call.arguments["pattern"])
+    summary = count(found["total"], "line") + " and more" * found["more"]
+    return ToolResult(_listed(found, "No matches."), summary=summary)
+
+
+async def _find(sandbox: Sandbox, function: str, arguments: Json, **more: str) -> Json:
+    reach, name = sandbox.reach, arguments.get("path") or "."
+    path = reach.readable(name)
+    with _explained(name):
+        path.stat()
+    hidden = None if reach.owns(path) else [str(each) for each in reach.hidden_in(path)]
+    glob = arguments.get("glob") or ""
+    return await sandbox.call(
+        function, SEARCH_SECONDS, path=str(path), glob=glob, hidden=hidden, **more
+    )
+
+
+def _listed(found: Json, nothing: str) -> str:
+    more = ["[There are more. Narrow it with `path` or `glob`.]"] * found["more"]
+    return "\n".join(found["lines"] + more) or nothing
+
+
+def _plan_write(reach: Reach, arguments: Json) -> Change:
+    path, text = reach.target(arguments["path"]), arguments["content"]
+    if len(text) > FILE_BYTES:
+        raise Refused(f"The content is over the limit of {FILE_BYTES >> 20} MiB. Split it.")
+    try:
+        data = _load(reach, path)
+    except FileNotFoundError:
+        return Change(path, Content().encode(text), diff(reach.name(path), None, text))
+    was = (data is not None and Content.decode(data)) or Content("(not shown)")
+    text = was.with_its_endings(text)
+    # An encoding without a mark was only a guess, and a whole new text need not be held to it.
+    data = (was if was.mark else Content()).encode(text)
+    return Change(path, data, diff(reach.name(path), was.text, text))
+
+
+def _plan_edit(reach: Reach, arguments: Json) -> Change:
+    path = reach.target(arguments["path"])
+    data = _load(reach, path)
+    was = None if data is None else Content.decode(data)
+    if was is None:
+        raise Refused(
+            f"{reach.name(path)} is not text of at most {FILE_BYTES >> 20} MiB. Use a command."
+        )
+    text = was.replaced(arguments["old"], arguments["new"], everywhere=bool(arguments.get("all")))
+    return Change(path, was.encode(text), diff(reach.name(path), was.text, text))
+
+
+def _load(reach: Reach, path: Path) -> bytes | None:
+    with reach.open(path) as file:
+        if file.seek(0, io.SEEK_END) > FILE_BYTES:
+            return None
+        file.seek(0)
+        return file.read()
+
+
+async def _authorise(reach: Reach, plan: Plan, editable: str, call: Call) -> Call | ToolResult:
+    if call.job.settings.approvals != "ask":
+        return call
+    with _explained(call.arguments["path"]):
+        change = plan(reach, call.arguments)
+    name, text = reach.name(change.path), call.arguments[editable]
+    question = Question("tool", call.name, name, change.diff.text, "diff", text, ANY_FILE)
+    permission = await permit_action(call.job, call.key, question, outside=False)
+    return permission.applied_to(call, editable)
+
+
+async def _apply(reach: Reach, plan: Plan, call: Call) -> ToolResult:
+    with _explained(call.arguments["path"]):
+        change = plan(reach, call.arguments)
+        reach.write(change.path, change.data)
+    summary = f"+{change.diff.added} −{change.diff.removed}"
+    text = f"Wrote {reach.name(change.path)} ({summary})."
+    logged = clip(redact(change.diff.text), LOGGED_DIFF)
+    if call.edited:
+        text += f" The person edited your change first. This is what was written:\n{logged}"
+    return ToolResult(text, summary=summary, diff=logged)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise Refused(f"{name} does not exist. list_files shows what does.") from error
+    except OSError as error:
+        raise Refused(f"{clip(name, 300)}: {error.strerror}. Check the path.") from error
