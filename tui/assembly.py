@@ -21,10 +21,12 @@ HANDLERS = {
     "discard": "handrail.core.trees:discard",
     "prune": "handrail.core.prune:prune",
     "rewind": "handrail.core.jobs.build.history:rewind",
-    "fork": "handrail.core.jobs.build.history:fork",
 }
 SERVICES = [
     "handrail.core.documents:watch_documents",
+    "handrail.hands.scheduler:schedule_hands",
+    "handrail.hands.notify:notify_channels",
+    "handrail.core.trees:free_merged",
 ]
 
 

@@ -20,7 +20,6 @@ _SETTINGS = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "",
     "submodule.recurse": "false",
-    "commit.gpgSign": "false",
     "log.showSignature": "false",
     "merge.verifySignatures": "false",
     "merge.autoStash": "false",

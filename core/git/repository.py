@@ -45,6 +45,12 @@ def repository_of(folder: Path) -> Repository:
     raise HandrailError(f"{folder} is no longer a git repository. Put its .git back to go on.")
 
 
+def hooks_folder(top: Path) -> Path:
+    """Asked of a plain git, because the engine's own has its hooks switched off."""
+    said = _ask(top, "rev-parse", "--git-path", "hooks").stdout
+    return (top / os.fsdecode(said).removesuffix("\n")).resolve()
+
+
 async def current_branch(git: Git) -> str:
     """The branch that is checked out, even one with no commit yet. Empty for a detached HEAD."""
     return (await git.answer("symbolic-ref", "--quiet", "HEAD") or "").removeprefix("refs/heads/")

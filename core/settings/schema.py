@@ -106,6 +106,7 @@ class BoardSettings:
     max_running: Count = 3
     max_failures: Count = 3
     retry_delay: float = 5.0
+    check_attempts: Count = 3
     max_created_cards: int = 12
     max_card_depth: int = 2
 

@@ -1,0 +1,113 @@
+"""Runs the repository's commit hooks on a merge. They run the agent's code, so in the sandbox."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from shlex import quote
+
+from handrail.core.engine.job import Job
+from handrail.core.git import files
+from handrail.core.git.checkout import Checkout
+from handrail.core.git.command import Git
+from handrail.core.git.repository import hooks_folder
+from handrail.core.git.tree import Tree
+from handrail.core.jobs.setup import set_up
+from handrail.core.sandbox.sandbox import Sandbox, open_sandbox
+from handrail.core.text import clip
+
+OUTPUT_LIMIT = 4_000
+
+# Hooks write to the index, and the sandbox shows git read-only. So they get a repository of their
+# own, which borrows the objects: its HEAD is the target, and the merge is staged.
+_STAGE = """set -e
+own=$(mktemp -d)
+git init --quiet --template= --object-format={format} "$own"
+echo {objects} > "$own/.git/objects/info/alternates"
+export GIT_DIR="$own/.git"
+git config core.worktree {root}
+git config user.name {name}
+git config user.email {email}
+git symbolic-ref HEAD {branch}
+[ -z {parent} ] || git update-ref HEAD {parent}
+git read-tree {tree}
+git update-index -q --refresh || true
+printf '%s\\n' {message} > "$GIT_DIR/COMMIT_EDITMSG"
+echo "$GIT_DIR"
+"""
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A merge that has no commit yet."""
+
+    tree: str
+    message: str
+    parent: str | None
+    branch: str  # the card's
+    refusal: str = ""  # what a hook said in refusing it
+
+
+async def run_hooks(job: Job, tree: Tree, draft: Draft) -> Draft:
+    """The draft with the message that the hooks left and the files that they staged."""
+    home = tree.place.home
+    folder = hooks_folder(home.root)
+    names = ("pre-commit", "pre-merge-commit", "prepare-commit-msg", "commit-msg")
+    hooks = [folder / name for name in names if os.access(folder / name, os.X_OK)]
+    if not hooks:
+        return draft
+    async with (
+        tree.checkout(await home.commit_tree(draft.tree, draft.message)) as copy,
+        open_sandbox(job, copy.root, cwd=copy.workdir, read=_needed(home, hooks)) as sandbox,
+    ):
+        setup = await set_up(job, sandbox, job.journal.state(job.id, "check_setup", ""))
+        if setup and not setup.ok:
+            return _refused(draft, "The set-up for the commit hooks failed", setup.output)
+        staged = await sandbox.run(await _stage(tree, copy, draft))
+        if not staged.ok:
+            return _refused(draft, "The commit hooks could not start", staged.output)
+        enter = f"cd {quote(str(copy.root))}; export GIT_DIR={quote(staged.output.split()[-1])};"
+        for hook in hooks:
+            arguments = '"$GIT_DIR/COMMIT_EDITMSG"' if hook.name.endswith("-msg") else ""
+            script = f"{enter} {quote(str(hook))} {arguments}"
+            ran = await sandbox.run(script, timeout=job.settings.project.check_timeout)
+            if not ran.ok:
+                how = "timed out" if ran.timed_out else "refused the merge"
+                return _refused(draft, f"The {hook.name} hook {how}", ran.output)
+        return await _as_left(sandbox, enter, copy, draft)
+
+
+async def _stage(tree: Tree, copy: Checkout, draft: Draft) -> str:
+    home = tree.place.home
+    config = await home.config() | await home.identity()
+    values = {
+        "format": await home.line("rev-parse", "--show-object-format"),
+        "objects": tree.place.common / "objects",
+        "root": copy.root,
+        "name": config["user.name"],
+        "email": config["user.email"],
+        "branch": f"refs/heads/{draft.branch}",
+        "parent": draft.parent or "",
+        "tree": draft.tree,
+        "message": draft.message.replace("\0", ""),
+    }
+    return _STAGE.format(**{name: quote(str(value)) for name, value in values.items()})
+
+
+async def _as_left(sandbox: Sandbox, enter: str, copy: Checkout, draft: Draft) -> Draft:
+    message = await sandbox.run(f'{enter} cat "$GIT_DIR/COMMIT_EDITMSG"')
+    listing = f"git -c core.quotePath=false diff-index --cached --name-only {draft.tree}"
+    staged = await sandbox.run(f"{enter} {listing}")
+    paths = [path for path in staged.output.splitlines() if staged.ok]
+    left = await files.snapshot_of(copy.git, paths)
+    return replace(draft, tree=left, message=message.output if message.ok else draft.message)
+
+
+def _needed(home: Git, hooks: list[Path]) -> list[Path]:
+    """A hook under .husky/_ runs one in .husky, and a hook may be a link to a script elsewhere."""
+    folders = {hooks[0].parent, *(hook.resolve().parent for hook in hooks)}
+    inside = [f.relative_to(home.root).parts for f in folders if f.is_relative_to(home.root)]
+    return [*folders, *(home.root / parts[0] for parts in inside if parts and parts[0] != ".git")]
+
+
+def _refused(draft: Draft, what: str, output: str) -> Draft:
+    return replace(draft, refusal=f"{what}:\n{clip(output, OUTPUT_LIMIT).strip()}")

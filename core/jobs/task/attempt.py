@@ -1,0 +1,85 @@
+"""What happens each time the worker says that it has finished. Each such attempt is a round."""
+
+from dataclasses import asdict, replace
+
+from handrail.core.agent.agent import Final, Reason
+from handrail.core.checks import changed_tests, project_checks, run_checks
+from handrail.core.engine.job import Job
+from handrail.core.evidence import all_hold, describe_failures
+from handrail.core.git.tree import card_tree
+from handrail.core.jobs.task.review import review_once
+from handrail.core.journal.reader import read_round
+from handrail.core.journal.records import CheckResult, Json, Round
+from handrail.core.journal.transaction import Transaction
+from handrail.core.text import clip, count, headline
+from handrail.core.tools.kanban import record_completion
+
+MESSAGE_LIMIT = 4_000
+
+_MARKERS = "conflict markers remain in"
+
+
+async def judge_attempt(job: Job, first: int, final: Final) -> str | None:
+    """What the worker is sent back with, if anything. `first` is the first round of this work."""
+    name = f"attempt/{final.transcript[-1].id}"
+    begun = read_round(await job.step(f"{name}/commit", _begin, final))
+    result = read_round(await job.step(f"{name}/checks", _check, begun))
+    job.round = result.number
+    if is_failure(result):
+        failed = [r for r in job.journal.rounds(job.id) if r.number >= first and is_failure(r)]
+        objection = _complaint(result) if len(failed) < job.settings.board.check_attempts else None
+    else:
+        objection = await review_once(job, result, final.text)
+    if objection:
+        job.round += 1
+        await job.progress(phase="work")
+    return objection
+
+
+async def commit_work(job: Job, summary: str) -> str:
+    tree = await job.shared(card_tree)
+    commit = await tree.commit(f"{headline(job.card.title, 72)}\n\n{clip(summary, MESSAGE_LIMIT)}")
+    changes = await tree.changes(job.card.base, commit)
+    await job.progress(added=sum(c.added for c in changes), removed=sum(c.removed for c in changes))
+    return commit
+
+
+async def _begin(job: Job, final: Final) -> Json:
+    if final.reason is Reason.REPLIED:
+        await job.write(record_completion, job.id, final.text)
+    tree, rounds = await job.shared(card_tree), job.journal.rounds(job.id)
+    number, commit = len(rounds) + 1, await commit_work(job, final.text)
+    await tree.set_ref(f"round/{number}", commit)
+    tests = await changed_tests(tree, job.card.base, commit)
+    return asdict(Round(number, commit, False, start=job.card.base, changed_tests=tuple(tests)))
+
+
+async def _check(job: Job, begun: Round) -> Json:
+    tree, checks = await job.shared(card_tree), project_checks(job)
+    if unresolved := await tree.unresolved():
+        result = replace(begun, reason=f"{_MARKERS} {', '.join(unresolved)}")
+    else:
+        await job.progress(phase="checks" if checks else "work")
+        results = await run_checks(job, tree, begun.commit, checks)
+        passed = all_hold(results) and any(each.passed for each in results)
+        result = replace(begun, passed=passed, checks=tuple(results), reason=_reason(results))
+    await job.write(Transaction.add_round, job.id, result)
+    return asdict(result)
+
+
+def is_failure(result: Round) -> bool:
+    return result.reason.startswith(_MARKERS) or not all_hold(result.checks)
+
+
+def _complaint(result: Round) -> str:
+    return (
+        f"Your work is not accepted yet: {result.reason}. Fix the cause, then finish again.\n\n"
+        f"{describe_failures(result.checks)}"
+    ).strip()
+
+
+def _reason(results: list[CheckResult]) -> str:
+    counted = [each for each in results if not each.waived]
+    if failed := [each.name for each in counted if not each.passed]:
+        return f"{len(failed)} of {count(len(counted), 'check')} failed ({', '.join(failed)})"
+    return f"{count(len(counted), 'check')} held" if counted else "no check proves it"

@@ -1,0 +1,234 @@
+"""Merges a card's work. It is proven away from the person's checkout, which only fast-forwards."""
+
+import asyncio
+from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
+
+from handrail.core import commands
+from handrail.core.checks import project_checks, run_checks
+from handrail.core.engine.engine import Engine
+from handrail.core.engine.job import Job
+from handrail.core.errors import Refused
+from handrail.core.evidence import all_hold, describe_failures, standing_checks
+from handrail.core.git.checkout import combine
+from handrail.core.git.command import GitError
+from handrail.core.git.hooks import Draft, run_hooks
+from handrail.core.git.place import place_of
+from handrail.core.git.target import Target, check_clear, fast_forward, find_target, named
+from handrail.core.git.tree import Tree, card_tree, conflict_note
+from handrail.core.journal.reader import Reader
+from handrail.core.journal.records import ENDED, Card, Command, Json, Status
+from handrail.core.journal.transaction import Transaction
+from handrail.core.text import clip, headline
+from handrail.core.trees import mark_merged
+
+TRIES = 3  # where the target moves while the checks run
+SUMMARY_LIMIT = 4_000
+
+_turns: WeakKeyDictionary[Engine, asyncio.Lock] = WeakKeyDictionary()
+
+
+class Obstacle(Refused):
+    """Something in the way of a merge that the card's agent could put right."""
+
+    def __init__(self, text: str, note: str, conflicts: list[str] | None = None) -> None:
+        super().__init__(text)
+        self.note = note
+        self.conflicts = conflicts
+
+
+@dataclass(frozen=True)
+class Wish:
+    squash: bool = False
+    into: str = ""
+    resolve: bool = False  # an obstacle goes to the agent
+    message: str = ""
+
+
+async def merge(engine: Engine, command: Command) -> Json:
+    """The result has `text`, `merged`, and for a merge `into` and `commit`."""
+    job = engine.job(engine.journal.card(str(command.card)))
+    # Asking for the merge approves its checks and hooks, and an ended card could not ask.
+    job.settings = replace(job.settings, approvals="never")
+    async with _turns.setdefault(engine, asyncio.Lock()), job.exits:
+        try:
+            return await Merge(job, command.actor, Wish(**command.args)).run()
+        finally:
+            if job.card.note.startswith("merging"):
+                await job.write(Transaction.update, job.id, note="")
+
+
+class Merge:
+    def __init__(self, job: Job, actor: str, wish: Wish) -> None:
+        self._job = job
+        self._actor = actor
+        self._wish = wish
+        self._card = job.card
+
+    async def run(self) -> Json:
+        job, card = self._job, self._card
+        place = place_of(job.journal, card) if card.base else None
+        if card.status not in ENDED:
+            raise Refused(
+                f"{card.id} has not ended. Wait for it, or cancel it and merge what it has."
+            )
+        if place is not None and not place.existing:
+            raise Refused(f"{card.id} has nothing to merge into. Its work is in {card.workdir}.")
+        if place is None or (tip := await place.tip()) is None:
+            raise Refused(f"{card.id} has no work to merge. Move it to done, or retry it.")
+        merged = job.journal.state(card.id, "merged", {})
+        if merged.get("tip") == tip and not place.git.root.exists():
+            return _result(card, merged)
+        tree = await job.shared(card_tree)
+        tip = await tree.commit("Keep the edits made in review")
+        if not await tree.to_merge():
+            raise Refused(f"{card.id} changed no file, so there is nothing to merge.")
+        for _ in range(TRIES):
+            target = await self._target(tree)
+            try:
+                commit = await self._land(tree, tip, target)
+            except Obstacle as obstacle:
+                return await self._obstructed(tree, tip, target, obstacle)
+            if commit:
+                return await self._settle(tree, tip, target, commit)
+        raise Refused(f"{target.name} kept moving while the checks ran. Merge again.")
+
+    async def _target(self, tree: Tree) -> Target:
+        wanted = self._wish.into or self._job.journal.state(self._card.id, "target")
+        if wanted == tree.place.branch:
+            raise Refused(f"{wanted} is the card's own branch. Name another to merge it into.")
+        return await find_target(tree.place.home, wanted, strict=bool(self._wish.into))
+
+    async def _land(self, tree: Tree, tip: str, target: Target) -> str | None:
+        """The commit through which the target now holds the work, or None if the target moved."""
+        job, tried = self._job, self._job.journal.state(self._card.id, "landing", {})
+        for commit in (tried["commit"] if tried.get("tip") == tip else tip, tip):
+            if await target.holds(commit):
+                return str(commit)
+        await self._doing(f"merging into {target.name}")
+        draft = await self._combine(tree, tip, target)
+        if target.commit and draft.tree == await target.home.tree_of(target.commit):
+            return target.commit
+        await check_clear(target, draft.tree)
+        draft = await run_hooks(job, tree, draft)
+        if draft.refusal:
+            raise Obstacle(draft.refusal, "a commit hook refuses it")
+        commit = await self._commit(draft, tip, target)
+        await self._prove(tree, commit, target)
+        if await self._target(tree) != target:
+            return None
+        await check_clear(target, draft.tree)
+        await job.write(Transaction.set_state, job.id, "landing", {"tip": tip, "commit": commit})
+        await fast_forward(target, commit, f"handrail: merge {job.id}")
+        return commit
+
+    async def _combine(self, tree: Tree, tip: str, target: Target) -> Draft:
+        files = await target.home.tree_of(tip)
+        if target.commit:
+            ours = await self._with_squashed(tip, target)
+            merged = await combine(self._job.workspace, tree.place, ours, tip)
+            if merged.conflicts:
+                listed = named(merged.conflicts)
+                text = f"{self._card.id} conflicts with {target.name} in {listed}."
+                raise Obstacle(text, f"conflicts in {listed}", merged.conflicts)
+            files = merged.tree
+        return Draft(files, self._message(target), target.commit, tree.place.branch)
+
+    async def _with_squashed(self, tip: str, target: Target) -> str:
+        """The target, as if it had merged the earlier cards that it only holds squashed.
+
+        Without that, their changes would meet themselves again as conflicts.
+        """
+        home, journal, squashed = target.home, self._job.journal, []
+        assert target.commit
+        for card in _forebears(journal, self._card):
+            merged = journal.state(card.id, "merged")
+            if merged and await target.holds(merged["commit"]):
+                shared = await home.answer("merge-base", tip, merged["tip"])
+                squashed += [shared] if shared and not await target.holds(shared) else []
+        if not squashed:
+            return target.commit
+        files = await home.tree_of(target.commit)
+        return await home.commit_tree(files, "Squashed work", target.commit, *set(squashed))
+
+    def _message(self, target: Target) -> str:
+        card = self._card
+        subject = card.title if self._wish.squash or not target.commit else f"Merge {card.title}"
+        body = clip(card.summary, SUMMARY_LIMIT)
+        return self._wish.message or f"{subject}\n\n{body}\n\nCard: {card.id}"
+
+    async def _commit(self, draft: Draft, tip: str, target: Target) -> str:
+        home = target.home
+        parents = [target.commit, *[tip] * (not self._wish.squash)] if target.commit else []
+        sign = await home.answer("config", "--type=bool", "commit.gpgSign") == "true"
+        try:
+            return await home.commit_tree(draft.tree, draft.message, *parents, sign=sign)
+        except GitError as error:
+            advice = "Unlock your signing key in its agent, then merge again." if sign else ""
+            raise Refused(f"{error} Nothing was merged. {advice}".strip()) from error
+
+    async def _prove(self, tree: Tree, commit: str, target: Target) -> None:
+        job = self._job
+        wanted = [*standing_checks(job.journal, job.id), *project_checks(job)]
+        if checks := list({check.id: check for check in wanted}.values()):
+            await self._doing("merging: running its checks")
+            if not all_hold(results := await run_checks(job, tree, commit, checks)):
+                text = f"Merged with {target.name}, the work fails its checks."
+                raise Obstacle(f"{text}\n{describe_failures(results)}", "fails when merged")
+
+    async def _obstructed(self, tree: Tree, tip: str, target: Target, obstacle: Obstacle) -> Json:
+        job = self._job
+        if not self._wish.resolve:
+            await job.write(_note_obstacle, job.id, obstacle)
+            raise Refused(
+                f"{obstacle}\nNothing was merged. "
+                f"`handrail merge {job.id} --resolve` hands this to the agent."
+            )
+        text = f"The merge into {target.name} was refused. Put this right:\n{obstacle}"
+        if target.commit:
+            seen_as = await self._with_squashed(tip, target)
+            if left := await tree.absorb(target.commit, f"Merge {target.name}", seen_as=seen_as):
+                text = conflict_note(f"The latest work on {target.name}", left)
+        await job.write(_hand_over, self._actor, job.id, text, target.commit or self._card.base)
+        return {"merged": False, "text": f"{job.id} is back with its agent: {obstacle.note}."}
+
+    async def _settle(self, tree: Tree, tip: str, target: Target, commit: str) -> Json:
+        job, home = self._job, target.home
+        merged = {"tip": tip, "commit": commit, "into": target.name}
+        for card in _forebears(job.journal, self._card)[1:]:
+            place = place_of(job.journal, card) if card.status is Status.REVIEW else None
+            theirs = await place.tip() if place and place.existing else None
+            if theirs and theirs != card.base and await home.holds(tip, theirs):
+                await mark_merged(job, card, self._actor, merged | {"tip": theirs})
+        await mark_merged(job, self._card, self._actor, merged)
+        return _result(self._card, merged)
+
+    async def _doing(self, note: str) -> None:
+        await self._job.write(Transaction.update, self._job.id, note=note)
+        await self._job.notice(note)
+
+
+def _forebears(journal: Reader, card: Card) -> list[Card]:
+    """The card, and every card whose work it may have started from."""
+    found = [card]
+    for each in found:
+        source = journal.find_card(each.params.get("source", ""))
+        earlier = [*journal.parents(each.id), *filter(None, [source])]
+        found += [other for other in earlier if other.id not in {known.id for known in found}]
+    return found
+
+
+def _note_obstacle(tx: Transaction, card: str, obstacle: Obstacle) -> None:
+    tx.set_state(card, "merge_conflicts", obstacle.conflicts)
+    tx.update(card, note=headline(obstacle.note))
+
+
+def _hand_over(tx: Transaction, actor: str, card: str, text: str, base: str) -> None:
+    tx.set_state(card, "merge_conflicts", None)
+    tx.update(card, base=base)
+    commands.retry(tx, actor, card, clip(text, commands.TEXT_LIMIT // 2))
+
+
+def _result(card: Card, merged: Json) -> Json:
+    text = f"{card.id} is merged into {merged['into']} as {merged['commit'][:10]}."
+    return {"merged": True, "text": text, "into": merged["into"], "commit": merged["commit"]}
