@@ -7,9 +7,9 @@ from handrail.core.agent.agent import Reason
 from handrail.core.agent.conversation import Conversation
 from handrail.core.agent.transcript import Transcript
 from handrail.core.engine.job import Job
+from handrail.core.journal.agents import known_cost
 from handrail.core.journal.events import Kind
 from handrail.core.journal.records import Question, Usage
-from handrail.core.journal.spending import known_cost
 from handrail.core.journal.transaction import Transaction, local_day
 from handrail.core.settings.schema import Budget
 

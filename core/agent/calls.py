@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from handrail.core.agent import arguments, guards
+from handrail.core.agent.context import Context
 from handrail.core.agent.conversation import Conversation, Interrupted
 from handrail.core.errors import GaveUp, HandrailError, JournalError, Parked
+from handrail.core.journal.agents import approvals_under
 from handrail.core.journal.events import Kind
-from handrail.core.journal.records import Json, Usage
+from handrail.core.journal.records import Approval, Json, Usage
 from handrail.core.text import clip, headline
 from handrail.core.tools.tool import Call, Tool, ToolResult
 
@@ -38,7 +40,6 @@ class Answer:
     result: ToolResult
     fault: str = ""  # invalid, error, tripped or interrupted: the tool gave no result of its own
     seconds: float = 0.0
-    said: str = ""  # the person's words, where they stood in for the result
 
 
 def _failure(fault: str, text: str) -> Answer:
@@ -47,21 +48,19 @@ def _failure(fault: str, text: str) -> Answer:
 
 
 class Calls:
-    def __init__(self, talk: Conversation) -> None:
+    def __init__(self, talk: Conversation, context: Context) -> None:
         self._talk = talk
+        self._context = context
         self._tools = {tool.name: tool for tool in talk.agent.tools}
 
-    async def run_next(self, room: int) -> None:
-        """Answer the first open call, and the read-only ones that can run beside it.
-
-        `room` is the number of characters that the results of the whole step may take.
-        """
+    async def run_next(self) -> None:
+        """Answer the first open call, and the read-only ones that can run beside it."""
         step = self._talk.transcript.steps[-1]
         calls = step.calls
         first = len(step.results)
         readers = len(list(takewhile(self._is_read_only, calls[first : first + MOST_AT_ONCE])))
         batch = range(first, first + (max(readers, 1) if self._talk.agent.parallel else 1))
-        room = max(room // len(calls), LEAST_ROOM)
+        room = max(self._context.room_for_results() // len(calls), LEAST_ROOM)
         # One at a time, because a run waits on one approval at a time.
         cleared = [await self._clear(index, room) for index in batch]
         running = [asyncio.create_task(self._run(call)) for call in cleared]
@@ -94,26 +93,21 @@ class Calls:
             return _failure("tripped", _TRIPPED.format(name=tool.name))
         for name in arguments.unknown(given, tool.parameters):
             del given[name]
-        key = f"{talk.agent.name}/call/{step.reply.id}.{index}"
-        call = Call(talk.job, talk.name, key, tool.name, given, room=room)
-        cleared = await self._authorised(tool, call)
+        # An approval that is already asked is seen through, or its answer would go unread.
+        if talk.is_interrupted() and not self._approvals(index):
+            return _failure("interrupted", _SKIPPED)
+        call = Call(talk.job, talk.name, self._key(index), tool.name, given, room)
+        cleared = await _authorised(tool, call)
         if isinstance(cleared, Call) and not (tool.read_only or tool.repeatable):
             await talk.add(Kind.STARTED, index=index)
         return cleared
 
-    async def _authorised(self, tool: Tool, call: Call) -> Call | Answer:
-        job = call.job
-        # An approval that is already asked is seen through, or its answer would go unread.
-        if self._talk.is_interrupted() and not job.journal.approval_for(job.id, job.key(call.key)):
-            return _failure("interrupted", _SKIPPED)
-        try:
-            cleared = await tool.authorise(call) if tool.authorise else call
-        except Exception as error:
-            return _broken(tool, error)
-        if isinstance(cleared, ToolResult):
-            return Answer(cleared, said=_persons_words(call))
-        job.checkpoint()
-        return cleared
+    def _key(self, index: int) -> str:
+        return f"{self._talk.agent.name}/call/{self._talk.transcript.steps[-1].reply.id}.{index}"
+
+    def _approvals(self, index: int) -> list[Approval]:
+        job = self._talk.job
+        return approvals_under(job.journal, job.id, job.key(self._key(index)))
 
     async def _run(self, call: Call | Answer) -> Answer:
         if isinstance(call, Answer):
@@ -139,6 +133,9 @@ class Calls:
         text = result.text if result.ends else clip(result.text, room + ROOM_FOR_HINTS)
         if tool and not answer.fault and not result.ends:
             text += _ignored(asked["arguments"], tool)
+        approvals = self._approvals(index) if tool and tool.authorise else []
+        if unread := [each for each in approvals if each.answer not in text]:
+            text += f"\n[{_persons_words(unread)}]"
         data = {"index": index, "name": asked["name"], "text": text, "ok": result.ok}
         details = {
             "summary": result.summary,
@@ -146,7 +143,8 @@ class Calls:
             "images": result.images,
             "ends": result.ends,
             "fault": answer.fault,
-            "said": answer.said,
+            "said": _persons_words(approvals),
+            "unseen": max(len(result.images) - self._context.room_for_images(), 0),
         }
         data |= {name: value for name, value in details.items() if value}
         data["seconds"] = answer.seconds
@@ -157,6 +155,17 @@ class Calls:
         if not self._tools:
             return "You have no tools. Give your reply as text."
         return f"There is no tool `{headline(name)}`. The tools are: {', '.join(self._tools)}."
+
+
+async def _authorised(tool: Tool, call: Call) -> Call | Answer:
+    try:
+        cleared = await tool.authorise(call) if tool.authorise else call
+    except Exception as error:
+        return _broken(tool, error)
+    if isinstance(cleared, ToolResult):
+        return Answer(cleared)
+    call.job.checkpoint()
+    return cleared
 
 
 def _broken(tool: Tool, error: Exception) -> Answer:
@@ -174,11 +183,10 @@ def _ignored(given: Json, tool: Tool) -> str:
     return f"\n[Ignored, because {tool.name} has no such argument: {headline(names)}]" * bool(names)
 
 
-def _persons_words(call: Call) -> str:
-    approval = call.job.journal.approval_for(call.job.id, call.job.key(call.key))
-    if not (approval and approval.answer):
-        return ""
-    asked = headline(approval.question.description, 300)
-    return (
-        f"Earlier, the person {approval.decision} {call.name} ({asked}), saying: {approval.answer}"
+def _persons_words(approvals: list[Approval]) -> str:
+    return "\n".join(
+        f"The person {each.decision} {each.question.action} "
+        f"({headline(each.question.description, 300)}), saying: {each.answer}"
+        for each in approvals
+        if each.answer
     )

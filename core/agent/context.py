@@ -9,7 +9,7 @@ from handrail.core.agent.transcript import Turn
 from handrail.core.errors import GaveUp, HandrailError, Parked
 from handrail.core.journal.events import Kind
 from handrail.core.model.client import Model
-from handrail.core.model.tokens import BYTES_PER_TOKEN, request_tokens
+from handrail.core.model.tokens import BYTES_PER_TOKEN, IMAGE, request_tokens
 from handrail.core.model.types import Request
 
 # Shares of the window.
@@ -37,7 +37,6 @@ class Context:
         self._transcript = talk.transcript
         self._system: str = talk.transcript.prompt.data["system"]
         self._fixed = request_tokens(Request(self._system, (), talk.agent.tools))
-        self._scale = 1.0
 
     @property
     def window(self) -> int:
@@ -47,13 +46,14 @@ class Context:
         agent = self._talk.agent
         return Request(self._system, self._transcript.messages, agent.tools, agent.parameters or {})
 
-    def calibrate(self, counted: int) -> None:
-        """Learn from the tokens that the endpoint counted in `request()`."""
-        self._scale = min(max(counted / self._size(), 0.8), 2.0)
-
     def room_for_results(self) -> int:
         """In characters, for all the calls of one step."""
         return min(int(self._room() * ONE_STEP * BYTES_PER_TOKEN), LONGEST_RESULTS)
+
+    def room_for_images(self) -> int:
+        """How many images of one result the model is shown."""
+        sees = self._model.route.dialect.images
+        return max(int(self._room() * ONE_STEP) // IMAGE, 1) if sees else 0
 
     async def shrink_if_full(self) -> bool:
         """Make the context smaller if it has grown past a threshold, and say whether it was."""
@@ -107,8 +107,15 @@ class Context:
             data["usage"] = asdict(reply.usage)
             await self._talk.add_paid(Kind.SUMMARY, data, reply.usage, "summarizer", reply.model)
 
+    def _scale(self) -> float:
+        if not self._transcript.steps:
+            return 1.0
+        step = self._transcript.steps[-1]
+        counted: int = step.reply.data["usage"]["input_tokens"]
+        return min(max(counted / (self._fixed + step.sent), 0.8), 2.0)
+
     def _unscaled(self, tokens: float) -> int:
-        return int(tokens / self._scale)
+        return int(tokens / self._scale())
 
     def _size(self) -> int:
         return self._fixed + self._transcript.tokens
@@ -135,7 +142,7 @@ class Context:
     def _too_small(self) -> HandrailError:
         text = (
             f"The {self._talk.agent.role}'s task, tools and instructions take about "
-            f"{int(self._floor() * self._scale):,} tokens, which leaves no room to work in the "
+            f"{int(self._floor() * self._scale()):,} tokens, which leaves no room to work in the "
             f"{self.window:,}-token context window of {self._model.name}. Load the model with a "
             "larger window, choose another model, or shorten the task."
         )

@@ -55,7 +55,7 @@ class Loop:
         self._transcript = talk.transcript
         self._model = model
         self._context = Context(talk, model)
-        self._calls = Calls(talk)
+        self._calls = Calls(talk, self._context)
         self._lost_processes = guards.has_started_processes(talk.transcript.entries)
 
     async def run(self) -> None:
@@ -68,7 +68,7 @@ class Loop:
 
     async def _turn(self) -> None:
         if self._transcript.has_open_calls:
-            await self._calls.run_next(self._context.room_for_results())
+            await self._calls.run_next()
         elif self._transcript.last.kind == Kind.RESULT:
             await self._after_calls()
         elif self._transcript.last.kind == Kind.REPLY:
@@ -111,7 +111,6 @@ class Loop:
             reply = await talk.unless_interrupted(asking)
         except Overflow:
             return await context.overflowed()
-        context.calibrate(reply.usage.input_tokens)
         return await talk.add_paid(Kind.REPLY, reply.stored(), reply.usage, model=reply.model)
 
     async def _finish(self, text: str, reason: Reason) -> None:

@@ -46,6 +46,7 @@ class Step:
 
     reply: Event
     prompted_by: list[Event]  # the messages and nudges since the step before
+    sent: int  # the estimated tokens of the messages that it answers
     results: list[Event] = field(default_factory=list)
     started: int = -1  # the last call that was marked as begun
 
@@ -112,7 +113,7 @@ class Transcript:
             case Kind.PROMPT:
                 self.lasting.append(self._append(entry, Message("user", data["text"])))
             case Kind.REPLY:
-                self.steps.append(Step(entry, self._unanswered))
+                self.steps.append(Step(entry, self._unanswered, self.tokens))
                 self._unanswered = []
                 self._append(entry, _reply(data))
             case Kind.STARTED:
@@ -144,6 +145,7 @@ class Transcript:
         data = entry.data
         self.steps[-1].results.append(entry)
         images = tuple(self._files / name for name in data.get("images", ()))
+        images = images[data.get("unseen", 0) :]
         self._append(entry, Message("tool", data["text"], images, failed=not data["ok"]))
         if said := data.get("said"):
             self.lasting.append(turn_of(entry, Message("user", said)))

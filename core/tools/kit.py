@@ -67,7 +67,7 @@ async def worker_kit(job: Job, sandbox: Sandbox, role: str = "worker", model: st
         await _instructions(job, window),
         skills_briefing(catalog, int(window * SKILLS * BYTES_PER_TOKEN)),
     )
-    served = [mcp_tool(tool, sandbox) for tool in await job.shared(offered_mcp_tools)]
+    served = [mcp_tool(tool) for tool in await job.shared(offered_mcp_tools)]
     fitting = await _that_fit(job, served, window)
     return replace(kit, tools=[*kit.tools, delegate_tool(kit.briefing), *fitting])
 
@@ -80,7 +80,7 @@ async def named_tools(job: Job, sandbox: Sandbox, names: Collection[str]) -> lis
     tools = [tool for tool in own if tool.name in names]
     if others := {*names} - {tool.name for tool in tools}:
         offered = await job.shared(offered_mcp_tools)
-        tools += [mcp_tool(tool, sandbox) for tool in offered if any(map(tool.answers_to, others))]
+        tools += [mcp_tool(tool) for tool in offered if any(map(tool.answers_to, others))]
     return tools
 
 

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING
 
 from handrail.core.engine.job import Job
 from handrail.core.errors import HandrailError
-from handrail.core.journal.records import Json
+from handrail.core.journal.records import Json, Question
 from handrail.core.journal.transaction import Transaction
-from handrail.core.sandbox.sandbox import Sandbox
+from handrail.core.sandbox.output import outputs_folder, shorten
 from handrail.core.settings.schema import McpServer, Settings
 from handrail.core.text import headline
 from handrail.core.tools.mcp_server import Connection
+from handrail.core.tools.policy import permit_action
 from handrail.core.tools.tool import Call, Tool, ToolResult
 from handrail.core.workspace import Workspace
 
@@ -79,9 +80,14 @@ async def offered_mcp_tools(job: Job) -> list[McpTool]:
     return listing.tools
 
 
-def mcp_tool(tool: McpTool, sandbox: Sandbox) -> Tool:
+def mcp_tool(tool: McpTool) -> Tool:
     async def authorise(call: Call) -> Call | ToolResult:
-        return call
+        shown = json.dumps(call.arguments, ensure_ascii=False, indent=2)
+        what = f"{tool.own_name} on the MCP server {tool.server}"
+        rule = f"{tool.server}/{tool.own_name}"
+        question = Question("tool", call.name, what, shown, "json", rule=rule)
+        permission = await permit_action(call.job, call.key, question, outside=True)
+        return call if permission.allowed else permission.refusal
 
     async def run(call: Call) -> ToolResult:
         server = (await call.job.shared(_connections))[tool.server]
@@ -129,7 +135,8 @@ async def _remembered(job: Job, server: Connection) -> list[Json] | str:
 
 
 def _fingerprint(server: McpServer) -> str:
-    return sha256(json.dumps(vars(server), sort_keys=True).encode()).hexdigest()[:16]
+    identity = json.dumps(vars(server) | {"timeout": None}, sort_keys=True)
+    return sha256(identity.encode()).hexdigest()[:16]
 
 
 async def _listed(server: Connection) -> list[Json] | str:
@@ -192,6 +199,7 @@ def _result(call: Call, result: "CallToolResult") -> ToolResult:
         texts.append(json.dumps(result.structured_content, ensure_ascii=False))
     text = "\n".join(texts) or "Done, with no text."
     summary = headline(" ".join(text[:200].split()), 60)
+    text = shorten(text, outputs_folder(call.job.workspace, call.job.id), call.room)
     return ToolResult(text, not result.is_error, summary, images=tuple(images))
 
 

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 from urllib.parse import urljoin, urlsplit
 
 from handrail.core.errors import HandrailError
+from handrail.core.journal.records import Question
 from handrail.core.sandbox.sandbox import Sandbox
 from handrail.core.tools.paging import OFFSET, page
+from handrail.core.tools.policy import permit_action
 from handrail.core.tools.tool import Call, Tool, ToolResult, argument, parameters
 
 if TYPE_CHECKING:
@@ -36,15 +38,23 @@ def web_tool(sandbox: Sandbox) -> Tool:
         return latest.get(call.arguments["url"]) if call.arguments.get("offset") else None
 
     async def authorise(call: Call) -> Call | ToolResult:
-        if _site(call.arguments["url"]) is None:
+        url = call.arguments["url"]
+        if not sandbox.network:
+            return ToolResult("There is no network here. Work without it.", ok=False)
+        if (site := _site(url)) is None:
             return ToolResult("Give a whole http:// or https:// URL.", ok=False)
-        return call
+        if known(call):
+            return call
+        question = Question("network", call.name, url, editable=url, rule=site)
+        permission = await permit_action(call.job, call.key, question, outside=True)
+        return permission.applied_to(call, "url")
 
     async def run(call: Call) -> ToolResult:
         found = known(call) or await fetch(call.arguments["url"])
         latest.clear()
         latest[call.arguments["url"]] = found
-        return page(found.text, call, found.ok)
+        changed = f"[The person changed the URL to: {call.arguments['url']}]\n" * call.edited
+        return page(changed + found.text, call, found.ok)
 
     return Tool(
         "web_fetch",
@@ -118,13 +128,15 @@ async def _read(response: "httpx2.Response") -> Page:
     return Page(text or "The page has no text.")
 
 
-def _site(url: str) -> tuple[str, int | None] | None:
+def _site(url: str) -> str | None:
+    """The host, with its port if one is given. None for anything but a web address."""
     try:
         parts = urlsplit(url)
         whole = parts.scheme in ("http", "https") and url.isprintable()
-        return (parts.hostname, parts.port) if whole and parts.hostname else None
+        port = f":{parts.port}" if parts.port else ""
     except ValueError:
         return None
+    return f"{parts.hostname}{port}" if whole and parts.hostname else None
 
 
 def _within_site(url: str, target: str) -> bool:

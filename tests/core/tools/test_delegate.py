@@ -1,0 +1,45 @@
+from handrail.core import commands
+from handrail.core.journal.events import Kind
+from handrail.core.tools.delegate import delegate_tool
+from tests.support.agents import add_card, asked, assembly, summary, tool, worker
+from tests.support.endpoint import call
+
+
+def test_a_delegate_has_a_fresh_context_and_only_its_parents_tools(endpoint, journal, start_engine):
+    steps = [call("delegate_task", task="Count the files"), "Done."]
+    endpoint.script({"worker": steps, "delegate": [call("look"), "There are 3."]})
+    tools = tool("look"), tool("kanban_complete"), delegate_tool("Use tabs.")
+    card = add_card(journal)
+    start_engine(assembly(endpoint.settings(), worker(*tools, task="Big plan", model="other")))
+    assert summary(journal, card) == "replied: Done."
+    _, child, _, parent = endpoint.requests
+    assert (child.last, list(child.tools), child.model) == ("Count the files", ["look"], "other")
+    assert "Big plan" not in child.text
+    assert "Use tabs." in child.system
+    assert parent.last == "There are 3."
+    assert journal.events(card, kinds=[Kind.PROMPT])[1].agent.startswith("worker>")
+
+
+def test_a_delegates_question_waits_in_the_one_queue_across_a_restart(
+    endpoint, journal, start_engine
+):
+    question = call("ask_human", question="Which port?")
+    steps = [call("delegate_task", task="Serve it"), "Done."]
+    endpoint.script({"worker": steps, "delegate": [question, lambda request: request.last]})
+    card, first = add_card(journal), start_engine(assembly(endpoint.settings()))
+    approval = asked(journal)
+    first.stop()
+    first.join()
+    journal.transact(commands.approve, "ada", approval.id, "8080")
+    start_engine(assembly(endpoint.settings()))
+    assert summary(journal, card) == "replied: Done."
+    assert (approval.question.description, len(endpoint.requests)) == ("Which port?", 4)
+    assert endpoint.requests[-1].last == "The person answers: 8080"
+
+
+def test_a_delegate_that_is_stopped_is_a_failed_call(endpoint, journal, start_engine):
+    endpoint.script({"worker": [call("delegate_task", task="Try"), "Done."], "delegate": [""] * 3})
+    card = add_card(journal)
+    start_engine(assembly(endpoint.settings()))
+    assert summary(journal, card) == "replied: Done."
+    assert "may be half done" in endpoint.requests[-1].last

@@ -1,0 +1,52 @@
+"""An MCP server whose tools die, hang, fail and flood. Each start adds its pid to argv[1]."""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+PIXEL = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk"
+    "YPhfDwAChwGA60e6kgAAAABJRU5ErkJggg=="
+)
+PAGES = [["die", "hang", "refuse", "fail"], ["flood", "picture", "environment", "read_file"]]
+
+
+def text(words, **more):
+    return {"result": {"content": [{"type": "text", "text": words}], **more}}
+
+
+def answer(method, params):
+    match method, params.get("name"):
+        case "initialize", _:
+            about = {"serverInfo": {"name": "unruly", "version": "1"}}
+            able = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
+            return {"result": about | able}
+        case "tools/list", _:
+            page = int(params.get("cursor") or 0)
+            tools = [{"name": name, "inputSchema": {"type": "object"}} for name in PAGES[page]]
+            return {"result": {"tools": tools} | ({} if page else {"nextCursor": "1"})}
+        case "tools/call", "die":
+            sys.exit("out of cheese")
+        case "tools/call", "hang":
+            time.sleep(600)
+        case "tools/call", "fail":
+            return text("No such row.", isError=True)
+        case "tools/call", "flood":
+            return text("row\n" * 100_000)
+        case "tools/call", "picture":
+            image = {"type": "image", "data": PIXEL, "mimeType": "image/png"}
+            return {"result": {"content": [image]}}
+        case "tools/call", "environment":
+            return text(" ".join(os.environ))
+    return {"error": {"code": -32601, "message": "Not today."}}
+
+
+if __name__ == "__main__":
+    with Path(sys.argv[1]).open("a") as starts:
+        print(os.getpid(), file=starts)
+    for line in sys.stdin:
+        if "id" in (request := json.loads(line)):
+            reply = answer(request["method"], request.get("params") or {})
+            print(json.dumps({"jsonrpc": "2.0", "id": request["id"]} | reply), flush=True)
