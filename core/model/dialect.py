@@ -10,7 +10,8 @@ from handrail.core.model.types import Message, Request
 
 _ESSENTIAL = {"model", "messages", "input", "system", "instructions", "tools"}
 _SIGNATURE = re.compile(r"signature|encrypted[ _]content|reasoning_details|type 'reasoning'")
-_IMAGE = re.compile(r"image|vision|multi-?modal")
+_UNSIGNED = re.compile(r"missing a \W?thought")
+_IMAGE = re.compile(r"image|\bvision|multi-?modal")
 _OUTPUT_CAP = re.compile(r"max_tokens: \d+ > (\d+)")
 
 
@@ -74,12 +75,12 @@ class Dialect:
 
     def _mend_history(self, error: str, request: Request) -> str | None:
         if _SIGNATURE.search(error):
+            if _UNSIGNED.search(error) and not self.stand_in_signatures:
+                self.stand_in_signatures = True
+                return "wants signatures on calls that have none, so they get a stand-in"
             if signed := {_mark(message) for message in request.messages if self.opaque(message)}:
                 self.stale |= signed
                 return "no longer accepts its earlier reasoning, so that is left out"
-            if "thought" in error and not self.stand_in_signatures:
-                self.stand_in_signatures = True
-                return "wants signatures on calls that have none, so they get a stand-in"
         if "reasoning_content" in error and self.reasoning_back is None:
             self.reasoning_back = bool(re.search(r"passed back|missing|required", error))
             return f"{'wants' if self.reasoning_back else 'refuses'} its reasoning back"

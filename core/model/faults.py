@@ -69,6 +69,10 @@ class Fault(Exception):
         self.retry_after = retry_after
 
     @property
+    def may_pass(self) -> bool:
+        return self.cause in (Cause.PASSING, Cause.UNREACHABLE)
+
+    @property
     def window(self) -> int | None:
         """The limit that an overflow names."""
         match = _WINDOW.search(self.body)
@@ -79,31 +83,38 @@ class Fault(Exception):
         return f"{self.status} {self.said}".strip() if self.status >= 300 else self.said
 
     def explain(self, target: Target) -> str:
+        return ". ".join(self.advice(target))
+
+    def advice(self, target: Target) -> tuple[str, str]:
         """The cause and the fix, for a person."""
-        url, said = target.url, self.brief
+        url, model = target.url, target.model
         match self.cause:
             case Cause.UNREACHABLE:
-                fix = f"Start the server, or correct {target.setting('url')}."
-                return f"Cannot reach {url} ({said}). {fix}"
+                cause = f"Cannot reach {url}"
+                fix = f"Start the server, or correct {target.setting('url')}"
             case Cause.URL:
-                hint = "" if "/v1" in url else "; most end in /v1"
-                fix = f"Correct {target.setting('url')}{hint}."
-                return f"{url} does not answer as a model endpoint ({said}). {fix}"
+                cause = f"{url} does not answer as a model endpoint"
+                fix = (
+                    f"Correct {target.setting('url')}{'' if '/v1' in url else '; most end in /v1'}"
+                )
             case Cause.KEY if not target.key:
-                return f"{url} needs an API key ({said}). Set {target.setting('key')}."
+                cause, fix = f"{url} needs an API key", f"Set {target.setting('key')}"
             case Cause.KEY:
-                return f"{url} refused the API key ({said}). Correct {target.setting('key')}."
+                cause, fix = f"{url} refused the API key", f"Correct {target.setting('key')}"
             case Cause.MODEL:
-                fix = "Correct HANDRAIL_MODEL or the model in the settings."
-                return f'{url} has no model "{target.model}" ({said}). {fix}'
+                cause = f'{url} has no model "{model}"'
+                fix = "Correct HANDRAIL_MODEL or the model in the settings"
             case Cause.TOOLS:
-                fix = "Turn tool calling on in the server, or choose another model."
-                return f"{target.name} cannot call tools at {url} ({said}). {fix}"
+                cause = f"{model} cannot call tools at {url}"
+                fix = "Turn tool calling on in the server, or choose another model"
             case Cause.NO_CREDIT:
-                return f"The account at {url} is out of credit ({said}). Top it up."
+                cause, fix = f"The account at {url} is out of credit", "Top it up"
             case Cause.PASSING:
-                return f"{target.name} is not answering at {url} ({said})."
-        return f"{url} refused a request for {target.model} ({said})."
+                cause, fix = f"{model} is not answering at {url}", "Wait until it is back"
+            case _:
+                cause = f"{url} refused a request for {model}"
+                fix = "See what `handrail doctor` finds, or choose another model"
+        return f"{cause} ({self.brief})", f"{fix}."
 
 
 def http_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:
@@ -131,7 +142,7 @@ def _cause(status: int, body: str, retry_after: float | None) -> Cause:
         return Cause.NO_CREDIT
     if _TOOLS.search(body):
         return Cause.TOOLS
-    if status in (402, 408, 409, 425, 429) or status >= 500:
+    if status in (402, 408, 409, 425, 429) or (status >= 500 and status != 501):
         return Cause.PASSING
     if status == 401 or _KEY.search(body):
         return Cause.KEY
@@ -139,7 +150,7 @@ def _cause(status: int, body: str, retry_after: float | None) -> Cause:
         return Cause.MODEL
     if status == 403:
         return Cause.REJECTED if "moderation" in body else Cause.KEY
-    if status in (404, 405) or 300 <= status < 400:
+    if status in (404, 405, 501) or 300 <= status < 400:
         return Cause.URL
     return Cause.PASSING if status == 200 else Cause.REJECTED
 

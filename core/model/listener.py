@@ -13,9 +13,12 @@ class Listener:
     async def notice(self, text: str, until: float | None = None) -> None:
         """The request will be made again, so what was shown is void. `until` ends a countdown."""
 
+    async def misconfigured(self, text: str) -> None:
+        """The URL, key or model name is wrong, and Misconfigured is about to be raised."""
+
 
 class JobListener(Listener):
-    def __init__(self, job: Job, agent: str) -> None:
+    def __init__(self, job: Job, agent: str = "") -> None:
         self._job = job
         self._agent = agent
 
@@ -27,3 +30,7 @@ class JobListener(Listener):
         data = {"text": text, "level": "warning"} | ({"until": until} if until else {})
         await job.settle(self._agent, lambda tx: tx.emit(job.id, Kind.NOTICE, None, **data))
         job.checkpoint()
+
+    async def misconfigured(self, text: str) -> None:
+        # The cause tells a headless command that this is bad set-up, not a wait for a person.
+        await self._job.notice(text, "error", cause="endpoint")

@@ -6,12 +6,12 @@ from difflib import get_close_matches
 
 from handrail.core.engine.job import Job
 from handrail.core.errors import HandrailError
-from handrail.core.model.client import Models, models_of
+from handrail.core.model.client import Models, models_of, reported
 from handrail.core.model.faults import SET_UP, Cause, Fault
-from handrail.core.model.listener import Listener
+from handrail.core.model.listener import JobListener, Listener
 from handrail.core.model.listing import LLAMA_CPP
 from handrail.core.model.route import Route
-from handrail.core.model.target import OPENROUTER, model_name
+from handrail.core.model.target import OPENROUTER, find_target, model_name
 from handrail.core.model.types import Message, Misconfigured, Request
 from handrail.core.settings.schema import Settings
 
@@ -27,7 +27,8 @@ async def check_endpoints(settings: Settings, roles: Iterable[str]) -> None:
 
 async def check_job(job: Job, *roles: str, model: str = "") -> None:
     """For `JobKind.prepare`. It spends no model request, and the run reuses what it finds."""
-    await _check(await job.shared(models_of), roles, model, trial=False)
+    async with reported(JobListener(job)):
+        await _check(await job.shared(models_of), roles, model, trial=False)
 
 
 async def find_fault(route: Route, *, trial: bool) -> Fault | None:
@@ -37,7 +38,7 @@ async def find_fault(route: Route, *, trial: bool) -> Fault | None:
         return await _key_fault(route)
     if fault and (fault.cause is Cause.UNREACHABLE or _refuses_key(fault)):
         return fault
-    if not trial or (fault and fault.cause is Cause.PASSING and fault.status not in (0, 501)):
+    if not trial or (fault and fault.cause is Cause.PASSING and fault.status):
         return None
     # Aliases, deployments and wildcard routes work without being listed.
     try:
@@ -46,35 +47,36 @@ async def find_fault(route: Route, *, trial: bool) -> Fault | None:
     except TimeoutError:
         return None
     except Fault as refusal:
-        if refusal.status == 501:
-            refusal.cause = Cause.URL
-        elif listing.names and refusal.cause in (Cause.URL, Cause.REJECTED):
+        if listing.names and refusal.cause in (Cause.URL, Cause.REJECTED):
             refusal.cause = Cause.MODEL
         return refusal if refusal.cause in (*SET_UP, Cause.UNREACHABLE) else None
     return None
 
 
-def describe(route: Route, fault: Fault) -> str:
-    names, text = route.listing.names, fault.explain(route.target)
-    if fault.cause is not Cause.MODEL or not names:
-        return text
-    nearest = get_close_matches(route.target.model, names, n=5, cutoff=0)
-    return f"{text} {'It has' if len(names) <= 5 else 'The nearest are'}: {', '.join(nearest)}."
+def diagnose(route: Route, fault: Fault) -> tuple[str, str]:
+    """The cause and the fix, with the names that the endpoint does have."""
+    (cause, fix), names = fault.advice(route.target), route.listing.names
+    if fault.cause is Cause.MODEL and names:
+        nearest = get_close_matches(route.target.model, names, n=5, cutoff=0)
+        fix += f" {'It has' if len(names) <= 5 else 'The nearest are'}: {', '.join(nearest)}."
+    return cause, fix
 
 
 async def _check(models: Models, roles: Iterable[str], model: str, trial: bool) -> None:
     settings = models.settings
-    try:
-        for name in dict.fromkeys(model or model_name(settings, role) for role in roles):
-            route = await models.route(name)
-            fault = await find_fault(route, trial=trial)
-            if fault and fault.cause is Cause.UNREACHABLE and settings.fallback_model:
-                standby = await models.route(settings.fallback_model)
-                fault = fault if await find_fault(standby, trial=trial) else None
-            if fault:
-                raise HandrailError(describe(route, fault))
-    except Misconfigured as error:  # Before work has begun there is nothing to park.
-        raise HandrailError(str(error)) from None
+    if settings.fallback_model:
+        find_target(settings, settings.fallback_model)
+    for name in dict.fromkeys(model or model_name(settings, role) for role in roles):
+        route = await models.route(name)
+        if not (fault := await find_fault(route, trial=trial)):
+            continue
+        message = ". ".join(diagnose(route, fault))
+        if fault.cause is not Cause.UNREACHABLE:
+            raise Misconfigured(message)
+        standby = settings.fallback_model
+        if not standby or await find_fault(await models.route(standby), trial=trial):
+            # The server may be starting, so this is a failed start, which is tried again.
+            raise HandrailError(message)
 
 
 def _refuses_key(fault: Fault) -> bool:

@@ -20,11 +20,19 @@ CUT = (
 Tools = Mapping[str, ToolSpec]
 
 _OPENER = re.compile(r"(?:<tool_call>\s*)?<function=([^>\s]+)>|<tool_call>")
-_JSON_END = re.compile(r"(?<=[]}])\s*(?:</tool_call>|(?=<tool_call>))")
-_FUNCTION_END = re.compile(r"(?:(?<=</parameter>)|\A)\s*</function>(?:\s*</tool_call>)?")
+# A body runs to its closing tag, the next call or the end. A tag inside a value does not count.
+_JSON_BODY = re.compile(
+    r'((?:"(?:[^"\\]++|\\.)*+"?|(?!</?tool_call>|</function>).)*+)'
+    r"(?:</function>\s*)?(?:</tool_call>)?",
+    re.DOTALL,
+)
+_TAGS_BODY = re.compile(
+    r"(|.*?</parameter>)\s*</function>(?:\s*</tool_call>)?|(.*?)(?:</tool_call>)?\Z", re.DOTALL
+)
 _PARAMETER = re.compile(
     r"<parameter=([^>\s]+)>\n?(.*?)\n?</parameter>\s*(?=<parameter=|\Z)", re.DOTALL
 )
+_JSON_START = re.compile(r"\s*[\[{]")
 _WHOLLY_FENCED = re.compile(r"\A```\w*\s*(<tool_call>.*|<function=.*|[\[{].*)```\Z", re.DOTALL)
 _NAME = re.compile(r"""name["']\s*:\s*["']([\w.-]+)""")
 
@@ -78,16 +86,15 @@ def _written_calls(text: str, tools: Tools) -> tuple[str, list[DraftCall]]:
         words.append(rest[position : opener.start()])
         ticks += words[-1].count("`")
         position = opener.end()
-        if ticks % 2 or not (opener[1] or rest[position:].lstrip().startswith(("{", "["))):
+        name, is_json = opener[1], _JSON_START.match(rest, position)
+        shape = _JSON_BODY if is_json else _TAGS_BODY
+        if ticks % 2 or not (name or is_json) or not (match := shape.match(rest, position)):
             words.append(opener[0])
             continue
-        end = (_FUNCTION_END if opener[1] else _JSON_END).search(rest[position:])
-        body = rest[position : position + end.start()] if end else rest[position:]
-        position = position + end.end() if end else len(rest)
-        if opener[1]:
-            calls.append(DraftCall("", opener[1], _parameters(body, tools.get(opener[1]))))
+        body, position = match[match.lastindex or 0].strip(), match.end()
+        if name:
+            calls.append(DraftCall("", name, _parameters(body, tools.get(name))))
         else:
-            body = body.strip().removesuffix("</tool_call>")
             calls += _json_calls(body) or _unreadable(body)
     return ("".join([*words, rest[position:]]).strip(), calls) if calls else (text, [])
 
@@ -117,14 +124,14 @@ def _unreadable(body: str) -> list[DraftCall]:
 
 def _parameters(body: str, tool: ToolSpec | None) -> str:
     """The JSON for `<parameter=KEY>` tags, whose values are text unless the schema differs."""
-    if _PARAMETER.sub("", body).strip():
-        return body
     schemas = tool.parameters.get("properties", {}) if tool else {}
     arguments: dict[str, Any] = {}
-    for key, value in _PARAMETER.findall(body):
+    position = 0
+    while match := _PARAMETER.match(body, position):
+        (key, value), position = match.groups(), match.end()
         arguments[key] = value
         schema = schemas.get(key)
         if isinstance(schema, dict) and schema.get("type", "string") != "string":
             with suppress(ValueError):
                 arguments[key] = read_json(value)
-    return json.dumps(arguments)
+    return json.dumps(arguments) if position == len(body) else body

@@ -8,7 +8,7 @@ from handrail.core.journal.records import Json, Usage
 from handrail.core.model.dialect import Dialect
 from handrail.core.model.faults import Cause, Fault
 from handrail.core.model.listener import Listener
-from handrail.core.model.listing import LM_STUDIO, OLLAMA, Listing, ollama_window
+from handrail.core.model.listing import LM_STUDIO, OLLAMA, Listing, ollama_window, read_listing
 from handrail.core.model.prices import Price, find_price
 from handrail.core.model.reading import read_draft
 from handrail.core.model.target import Target
@@ -38,27 +38,34 @@ class Route:
     def __init__(self, target: Target, transport: Transport, listing: Listing) -> None:
         self.target = target
         self.transport = transport
-        self.listing = listing
         self.dialect = Dialect.guess(target)
-        if target.endpoint.images is None and listing.images is False:
-            self.dialect.images = False
         self.price: Price | None = None
-        self.window = target.endpoint.context_window or listing.window or ASSUMED_WINDOW
-        self.window_known = bool(target.endpoint.context_window or listing.window)
+        self.window = target.endpoint.context_window or ASSUMED_WINDOW
+        self.window_known = bool(target.endpoint.context_window)
+        self._adopt(listing)
+        self._was_down = bool(listing.fault and listing.fault.may_pass)
+
+    def _adopt(self, listing: Listing) -> None:
+        self.listing = listing
         self._ready = False
+        self._offer_window(listing.window)
+        if self.target.endpoint.images is None and listing.images is False:
+            self.dialect.images = False
+
+    def _offer_window(self, window: int | None) -> None:
+        if window and not self.window_known:
+            self.window, self.window_known = window, True
 
     async def get_ready(self) -> None:
         """Find what a check of the set-up can do without: the price, and Ollama's window."""
         if self._ready:
             return
-        window = None
-        if self.listing.server == OLLAMA and not self.window_known:
-            window = await ollama_window(self.transport, self.target)
-        elif not self.listing.server:  # A model that one serves oneself has no list price.
-            self.price = await find_price(self.target)
-            window = self.price and self.price.window
-        if window and not self.window_known:
-            self.window, self.window_known = window, True
+        # A model that one serves oneself has no list price.
+        self.price = None if self.listing.server else await find_price(self.target)
+        if self.price:
+            self._offer_window(self.price.window)
+        elif self.listing.server == OLLAMA and not self.window_known:
+            self._offer_window(await ollama_window(self.transport, self.target))
         self._ready = True
 
     async def attempt(self, request: Request, listener: Listener) -> Reply:
@@ -115,6 +122,10 @@ class Route:
                 raise
         if not draft.finished:
             raise Fault(Cause.PASSING, "the stream was cut") if heard else self._nothing(request)
+        if self._was_down:
+            self._was_down = False
+            self._adopt(await read_listing(self.transport, self.target))
+            await self.get_ready()
         if self.listing.server == OLLAMA:
             await self._check_nothing_was_dropped(request, draft.tokens.input)
         return self._reply(request, draft, time.monotonic() - began)

@@ -1,7 +1,6 @@
 """Which model, on which endpoint, the settings mean."""
 
 import ipaddress
-import os
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -66,7 +65,7 @@ def find_target(settings: Settings, name: str) -> Target:
     if not (model and table in settings.endpoints):
         table, model = "", name
     endpoint = settings.endpoints[table] if table else settings.endpoint
-    key = (endpoint.key or os.environ.get(endpoint.key_env, "")).strip()
+    key = endpoint.key.strip()
     keep_secret([key])
     url = endpoint.url.strip() or (f"https://{OPENAI}/v1" if key and not table else "")
     target = Target(name, model, table, _base(url), endpoint, key)

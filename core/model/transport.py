@@ -5,8 +5,8 @@ import json
 import os
 import time
 from base64 import b64encode
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 CONNECT_SECONDS = 10.0
+DRAIN_SECONDS = 0.25
 COMMENTS_SECONDS = 20 * 60  # a busy DeepSeek sends nothing else for up to ten minutes
 REPLY_BYTES = 256 * 1024 * 1024
 
@@ -48,10 +49,13 @@ class Transport:
             response = await self._send(url, body, silence, stream=True)
             try:
                 reader, heard = EventReader(), time.monotonic()
-                async for chunk in response.aiter_bytes():
+                async for chunk in (chunks := response.aiter_bytes()):
                     for event in reader.feed(chunk):
                         heard = time.monotonic()
                         yield event
+                    if reader.ended:
+                        await _drain(chunks)
+                        return
                     if time.monotonic() - heard > max(silence, COMMENTS_SECONDS):
                         raise Fault(Cause.PASSING, "it only keeps the connection open")
                 for event in reader.finish():
@@ -82,6 +86,7 @@ class EventReader:
         self._other: list[bytes] = []  # a body that is no stream
         self._streamed = False
         self._size = 0
+        self.ended = False
 
     def feed(self, chunk: bytes) -> Iterator[Json]:
         self._size += len(chunk)
@@ -107,12 +112,23 @@ class EventReader:
                 self._other.append(line)
             return
         self._streamed = True
-        if (data := line[5:].strip()) and data != b"[DONE]":
+        if (data := line[5:].strip()) == b"[DONE]":
+            self.ended = True
+        elif data:
             try:
                 event = json.loads(data.decode(errors="replace"))
             except (ValueError, RecursionError):
                 raise Fault(Cause.PASSING, "the stream was garbled") from None
             yield _checked(event)
+            self.ended |= event.get("type") in ("message_stop", "response.completed")
+
+
+async def _drain(chunks: AsyncIterator[bytes]) -> None:
+    """A connection is reused only if it was read to its end, but some servers never end it."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(DRAIN_SECONDS):
+            async for _ in chunks:
+                pass
 
 
 def _document(body: bytes) -> Any:
