@@ -11,7 +11,13 @@ from handrail.core.errors import HandrailError, Refused
 from handrail.core.journal.lock import engine_pid
 from handrail.core.journal.records import Card, Json, Status
 from handrail.core.journal.transaction import Journal
-from handrail.core.settings.load import LiveSettings, kept, load_settings, save_user_settings
+from handrail.core.settings.load import (
+    LiveSettings,
+    kept,
+    load_settings,
+    same_url,
+    save_user_settings,
+)
 from handrail.core.settings.schema import Settings
 from handrail.core.workspace import Workspace
 
@@ -72,9 +78,17 @@ class Session:
 
     async def set_up(self, url: str, key: str, model: str) -> None:
         """Try an endpoint, and save it for this user if it works."""
-        given = {"endpoint": {"url": url, "key": key}, "model": model}
+        # With no key given, the one that this URL has already stays, and no other reaches it.
+        as_before = not key and same_url(url, self.settings.endpoint.url)
+        endpoint = {"url": url} if as_before else {"url": url, "key": key}
+        given = {"endpoint": endpoint, "model": model}
         await _check(self.settings_with(given | {"models": {"worker": model}}), ["worker"])
-        save_user_settings(given)
+        path = save_user_settings(given)
+        if not same_url(url.strip(), self.settings.endpoint.url):
+            raise HandrailError(
+                f"Saved in {path}, but OPENAI_BASE_URL or this workspace names another URL, "
+                "and that wins. Remove it there and start again, or enter that URL here."
+            )
         if card := self.after_set_up:
             self.after_set_up = None
             with suppress(Refused):

@@ -185,17 +185,15 @@ def _joined(layers: Sequence[Source], variables: Mapping[str, str]) -> Values:
 
 
 def _credential(endpoint: Key, url: str, layers: Sequence[Source]) -> tuple[str, str]:
-    """A key written beside a URL is for that URL alone. One with no URL fills in."""
+    """A key, even an empty one, is for the URL written beside it. One with no URL fills in."""
     paired = lone = None
     for layer in layers:
         named, key, variable = (
             layer.values.get((*endpoint, name), "") for name in ("url", "key", "key_env")
         )
-        if not (key or variable):
-            continue
-        if not named:
+        if not named and (key or variable):
             lone = key, variable
-        elif same_url(named, url):
+        elif named and same_url(named, url) and (variable or (*endpoint, "key") in layer.values):
             paired = key, variable
     return paired or lone or ("", "")
 

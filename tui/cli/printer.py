@@ -53,11 +53,16 @@ class Printer:
             try:
                 events = self.journal.events(self.card, after=self.position, first=PAGE)
                 chunks = self.journal.chunks(self.card, self._chunk) if len(events) < PAGE else []
+                # What an agent streamed goes when its reply is stored, or is asked for again.
+                live = self.journal.chunks(self.card) if events and self._streams else None
             finally:
                 self.journal.rows("COMMIT")
             for event in events:
                 self.position = event.id
                 self._event(event)
+            if live is not None:
+                going = {(each.card, each.agent) for each in live if each.id <= self._chunk}
+                self._streams = {who: each for who, each in self._streams.items() if who in going}
             for chunk in chunks:
                 self._stream(chunk)
             if len(events) < PAGE:
@@ -78,11 +83,8 @@ class Printer:
                 self._since[speaker] = (event.at, 0)
             case Kind.RESULT:
                 self._result(speaker, event)
-            case Kind.RUN_ENDED:
-                self._since = {k: v for k, v in self._since.items() if k[0] != event.card}
-                self._streams = {k: v for k, v in self._streams.items() if k[0] != event.card}
-            case Kind.ASKED:
-                self._since = {k: v for k, v in self._since.items() if k[0] != event.card}
+            case Kind.RUN_ENDED | Kind.ASKED:
+                self._since = {who: at for who, at in self._since.items() if who[0] != event.card}
         if line := words.event(event):
             self._line(speaker, line)
         if event.kind == Kind.CHECK and (self.verbose or not event.data.get("passed")):

@@ -25,7 +25,8 @@ def start_card(
     import asyncio
 
     session = call.session
-    warn_of_settings(call)
+    if not call.on_screen:  # The board says the same in its header.
+        warn_of_settings(call)
     queued = options.get("queue")
     set_up_first = call.on_screen and not session.configured and not queued
     options["queue"] = queued or set_up_first
@@ -130,6 +131,11 @@ def work_until(
 def warn_of_settings(call: Invocation) -> None:
     if problem := call.session.settings_problem:
         call.warn(problem)
+    if call.session.settings.sandbox.enabled:
+        from handrail.core.sandbox.status import sandbox_status
+
+        if not (sandbox := sandbox_status(call.session.settings)).works:
+            call.warn(f"there is no sandbox: {sandbox.cause}. {sandbox.fix}")
     if held := call.session.untrusted():
         trust = call.command("trust")
         call.warn(f"held back until you run `{trust}`: {'; '.join(held)}")

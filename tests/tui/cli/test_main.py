@@ -1,0 +1,81 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from handrail.core import commands
+from handrail.core.journal.records import Question
+from handrail.tui.cli import reading
+from handrail.tui.cli.main import KNOWN, command_parser, parse
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "-C shop --json -v --wait --approvals never --headless rules revoke 1",
+        "rules -C shop --json --verbose revoke --wait 1 --approvals=never --headless",
+    ],
+)
+def test_the_flags_of_any_command_work_before_and_after_it(words):
+    args = parse(words.split())
+    assert (args.folder, args.approvals, args.rule) == ("shop", "never", 1)
+    assert args.json and args.verbose and args.wait and args.headless
+
+
+@pytest.mark.parametrize("name", KNOWN)
+def test_every_command_has_its_help(name):
+    assert f"usage: handrail {name}" in command_parser(name).format_help()
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["bild", "x"], 'there is no command "bild". Did you mean build?'),
+        (["build"], "The prompt is empty."),
+        (["build", "x", "--round", "2"], "unrecognized arguments: --round 2. See `handrail build"),
+        (["build", "x", "--threshold", "11"], "Use a number from 0 to 10."),
+        (["build", "x", "--stop-after", "plan"], "Use one of: spec, contract."),
+        (["build", "--spec", "missing.md"], "missing.md: No such file"),
+        (["task", "x", "--model", "bulder=m"], "Did you mean builder?"),
+        (["task", "x", "--check", " "], "The --check command is empty."),
+        (["task", "x", "--after", "t_0"], "There is no card t_0 here."),
+        (["task", "x" * 200_001], "over the limit of 200,000 characters"),
+        (["task", "x"], "No model is set for the worker."),
+        (["show", "\x1b[2Jt"], "There is no card t here."),
+        (["approve", "a_0"], "There is no approval a_0."),
+        (["rules", "revoke", "3"], "There is no rule 3."),
+        (["-C", "nowhere", "cards"], "is not a folder."),
+    ],
+)
+def test_bad_usage_exits_2_with_one_message_and_leaves_no_card(here, journal, words, said):
+    ran = here(*words, "--json")
+    assert (ran.code, list(ran.json)) == (2, ["error"])
+    assert said in ran.err
+    assert journal.cards() == []
+
+
+def test_a_fault_of_our_own_is_one_line_and_a_file(here, monkeypatch):
+    monkeypatch.setattr(reading, "list_cards", lambda *_, **__: 1 / 0)
+    ran = here("cards")
+    assert (ran.code, ran.err.count("\n")) == (1, 1)
+    with open(ran.err.split("details are in ")[1].rstrip(".\n")) as details:  # noqa: PTH123
+        assert "ZeroDivisionError" in details.read()
+
+
+def test_the_quick_commands_load_nothing_heavy(workspace, journal):
+    card = journal.transact(commands.create, "ada", "task", "Do it", {}).id
+    journal.transact(lambda tx: tx.ask(card, "key", Question("tool", "run_bash", "ls")))
+    script = f"""
+import json, sys
+from handrail.tui.cli.main import main
+assert main(["cards", "--json"]) == main(["approve", "{card}"]) == 0
+print(json.dumps(sorted({{name.partition(".")[0] for name in sys.modules}})), file=sys.stderr)
+"""
+    ran = subprocess.run([sys.executable, "-c", script], cwd=workspace.root, capture_output=True)
+    heavy = {"asyncio", "openai", "textual", "rich", "aiosqlite", "yaml", "dotenv", "tomlkit"}
+    assert heavy & set(json.loads(ran.stderr)) == set()
+
+
+def test_the_version_is_the_installed_one(handrail):
+    assert handrail("--version", code=0).out.startswith("handrail 0.")

@@ -1,0 +1,124 @@
+import signal
+import subprocess
+
+import pytest
+
+from handrail.core.journal.lock import engine_pid
+from handrail.core.journal.records import Status
+from tests.support.endpoint import StrictEndpoint, call, fail, hold
+from tests.support.waiting import PATIENCE, wait_for
+
+WRITE = call("write_file", path="hello.txt", content="hello\n")
+QUESTION = call("ask_human", question="Which greeting?")
+QUICK = ["--no-planner", "--no-contract", "--no-browser", "--rounds", "1"]
+
+
+def evaluator(request):
+    return "Average: 9/10" if request.turn else call("run_bash", command="cat hello.txt")
+
+
+def test_a_task_streams_and_ends_with_its_verdict_and_its_place(here, endpoint, journal):
+    endpoint.script([WRITE, "I wrote \x1b[31mit."])
+    ran = here("task", "Greet", "--check", "grep -q hello hello.txt", code=0)
+    [card] = journal.cards()
+    said = [line.strip() for line in ran.out.splitlines()]
+    assert said[0] == f"{card.id}  Greet"
+    assert "✓ write_file  hello.txt" in ran.out
+    assert f"✓ {card.id} passed" in said
+    assert str(card.workdir) in ran.out
+    assert "\x1b" not in ran.out
+
+
+@pytest.mark.parametrize(
+    ("check", "outcome", "code"),
+    [(["--check", "test -f hello.txt"], "passed", 0), ([], "finished", 1)],
+)
+def test_only_a_proven_build_exits_0(here, endpoint, check, outcome, code):
+    endpoint.script({"builder": [WRITE, "Done."], "evaluator": evaluator})
+    ran = here("build", "Greet", *QUICK, *check, "--json", code=code)
+    assert ran.json["outcome"] == outcome
+    assert "write_file" in ran.err
+
+
+def test_a_question_exits_3_and_run_carries_on_after_the_answer(here, endpoint):
+    endpoint.script([QUESTION, "Done."])
+    asked = here("task", "Greet", code=3)
+    [approval] = here("approvals", "--json").json
+    assert f"handrail approve {approval['id']} -m ANSWER" in asked.out
+    assert here("run", "--json", code=3).json[0]["status"] == "blocked"
+    here("approve", approval["id"], "-m", "Ahoy")
+    assert [card["outcome"] for card in here("run", "--json", code=0).json] == ["finished"]
+    assert "Ahoy" in endpoint.requests[-1].last
+    assert here("run", "--json", code=0).json == []
+
+
+def test_a_card_keeps_its_policy_unless_run_is_given_one(here, endpoint):
+    endpoint.script(lambda request: "Done." if request.turn else WRITE)
+    for words, code in [(["--approvals", "never"], 0), ([], 3)]:
+        card = here("task", "Greet", "--queue", "--approvals", "ask", "--json").json["id"]
+        here("resume", card)
+        here("run", *words, code=code)
+
+
+def test_a_card_behind_a_parked_one_does_not_hang(here, endpoint):
+    parent = here("task", "First", "--queue", "--json").json["id"]
+    assert here("task", "Second", "--after", parent, "--json", code=3).json["status"] == "backlog"
+    endpoint.script(["One.", "Two."])
+    here("resume", parent)
+    assert [card["summary"] for card in here("run", "--json", code=0).json] == ["One.", "Two."]
+
+
+def test_a_wrong_key_exits_2_before_there_is_a_card(here, endpoint, journal, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-not-the-right-one")
+    ran = here("build", "Greet", code=2)
+    assert "OPENAI_API_KEY" in ran.err
+    assert (ran.out, journal.cards()) == ("", [])
+
+
+def test_a_refusal_midway_exits_2_and_the_card_can_move_to_a_new_endpoint(
+    here, endpoint, monkeypatch
+):
+    endpoint.script([WRITE, fail(401, "Incorrect API key provided")])
+    card = here("task", "Greet", "--json", code=2).json["id"]
+    with StrictEndpoint() as other:
+        other.key = "sk-for-the-other-endpoint"
+        other.script(["Done."])
+        for name, value in other.env.items():
+            monkeypatch.setenv(name, value)
+        assert f"handrail retry {card} --reconnect" in here("show", card).out
+        assert here("retry", card, "--reconnect", "--wait", "--json").json["outcome"] == "finished"
+    assert len(endpoint.requests) == 2
+
+
+def test_a_second_command_hands_its_card_to_the_live_engine(handrail, here, endpoint, workspace):
+    endpoint.script([QUESTION, "The second.", "The first."])
+    first = handrail.start("task", "First", "--wait", "--json")
+    [approval] = wait_for(lambda: here("approvals", "--json").json)
+    assert here("task", "Second", "--json", code=0).json["summary"] == "The second."
+    assert engine_pid(workspace) == first.pid
+    here("approve", approval["id"], "-m", "Ahoy")
+    assert handrail.finish(first, code=0).json["summary"] == "The first."
+
+
+@pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_stops_the_work_and_loses_nothing(handrail, here, endpoint, sent, code):
+    endpoint.script([WRITE, held := hold("Thinking"), "Done."])
+    working = handrail.start("task", "Greet", "--json")
+    assert held.reached.wait(PATIENCE)
+    working.send_signal(sent)
+    stopped = handrail.finish(working, code=code)
+    assert stopped.json["status"] == "ready"
+    assert "`handrail run` carries on" in stopped.err
+    assert here("run", "--json", code=0).json[0]["summary"] == "Done."
+
+
+def test_work_goes_on_when_its_reader_and_its_terminal_go(handrail, endpoint, journal):
+    endpoint.script([held := hold(WRITE), QUESTION])
+    working = handrail.start("task", "Greet", "--wait", stderr=subprocess.STDOUT)
+    assert held.reached.wait(PATIENCE)
+    working.stdout.close()
+    working.send_signal(signal.SIGHUP)
+    held.release()
+    assert working.wait(PATIENCE) == 3
+    [card] = journal.cards(Status.BLOCKED)
+    assert (card.workdir / "hello.txt").exists()

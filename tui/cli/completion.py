@@ -1,0 +1,109 @@
+"""Shell completion. Each script only asks handrail, whose parsers know what may come next."""
+
+import shlex
+from argparse import SUPPRESS, Action, ArgumentParser
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from handrail.core.errors import HandrailError
+from handrail.core.text import headline
+from handrail.tui.cli.invocation import Invocation
+from handrail.tui.cli.main import KNOWN, command_parser, top_parser
+
+CARDS_OFFERED = 50
+
+SCRIPTS = {
+    "bash": """\
+_handrail() {
+    local IFS=$'\\n'
+    COMPREPLY=($(handrail completion bash --line="${COMP_LINE:0:COMP_POINT}" 2>/dev/null))
+}
+complete -o default -F _handrail handrail""",
+    "zsh": """\
+#compdef handrail
+_handrail() {
+    local -a found
+    found=(${(f)"$(handrail completion zsh --line="${words[1,CURRENT]}" 2>/dev/null)"})
+    if (( $#found )); then _describe handrail found; else _files; fi
+}
+if [[ $funcstack[1] == _handrail ]]; then _handrail; else compdef _handrail handrail; fi""",
+    "fish": """\
+function __handrail
+    set -l line (commandline -cp)
+    handrail completion fish --line="$line" 2>/dev/null; or __fish_complete_path (commandline -ct)
+end
+complete -c handrail -f -a '(__handrail)'""",
+}
+_FORMATS = {"bash": "{0}", "zsh": "{0}:{1}", "fish": "{0}\t{1}"}
+
+
+def declare_completion(parser: ArgumentParser) -> None:
+    parser.add_argument("shell", choices=SCRIPTS)
+    parser.add_argument("--line", help=SUPPRESS)
+    parser.set_defaults(run=completion)
+
+
+def completion(call: Invocation) -> int:
+    shell, line = call.args.shell, call.args.line
+    if line is None:
+        call.give(SCRIPTS[shell], SCRIPTS[shell])
+        return 0
+    offered: Mapping[str, str] = {}
+    with suppress(ValueError, HandrailError):  # An open quote, or a command that does not exist.
+        # The added letter makes a word of what is not typed yet.
+        _, *before, last = shlex.split(f"{line}_")
+        possible = _next(call, before, last).items()
+        offered = {word: about for word, about in possible if word.startswith(last[:-1])}
+    for word, about in offered.items():
+        call.say(_FORMATS[shell].format(word, headline(about)))
+    return 0 if offered else 1
+
+
+def _next(call: Invocation, before: Sequence[str], last: str) -> Mapping[str, str]:
+    """What may follow these words, each with a description."""
+    parser, named, given = top_parser(), False, 0
+    wants: Action | None = None
+    for word in before:
+        if wants:
+            if wants.dest == "folder":
+                call.args.folder = word
+            wants = None
+        elif word.startswith("-"):
+            flag = parser._option_string_actions.get(word)
+            wants = flag if flag and flag.nargs != 0 else None
+        elif not named:
+            parser, named = command_parser(word), True
+        elif inner := _subcommand(_positional(parser, given), word):
+            parser, given = inner, 0
+        else:
+            given += 1
+    if wants is None and last.startswith("-"):
+        flags = parser._option_string_actions.items()
+        return {name: each.help or "" for name, each in flags if each.help != SUPPRESS}
+    if wants is None and not named:
+        return {name: does for name, (_, does) in KNOWN.items()}
+    return _values(call, wants or _positional(parser, given))
+
+
+def _positional(parser: ArgumentParser, given: int) -> Action | None:
+    slots = [action for action in parser._actions if not action.option_strings]
+    return slots[given] if given < len(slots) else None
+
+
+def _subcommand(slot: Action | None, word: str) -> ArgumentParser | None:
+    found = slot.choices.get(word) if slot and isinstance(slot.choices, dict) else None
+    return found if isinstance(found, ArgumentParser) else None
+
+
+def _values(call: Invocation, action: Action | None) -> Mapping[str, str]:
+    if action and action.choices:
+        return dict.fromkeys(map(str, action.choices), "")
+    # Pressing Tab must not start a board in a folder that has none.
+    has_board = (Path(call.args.folder).expanduser() / ".handrail/board").is_file()
+    if not action or action.metavar != "ID" or not has_board:
+        return {}
+    if action.dest == "approval":
+        return {each.id: each.question.description for each in call.journal.open_approvals()}
+    latest = "status != 'archived' ORDER BY moved_at DESC LIMIT ?"
+    return {card.id: card.title for card in call.journal.cards_where(latest, CARDS_OFFERED)}
