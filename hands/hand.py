@@ -28,7 +28,7 @@ class Gate:
     action: str
     description: str
     holds: Literal["tool", "delivery", "start"]
-    tool: str = ""
+    tools: tuple[str, ...] = ()  # as they are declared
     auto_approve_after: float | None = None
 
 
@@ -39,6 +39,10 @@ class Output:
     file_drop: str = ""
     channels: tuple[str, ...] = ()
     branch: bool = True  # what it changes in a repository is kept for review
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return (f"{self.file_drop}/", *self.channels) if self.file_drop else self.channels
 
 
 @dataclass(frozen=True)
@@ -102,8 +106,15 @@ class Hand:
         return Path(self.source.path).parent
 
     @property
+    def is_custodian(self) -> bool:
+        return self.name.lower() == CUSTODIAN
+
+    @property
     def tools(self) -> tuple[str, ...]:
         return self.required_tools + self.optional_tools
+
+    def gates_on(self, what: str) -> list[Gate]:
+        return [gate for gate in self.gates if gate.holds == what]
 
     @property
     def automatic(self) -> bool:

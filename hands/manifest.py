@@ -23,7 +23,7 @@ from handrail.hands.hand import (
 from handrail.hands.schedule import Schedule, read_schedule, zone_name
 from handrail.hands.source import read_source
 from handrail.hands.table import Table
-from handrail.hands.vocabulary import is_delivery, our_tool
+from handrail.hands.vocabulary import is_delivery, names_tool, our_tool
 
 NAME = re.compile(r"\w[\w .-]{0,63}")
 
@@ -59,14 +59,19 @@ def _hand(source: Source, top: Table) -> Hand:
     agent.ignore("name", "description", "module", "provider", "heartbeat_interval_secs")
     name = _name(head, "name" if sectioned else "id", source)
     required, optional = _tools(top)
-    warnings: tuple[str, ...] = ()
-    if name.lower() == CUSTODIAN and (required or optional):
-        required = optional = ()
-        warnings = ("the Custodian acts through its plan alone, so its tools are left out",)
+    output, warnings = _output(top.table("output")), []
+    if name.lower() == CUSTODIAN:
+        if required or optional:
+            warnings.append("the Custodian acts through its plan alone, so its tools are left out")
+        required, optional, output = (), (), replace(output, format="markdown")
     parameters = {
         "temperature": agent.number("temperature"),
         "max_tokens": agent.count("max_tokens"),
     }
+    settings, requirements = _settings(top), [*map(_requirement, top.tables("requires"))]
+    requirements += [
+        Requirement("variable", s.variable) for s in settings if s.variable and s.required
+    ]
     model, inline_prompt = agent.text("model"), agent.text("system_prompt")
     return Hand(
         name=name,
@@ -78,17 +83,17 @@ def _hand(source: Source, top: Table) -> Hand:
         triggers=_triggers(top.table("triggers")),
         required_tools=required,
         optional_tools=optional,
-        requirements=tuple(map(_requirement, top.tables("requires"))),
+        requirements=tuple(requirements),
         gates=_gates(top.table("approval_gates"), required + optional),
-        output=_output(top.table("output")),
-        settings=_settings(top),
+        output=output,
+        settings=settings,
         metrics=tuple(map(_metric, top.table("dashboard").tables("metrics"))),
         observe=head.choices("observe", ("cards", "commits")),
         max_open_cards=head.count("max_open_cards"),
         model="" if model.lower() == "default" else model,
         parameters={key: value for key, value in parameters.items() if value is not None},
         max_iterations=agent.count("max_iterations"),
-        warnings=warnings,
+        warnings=tuple(warnings),
     )
 
 
@@ -141,27 +146,17 @@ def _gates(table: Table, tools: tuple[str, ...]) -> tuple[Gate, ...]:
     for name in table.values:
         entry = table.table(name)
         action = entry.text("action") or name
-        tool = next(filter(None, (_declared(each, tools) for each in (action, name))), "")
+        held = tuple(tool for tool in tools if names_tool(action, tool) or names_tool(name, tool))
         gate = Gate(
             name,
             action,
             entry.text("description") or name.replace("_", " "),
-            "tool" if tool else "delivery" if is_delivery(action) else "start",
-            tool,
+            "tool" if held else "delivery" if is_delivery(action) else "start",
+            held,
             entry.number("auto_approve_after"),
         )
         gates.append(gate)
     return tuple(gates)
-
-
-def _declared(name: str, tools: tuple[str, ...]) -> str:
-    """The declared tool that a gate names. Either may leave out the MCP server."""
-    name = our_tool(name).lower()
-    for tool in tools:
-        short, long = sorted((name, tool.lower()), key=len)
-        if short == long or long.endswith(f"__{short}"):
-            return tool
-    return ""
 
 
 def _output(table: Table) -> Output:
@@ -201,7 +196,8 @@ def _settings(top: Table) -> tuple[Setting, ...]:
 def _setting(table: Table) -> Setting:
     key = table.needed("key")
     kind = table.choice("setting_type", ("text", "select", "toggle"), "text")
-    if all(isinstance(option, str) for option in table.get("options") or ()):
+    listed = table.get("options")
+    if isinstance(listed, list) and all(isinstance(option, str) for option in listed):
         options = {value: value for value in table.texts("options")}
     else:
         options = dict(map(_option, table.tables("options")))

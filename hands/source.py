@@ -12,7 +12,7 @@ PROMPT_LIMIT = 500_000
 
 
 def find_manifest(folder: Path) -> Path | None:
-    return _entries(folder).get(MANIFEST.lower())
+    return entries(folder).get(MANIFEST.lower())
 
 
 def read_source(path: Path) -> Source:
@@ -21,7 +21,7 @@ def read_source(path: Path) -> Source:
     if manifest is None:
         raise HandrailError(f"{path} holds no {MANIFEST}. `handrail hands new NAME` writes one.")
     folder = manifest.parent
-    text, system = read_text(manifest), _entries(folder).get("system.md")
+    text, system = read_text(manifest), entries(folder).get("system.md")
     prompt = read_text(system) if system else ""
     skills, size = {}, len(prompt)
     for file in _skill_files(folder):
@@ -36,20 +36,20 @@ def read_source(path: Path) -> Source:
 
 def stamp(manifest: Path) -> tuple[object, ...]:
     """A value that changes when any file that `read_source` reads does."""
-    files = [manifest, _entries(manifest.parent).get("system.md"), *_skill_files(manifest.parent)]
+    files = [manifest, entries(manifest.parent).get("system.md"), *_skill_files(manifest.parent)]
     return tuple((file, _version(file)) for file in files if file)
 
 
 def _skill_files(folder: Path) -> list[Path]:
-    beside = _entries(folder)
+    beside = entries(folder)
     found = [beside.get("skill.md")]
     if "skills" in beside:
-        for name, entry in _entries(beside["skills"]).items():
-            found.append(entry if name.endswith(".md") else _entries(entry).get("skill.md"))
+        for name, entry in entries(beside["skills"]).items():
+            found.append(entry if name.endswith(".md") else entries(entry).get("skill.md"))
     return [file for file in found if file]
 
 
-def _entries(folder: Path) -> dict[str, Path]:
+def entries(folder: Path) -> dict[str, Path]:
     """By lower-case name, in order, without hidden files such as an editor's."""
     try:
         names = sorted(os.listdir(folder))  # noqa: PTH208

@@ -36,5 +36,17 @@ def our_tool(name: str) -> str:
     return _OURS.get(name.lower(), name)
 
 
+def names_tool(name: str, tool: str) -> bool:
+    """Whether a name means a declared tool. Either may leave out the MCP server in front."""
+    spelled = (re.split(r"__|[./:]", our_tool(each).lower()) for each in (name, tool))
+    short, long = sorted(spelled, key=len)
+    return long[-len(short) :] == short
+
+
 def is_delivery(action: str) -> bool:
     return any(_DELIVERY.fullmatch(word) for word in re.findall(r"[a-z]+", action.lower()))
+
+
+def other_names(tool: str, text: str) -> list[str]:
+    """The names that a prompt written for another runtime uses for one of our tools."""
+    return [name for name in _OTHER_RUNTIMES.get(tool, ()) if "_" in name and name in text]

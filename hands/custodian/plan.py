@@ -87,7 +87,7 @@ def _plan_object(reply: str) -> Json:
         for fence in _FENCED.finditer(reply)
         if fence[1].lower() == "json" or (not fence[1] and reply[fence.end()] == "{")
     ]
-    if reply.lstrip().startswith(("{", "[")):
+    if reply.lstrip().startswith("{"):
         starts.insert(0, len(reply) - len(reply.lstrip()))
     for start in starts[:ACTION_LIMIT]:
         if start >= end:

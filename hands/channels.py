@@ -1,0 +1,71 @@
+"""Sends messages to Telegram, Discord, Slack, ntfy, webhooks and the rest, through Apprise."""
+
+import asyncio
+import logging
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from handrail.core.errors import HandrailError
+from handrail.core.redaction import redact
+from handrail.core.text import headline
+
+_FORMATS = {"markdown": "markdown", "html": "html"}
+_ROOM_FOR_TITLE = 100
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    service: Any
+
+    def split(self, body: str, format: str) -> list[str]:
+        """Parts that each fit one message, so that a retry repeats none that has arrived."""
+        from apprise import NotifyFormat
+        from apprise.utils.format import smart_split
+
+        limit = max(self.service.body_maxlen - _ROOM_FOR_TITLE, self.service.body_maxlen // 2)
+        parts = smart_split(body, limit, NotifyFormat(_FORMATS.get(format, "text")))
+        return [part for part in parts if part.strip()]
+
+    async def send(self, title: str, body: str, format: str = "text") -> None:
+        """Raises HandrailError with the service's reason."""
+        await asyncio.to_thread(self._send, redact(title), redact(body), format)
+
+    def _send(self, title: str, body: str, format: str) -> None:
+        from apprise import Apprise
+
+        with Apprise(self.service).notify(
+            body, title, body_format=_FORMATS.get(format, "text"), log_level=logging.WARNING
+        ) as result:
+            if not result:
+                said = " ".join(dict.fromkeys(entry.message for entry in result.logs()))
+                raise HandrailError(headline(said, 300).rstrip(".") or "it was refused")
+
+
+async def open_channel(name: str, url: str) -> Channel:
+    """Raises HandrailError, which never holds the URL."""
+    return Channel(name, await asyncio.to_thread(_service, name, url))
+
+
+def _service(name: str, url: str) -> Any:
+    from apprise import Apprise, AppriseAsset, OverflowMode
+
+    asset = AppriseAsset(app_id="handrail", app_desc="handrail", app_url="", image_url_mask="")
+    service = Apprise.instantiate(url, asset=asset)
+    if service is None and re.match(r"https?://", url):
+        service = Apprise.instantiate(_webhook(url), asset=asset)
+    if service is None:
+        raise HandrailError(
+            f"channels.{name} is no URL that Apprise knows; see its list of services"
+        )
+    # Markup can make a part longer than it was when it was measured.
+    service.overflow_mode = OverflowMode.SPLIT
+    return service
+
+
+def _webhook(url: str) -> str:
+    """Apprise's name for a plain JSON POST. It passes on only the parameters marked with `-`."""
+    address, _, query = url.replace("http", "json", 1).partition("?")
+    passed = "&".join(f"-{pair}" for pair in query.split("&") if pair)
+    return f"{address}?{passed}" if passed else address

@@ -1,0 +1,56 @@
+"""A run of the Custodian: observe, have a model with no tools write a plan, and carry that out."""
+
+import time
+from dataclasses import replace
+
+from handrail.core.agent.agent import Final
+from handrail.core.agent.loop import run_agent
+from handrail.core.engine.job import Job
+from handrail.core.errors import HandrailError
+from handrail.core.jobs.prompt import prompt
+from handrail.core.journal.records import Json
+from handrail.hands import briefing
+from handrail.hands.custodian.act import MOVES, carry_out
+from handrail.hands.custodian.plan import read_plan
+from handrail.hands.hand import Hand
+from handrail.hands.observation import observe_board
+from handrail.hands.work import agent_of
+
+
+async def keep_order(job: Job, hand: Hand) -> Json:
+    await job.progress(phase="observe")
+    seen = await job.step("observe", _observe, hand)
+    moves = "; ".join(f"{start} to {' or '.join(ends)}" for start, ends in MOVES.items())
+    system = prompt(__package__, "custodian", own=briefing.instructions(hand), moves=moves)
+    agent = agent_of(hand, system, await briefing.task(job, hand, board=seen["board"]))
+    final = await run_agent(job, replace(agent, review=_ask_again_once))
+    if not final.finished:
+        return {"failure": f"The Custodian {final.why} and gave no plan. Nothing was changed."}
+    try:
+        plan = read_plan(final.text)
+    except HandrailError as error:
+        return {"failure": f"Asked twice for a plan, and {error}. Nothing was changed."}
+    lines = await job.write(carry_out, job.id, job.key("act"), plan, seen["position"])
+    parts = {"Actions": lines or ["None."], "Observations": plan.observations}
+    report = (
+        f"{heading}:\n" + "\n".join(f"- {line}" for line in listed)
+        for heading, listed in parts.items()
+        if listed
+    )
+    return {"output": "\n\n".join(report)}
+
+
+async def _observe(job: Job, hand: Hand) -> Json:
+    room = await briefing.room_for(job, hand)
+    position = job.journal.position()
+    board = observe_board(job.journal, job.settings, job.id, time.time(), room)
+    return {"position": position, "board": board}
+
+
+async def _ask_again_once(final: Final) -> str | None:
+    try:
+        read_plan(final.text)
+    except HandrailError as error:
+        if not final.sent_back:
+            return f"Nothing was done: {error}. Reply with the plan, one object in a json block."
+    return None

@@ -1,0 +1,79 @@
+"""A Hand's approval gates. They are plain approvals that no policy or saved rule answers."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from handrail.core.engine.job import Job
+from handrail.core.errors import HandrailError
+from handrail.core.journal.records import Approval, Question
+from handrail.core.tools.tool import Call, Tool, ToolResult
+from handrail.hands.hand import Gate, Hand
+from handrail.hands.output import read_output
+
+
+class Rejected(Exception):
+    """The person said no at a gate, which ends the run."""
+
+    def __init__(self, approval: Approval) -> None:
+        super().__init__(_refusal(approval))
+
+
+async def hold_start(job: Job, hand: Hand) -> None:
+    for gate in hand.gates_on("start"):
+        question = _question(gate, f"{hand.name} waits for this before it starts.")
+        approval = await job.ask(f"gate/{gate.name}", question)
+        if not approval.approved:
+            raise Rejected(approval)
+
+
+async def hold_delivery(job: Job, hand: Hand, output: str) -> str:
+    """Returns what is to be sent, which the person may have edited."""
+    targets = ", ".join(hand.output.targets) or "the board"
+    syntax = hand.output.format if hand.output.format in ("markdown", "json") else ""
+    for gate in hand.gates_on("delivery"):
+        asked, attempt = _question(gate, f"{hand.name} sends this to {targets}."), 1
+        question = replace(asked, syntax=syntax)
+        while True:
+            question = replace(question, preview=output, editable=output)
+            approval = await job.ask(f"gate/{gate.name}/{attempt}", question)
+            if not approval.approved:
+                raise Rejected(approval)
+            if approval.edited is None:
+                break
+            try:
+                output = read_output(approval.edited, hand.output.format)
+                break
+            except HandrailError as error:
+                output, attempt = approval.edited, attempt + 1
+                said = f"{asked.description} Your edit cannot be sent: {error}."
+                question = replace(question, description=said, auto_approve_after=None)
+    return output
+
+
+def gated(tool: Tool, gates: Sequence[Gate]) -> Tool:
+    """The tool, with each call held at these gates."""
+
+    async def authorise(call: Call) -> Call | ToolResult:
+        preview = json.dumps(call.arguments, indent=2, ensure_ascii=False)
+        for gate in gates:
+            question = _question(gate, f"It calls {tool.name} with these arguments.")
+            approval = await call.job.ask(
+                f"{call.key}/gate/{gate.name}", replace(question, preview=preview, syntax="json")
+            )
+            if not approval.approved:
+                said = f"{_refusal(approval)} The call was not made. Do not try another way."
+                return ToolResult(said, ok=False, summary="rejected")
+        return await tool.authorise(call) if tool.authorise else call
+
+    return replace(tool, authorise=authorise) if gates else tool
+
+
+def _question(gate: Gate, detail: str) -> Question:
+    description = f"{gate.description.rstrip('.')}. {detail}"
+    return Question("gate", gate.action, description, auto_approve_after=gate.auto_approve_after)
+
+
+def _refusal(approval: Approval) -> str:
+    reason = f": {approval.answer.rstrip('.')}" if approval.answer else ""
+    return f"{approval.actor} rejected {approval.question.action}{reason}."

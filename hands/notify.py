@@ -1,0 +1,86 @@
+"""Tells the person, through the channels in `notify`, when a card waits for them or has ended."""
+
+import asyncio
+import math
+import time
+from collections.abc import Iterator
+
+from handrail.core.engine.engine import Engine
+from handrail.core.errors import HandrailError
+from handrail.core.journal.events import Kind
+from handrail.core.journal.reader import Reader
+from handrail.core.journal.records import Decision, Event, Hold, Outcome, RunEnd, Status
+from handrail.core.journal.transaction import Transaction
+from handrail.core.text import clip
+
+SETTINGS_POLL_SECONDS = 2.0
+# News that an engine did not live to send is sent by the next, unless it is this old or far back.
+STALE_SECONDS = 3_600
+STALE_EVENTS = 1_000
+ATTEMPTS = 3
+
+_SCOPE = "hands/notify"
+_ENDINGS = (RunEnd.COMPLETED, RunEnd.GAVE_UP, RunEnd.TIMED_OUT)
+
+
+async def notify_channels(engine: Engine) -> None:
+    journal = engine.journal
+    while True:
+        while not engine.settings.notify:
+            await engine.rest(math.inf, SETTINGS_POLL_SECONDS)
+        position = journal.position()
+        seen = max(journal.state(_SCOPE, "event", position), position - STALE_EVENTS)
+        await engine.write(Transaction.set_state, _SCOPE, "event", seen)
+        while engine.settings.notify:
+            position = journal.position()
+            kinds = (Kind.ASKED, Kind.RUN_ENDED)
+            for event in journal.events(kinds=kinds, after=seen, before=position + 1):
+                if event.at > time.time() - STALE_SECONDS:
+                    for title, body in news(journal, event):
+                        await _tell(engine, f"{journal.workspace.root.name}: {title}", body)
+                await engine.write(Transaction.set_state, _SCOPE, "event", event.id)
+            seen = position
+            await engine.rest(position)
+
+
+def news(journal: Reader, event: Event) -> Iterator[tuple[str, str]]:
+    """The title and text that an event is worth, if it still matters."""
+    card = journal.find_card(event.card or "")
+    if card is None:
+        return
+    if event.kind == Kind.ASKED:
+        approval = journal.approval(event.data["approval"])
+        if approval.decision is Decision.OPEN:
+            question = approval.question
+            asks = f"{question.action}: {clip(question.description, 600)}"
+            yield f"{card.title} waits for you", f"{asks}\n\nhandrail approve {approval.id}"
+    elif event.data["outcome"] in _ENDINGS and card.outcome not in (None, Outcome.CANCELLED):
+        routine = card.kind == "hand" and card.params.get("trigger", "manual") != "manual"
+        if not routine or card.status is Status.REVIEW:
+            said = clip(card.summary, 600)
+            yield f"{card.title} {card.outcome}", f"{said}\n\nhandrail show {card.id}"
+    elif card.hold in (Hold.PERSON, Hold.FAILURES) and event.at == card.moved_at:
+        yield f"{card.title} is blocked", f"{clip(card.note, 600)}\n\nhandrail show {card.id}"
+
+
+async def _tell(engine: Engine, title: str, body: str) -> None:
+    settings = engine.settings
+    for name in settings.notify:
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                await _send(name, settings.channels.get(name), title, body)
+                break
+            except HandrailError as error:
+                if attempt < ATTEMPTS:
+                    await asyncio.sleep(settings.retries.first_delay)
+                    continue
+                text = f'"{title}" did not reach {name}: {error}. Check [channels].'
+                await engine.write(Transaction.emit, None, Kind.NOTICE, text=text, level="warning")
+
+
+async def _send(name: str, url: str | None, title: str, body: str) -> None:
+    from handrail.hands.channels import open_channel
+
+    if url is None:
+        raise HandrailError("there is no channel of that name")
+    await (await open_channel(name, url)).send(title, body)

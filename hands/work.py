@@ -1,0 +1,76 @@
+"""The model's part of a run. It ends with `output`, empty if there is no news, or `failure`."""
+
+from dataclasses import replace
+from functools import partial
+
+from handrail.core.agent.agent import Agent, Final
+from handrail.core.agent.loop import run_agent
+from handrail.core.engine.job import Job
+from handrail.core.errors import HandrailError
+from handrail.core.jobs.setup import set_up
+from handrail.core.journal.records import Json
+from handrail.core.sandbox.sandbox import Sandbox
+from handrail.core.settings.schema import Budget
+from handrail.core.text import clip
+from handrail.hands import briefing
+from handrail.hands.bench import open_bench
+from handrail.hands.hand import Hand
+from handrail.hands.output import failure, is_quiet, read_output
+from handrail.hands.tools import hand_tools
+
+CORRECTIONS = 2
+
+
+async def work(job: Job, hand: Hand) -> Json:
+    await job.progress(phase="work")
+    bench = await open_bench(job, hand)
+    async with bench.sandbox() as sandbox:
+        tools = await hand_tools(job, hand, bench, sandbox)
+        files = bench.described(hand) if tools else ""
+        if bench.tree and "run_bash" in hand.tools:
+            files += await job.step("setup", _set_up, sandbox)
+        task = await briefing.task(job, hand, files=files)
+        agent = agent_of(hand, briefing.system_prompt(hand), task)
+        final = await run_agent(job, replace(agent, tools=tools, review=partial(_review, hand)))
+    if not final.finished:
+        return {"failure": f"{hand.name} {final.why}, so nothing was delivered."}
+    try:
+        return _read(hand, final.text)
+    except HandrailError as error:
+        return {"failure": f"The output of {hand.name} cannot be delivered: {error}."}
+
+
+def agent_of(hand: Hand, system: str, task: str) -> Agent:
+    return Agent(
+        briefing.ROLE,
+        briefing.ROLE,
+        system,
+        task,
+        model=hand.model,
+        parameters=hand.parameters,
+        limits=Budget(steps=hand.max_iterations) if hand.max_iterations else None,
+    )
+
+
+def _read(hand: Hand, reply: str) -> Json:
+    if reason := failure(reply):
+        return {"failure": f"{hand.name} could not do its work: {clip(reason, 2_000)}"}
+    return {"output": "" if is_quiet(reply) else read_output(reply, hand.output.format)}
+
+
+async def _review(hand: Hand, final: Final) -> str | None:
+    try:
+        _read(hand, final.text)
+    except HandrailError as error:
+        if final.sent_back < CORRECTIONS:
+            return f"Your reply cannot be delivered: {error}. Give the whole output again."
+    return None
+
+
+async def _set_up(job: Job, sandbox: Sandbox) -> str:
+    """What the agent is told of it."""
+    ran = await set_up(job, sandbox)
+    if ran is None or ran.ok:
+        return ""
+    await job.notice(f"project.setup failed: {clip(ran.output, 500)}", "warning")
+    return f"\nThe project's set-up command failed here:\n{clip(ran.output, 2_000)}"

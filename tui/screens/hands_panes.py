@@ -1,0 +1,184 @@
+"""What the Hands screen draws: the list, and the chosen Hand's facts and runs."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from handrail.core.journal.reader import Reader
+from handrail.core.journal.records import Card, Json, Status
+from handrail.core.markdown import fenced
+from handrail.core.text import headline
+from handrail.hands import runs
+from handrail.hands.hand import Metric
+from handrail.hands.memory import remembered
+from handrail.hands.overview import Overview, State
+from handrail.tui import words
+from handrail.tui.hand_words import clock, facts, record, upcoming
+from handrail.tui.line import Line, Part, cells, cut, dotted, fit, line, paragraphs, spread
+from handrail.tui.markup import markdown
+from handrail.tui.theme import ACCENT, BAD, GOOD, MUTED, PLAIN, STRONG, WARN
+from handrail.tui.widgets.lines import Lines
+
+_STATES = {
+    State.IDLE: ("○", GOOD),
+    State.RUNNING: ("●", ACCENT),
+    State.WAITING: ("!", WARN),
+    State.ERROR: ("✗", BAD),
+    State.OFF: ("-", MUTED),
+    State.NOT_READY: ("▲", WARN),
+}
+_INKS = {"good": GOOD, "bad": BAD, "warn": WARN}
+_COLUMNS = {"STATE": 13, "NEXT": 14, "LAST": 16, "RUNS": 12, "COST": 9}
+_LABEL = 9
+
+
+class HandList(Lines):
+    has_cursor = True
+
+    def __init__(self, chosen: Callable[[], None]) -> None:
+        super().__init__()
+        self.hands: Sequence[Overview] = ()
+        self._chosen = chosen
+
+    def lines(self, width: int) -> list[Line]:
+        now = time.time()
+        return [self._row(width, _cells(each, now)) for each in self.hands]
+
+    def heading(self, width: int) -> list[Line]:
+        titles = [(title, MUTED) for title in ("HAND", *_COLUMNS, "STARTS")]
+        return [line(" ", self._row(width - 2, titles))]
+
+    def shows_cursor(self) -> bool:
+        return True
+
+    def cursor_moved(self) -> None:
+        self._chosen()
+
+    def _row(self, width: int, parts: Sequence[Part]) -> Line:
+        fixed = sum(_COLUMNS.values())
+        longest = max((cells(line(each.entry.name)) for each in self.hands), default=0)
+        widths = [max(8, min(longest + 2, 26, width - fixed)), *_COLUMNS.values()]
+        row = line(*(fit(cut(line(p), w - 1), w) for p, w in zip(parts, widths, strict=False)))
+        return cut(line(row, parts[-1]) if width - sum(widths) >= 20 else row, width)
+
+
+class About(Lines):
+    def __init__(self, journal: Reader) -> None:
+        super().__init__()
+        self.found: Overview | None = None
+        self._journal = journal
+
+    def lines(self, width: int) -> list[Line]:
+        if (found := self.found) is None:
+            return []
+        lines: list[Line] = []
+        mark, ink = _STATES[found.state or State.IDLE]
+        for note in found.notes:
+            lines += paragraphs(note, width, ink, (f"{mark} ", ink))[:6]
+        if found.hand and found.hand.description:
+            lines += paragraphs(found.hand.description, width)
+        for label, text in [*self._metrics(found), *facts(found, time.time())]:
+            lines += paragraphs(text, width, None, (label.ljust(_LABEL), MUTED))
+        for warning in found.readiness.warnings:
+            lines += paragraphs(warning, width, MUTED, ("note".ljust(_LABEL), WARN))
+        return lines
+
+    def _metrics(self, found: Overview) -> list[tuple[str, str]]:
+        if not (found.hand and found.hand.metrics):
+            return []
+        memory = remembered(self._journal, found.hand.name)
+        shown = [_metric(each, memory) for each in found.hand.metrics if each.key in memory]
+        return [("counts", " · ".join(shown))] if shown else []
+
+
+class History(Lines):
+    has_cursor = True
+
+    def __init__(self, journal: Reader) -> None:
+        super().__init__()
+        self.cards: Sequence[Card] = ()
+        self._journal = journal
+
+    def lines(self, width: int) -> list[Line]:
+        now = time.time()
+        rows = [self._row(card, width, now) for card in self.cards]
+        return rows or [line(("It has not run yet.", MUTED))]
+
+    def shows_cursor(self) -> bool:
+        return self.has_focus and bool(self.cards)
+
+    def _row(self, card: Card, width: int, now: float) -> Line:
+        files = len(self._journal.state(card.id, runs.RESULT, {}).get("files", ()))
+        made = f"{files} file{'s' * (files > 1)}" if files else ""
+        said = card.summary.lstrip("# ") or card.note or card.status
+        left = line(
+            fit(_ran(card, now), 16), fit(line((_cause(card), MUTED)), 10), headline(said, 200)
+        )
+        return spread(left, dotted((made, MUTED), (_cost(self._journal, card), MUTED)), width)
+
+
+def run_page(journal: Reader, card: Card) -> Callable[[int], list[Line]]:
+    """One run in full: what started it, what it said and the files that it made."""
+    result, verdict = journal.state(card.id, runs.RESULT, {}), words.verdict(card)
+    output, format = result.get("output", ""), result.get("format")
+    spent = (words.usage(journal.usage(card.id)), MUTED)
+
+    def lines(width: int) -> list[Line]:
+        ink = _INKS.get(verdict.tone, MUTED)
+        page = [dotted((f"{verdict.mark} {headline(verdict.text, 50)}", ink), card.id, spent)]
+        page += paragraphs(card.body, width, MUTED)[:6]
+        for text in (card.note, card.summary.removeprefix(output).strip()):
+            page += [[], *paragraphs(text, width)] if text else []
+        if output and format == "text":
+            page += [[], *paragraphs(output, width)]
+        elif output:
+            page += [
+                [],
+                *markdown(output if format == "markdown" else fenced(output, format), width),
+            ]
+        if result.get("files"):
+            page += [[], line(("Files", STRONG), (f"  {card.branch}", MUTED))]
+        for file in result.get("files", ()):
+            page += paragraphs(file.removeprefix(f"{journal.workspace.root}/"), width)
+        return page
+
+    return lines
+
+
+def _cells(found: Overview, now: float) -> list[Part]:
+    state = found.state or State.IDLE
+    mark, ink = _STATES[state]
+    cost = found.tally.cost
+    return [
+        (found.entry.name, PLAIN if state is State.OFF else STRONG),
+        (f"{mark} {state}", ink),
+        upcoming(found, now),
+        _ran(found.last_run, now) if found.last_run else "",
+        record(found),
+        ("unknown", MUTED) if cost is None else words.cost(cost) if found.last_run else "",
+        (found.hand.when if found.hand else "", MUTED),
+    ]
+
+
+def _ran(card: Card, now: float) -> Line:
+    verdict = words.verdict(card)
+    running = card.status in (Status.READY, Status.RUNNING)
+    mark = _STATES[State.RUNNING] if running else (verdict.mark, _INKS.get(verdict.tone, MUTED))
+    return line(mark, " ", clock(card.created_at, now))
+
+
+def _cause(card: Card) -> str:
+    trigger = card.params.get("trigger", runs.MANUAL)
+    return "dry run" if runs.is_dry(card) else "by hand" if trigger == runs.MANUAL else trigger
+
+
+def _cost(journal: Reader, card: Card) -> str:
+    spent = journal.usage(card.id)
+    tokens = f"{words.tokens(spent.input_tokens + spent.output_tokens)} tokens"
+    return "" if not spent.steps else tokens if spent.cost is None else words.cost(spent.cost)
+
+
+def _metric(metric: Metric, memory: Json) -> str:
+    value = headline(memory[metric.key], 40)
+    if metric.format == "duration" and value.replace(".", "", 1).isdecimal():
+        value = words.duration(float(value))
+    return f"{metric.label} {value}"
