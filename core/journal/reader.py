@@ -160,9 +160,12 @@ class Reader:
         rows = self.rows("SELECT data FROM rounds WHERE card = ? ORDER BY number", card)
         return [read_round(json.loads(data)) for (data,) in rows]
 
-    def usage(self, card: str | None = None, *, day: str | None = None) -> Usage:
-        """What was spent by one card or by all, on one local day (YYYY-MM-DD) or ever."""
-        filters = {test: value for test, value in {"card": card, "day": day}.items() if value}
+    def usage(
+        self, card: str | None = None, *, day: str | None = None, number: int | None = None
+    ) -> Usage:
+        """What was spent: in all, or by one card, on one local day (YYYY-MM-DD), in one round."""
+        given = {"card": card, "day": day, "round": number}
+        filters = {column: value for column, value in given.items() if value is not None}
         where = " AND ".join(f"{column} = ?" for column in filters) or "1"
         return _usage(self.rows(f"SELECT {_SPENT} FROM usage WHERE {where}", *filters.values())[0])
 
