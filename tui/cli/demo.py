@@ -1,0 +1,78 @@
+"""`handrail demo`: a real build in a temporary folder, driven by a scripted model."""
+
+import tempfile
+import threading
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
+from pathlib import Path
+
+from handrail.core import commands
+from handrail.core.errors import Refused
+from handrail.core.journal.records import Json
+from handrail.core.journal.transaction import Journal
+from handrail.core.workspace import Workspace, open_workspace
+from handrail.tui.cli.invocation import Invocation
+from handrail.tui.cli.running import POLL_SECONDS, start_card
+from handrail.tui.cli.work import model_flags
+from handrail.tui.demo.endpoint import scripted_endpoint
+from handrail.tui.demo.lines import MODEL, PROMPT
+
+WATCHING_PAUSE = 0.03
+ANSWERER = "the demo itself, since nobody is watching"
+
+
+def declare_demo(parser: ArgumentParser) -> None:
+    parser.set_defaults(run=demo)
+
+
+def demo(call: Invocation) -> int:
+    workspace = open_workspace(Path(tempfile.mkdtemp(prefix="handrail-demo-")))
+    watched = call.on_screen
+    call.args.wait = not watched
+    with (
+        scripted_endpoint(WATCHING_PAUSE if watched else 0) as url,
+        nullcontext() if watched else _answering(workspace),
+    ):
+        call.open_session(workspace, demo_flags(url), label="scripted model", detachable=False)
+        if not watched:
+            call.say("The model is scripted. The tools, git and the checks are real.", "quiet")
+        code = start_card(call, "build", PROMPT)
+    workdir = call.journal.cards()[0].workdir
+    if workdir and (workdir / "app.py").exists():
+        call.say(f"\nThe app is in {workdir}. To try it: python3 app.py")
+    return code
+
+
+def demo_flags(url: str) -> Json:
+    """Its own endpoint, and none of the user's settings that would change the story."""
+    return model_flags([MODEL]) | {
+        "endpoint": {"url": url, "key": "none", "wire": "chat", "context_window": 128_000},
+        "fallback_model": "",
+        "builds_folder": "",
+        "build": {"rounds": 3, "threshold": 7, "planner": True, "contract": True, "stop_after": []},
+        "project": {"checks": [], "setup": ""},
+        "max_iterations": 60,
+        "notify": [],
+    }
+
+
+@contextmanager
+def _answering(workspace: Workspace) -> Iterator[None]:
+    """Approve what is asked, as a person would from a second shell."""
+    over = threading.Event()
+
+    def answer() -> None:
+        with closing(Journal.open(workspace)) as journal:
+            while not over.wait(POLL_SECONDS):
+                for approval in journal.open_approvals():
+                    with suppress(Refused):
+                        journal.transact(commands.approve, ANSWERER, approval.id)
+
+    thread = threading.Thread(target=answer)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()

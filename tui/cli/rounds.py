@@ -1,0 +1,81 @@
+"""Commands on a card's rounds: report, rewind, fork and waive."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from handrail.core import evidence
+from handrail.core.jobs.build import history
+from handrail.core.journal.records import ENDED
+from handrail.core.text import write_text
+from handrail.tui.cli.invocation import Invocation
+from handrail.tui.cli.running import carry_out, follow_card
+
+
+def declare_report(parser: ArgumentParser) -> None:
+    parser.add_argument("card", metavar="ID")
+    parser.add_argument("--html", action="store_true", help="a self-contained page, not Markdown")
+    does = "where to write it (default: beside the card's documents); - prints it"
+    parser.add_argument("-o", "--output", metavar="FILE", help=does)
+    parser.set_defaults(run=report)
+
+
+def report(call: Invocation) -> None:
+    import asyncio
+
+    from handrail.core.report import html_report, markdown_report
+
+    card, given = call.card(call.args.card), call.args.output
+    as_page = call.args.html or (given or "").lower().endswith((".html", ".htm"))
+    text = asyncio.run(markdown_report(call.journal, card))
+    text = html_report(card.title, text) if as_page else text
+    if given == "-":
+        return call.give({"card": card.id, "report": text}, text.rstrip("\n"))
+    folder = card.folder if card.folder and card.folder.is_dir() else call.workspace.files(card.id)
+    path = Path(given).resolve() if given else folder / f"report.{'html' if as_page else 'md'}"
+    write_text(path, text)
+    return call.give({"card": card.id, "path": str(path)}, str(path))
+
+
+def declare_rewind(parser: ArgumentParser) -> None:
+    _declare_round(parser)
+    parser.set_defaults(run=rewind)
+
+
+def rewind(call: Invocation) -> None:
+    card, number = call.card(call.args.card), call.args.round
+    carry_out(call, call.journal.transact(history.request_rewind, call.actor, card.id, number))
+    ended = call.journal.card(card.id).status in ENDED
+    more = f" To build on it: {call.command('retry', card.id)}" if ended else ""
+    call.give_card(
+        card.id, f"{card.id} is back at round {number}. Later work is kept in git.{more}"
+    )
+
+
+def declare_fork(parser: ArgumentParser) -> None:
+    _declare_round(parser)
+    parser.add_argument("-m", "--message", default="", metavar="TEXT", help="what to do from there")
+    parser.set_defaults(run=fork)
+
+
+def fork(call: Invocation) -> int:
+    journal, args = call.session.journal, call.args
+    source, position = call.card(args.card).id, journal.position()
+    card = journal.transact(history.fork, call.actor, source, args.round, args.message)
+    return follow_card(call, card.id, position)
+
+
+def declare_waive(parser: ArgumentParser) -> None:
+    parser.add_argument("card", metavar="ID")
+    parser.add_argument("check", metavar="CHECK", help="its name, or its id")
+    parser.set_defaults(run=waive)
+
+
+def waive(call: Invocation) -> None:
+    card = call.card(call.args.card).id
+    call.journal.transact(evidence.waive, call.actor, card, call.args.check)
+    call.give_card(card, f"Waived. It no longer counts in the rounds and the merge of {card}.")
+
+
+def _declare_round(parser: ArgumentParser) -> None:
+    parser.add_argument("card", metavar="ID")
+    parser.add_argument("round", type=int, metavar="ROUND", help="its number")
