@@ -1,6 +1,7 @@
 """Keys. Each binding is named for its action, and `[screen.keys]` rebinds it by that name."""
 
 from textual.binding import Binding
+from textual.dom import DOMNode
 from textual.keys import key_to_character
 
 _NAMES = {
@@ -14,6 +15,9 @@ _NAMES = {
     "space": "space",
     "enter": "enter",
     "tab": "tab",
+    "slash": "/",
+    "plus": "+",
+    "minus": "-",
 }
 
 
@@ -26,6 +30,15 @@ def key(keys: str, action: str, does: str, footer: str = "", *, priority: bool =
     return Binding(
         keys, action, footer, show=bool(footer), tooltip=does, id=action, priority=priority
     )
+
+
+def key_for(node: DOMNode, action: str, which: int = 0) -> str:
+    """The key of an action of this node or of one around it, as the person has bound it."""
+    if rebound := node.app._keymap.get(action):
+        return key_name(rebound.split(",")[0])
+    bound = (binding for each in node.ancestors_with_self for _, binding in each._bindings)
+    names = [binding.key for binding in bound if binding.id == action]
+    return key_name(names[which]) if names else ""
 
 
 def key_name(name: str) -> str:

@@ -8,7 +8,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from handrail.core.text import plain
-from handrail.tui.theme import FAINT, MUTED
+from handrail.tui.theme import FAINT, MUTED, PLAIN
 
 Line = list[Segment]
 Part = str | tuple[str, Style] | Line
@@ -35,13 +35,31 @@ def cells(segments: Line) -> int:
     return sum(cell_len(segment.text) for segment in segments)
 
 
-def words(segments: Line) -> str:
+def text_of(segments: Line) -> str:
     return "".join(segment.text for segment in segments)
 
 
 def under(style: Style, segments: Line) -> Line:
     """Lay a style, such as a background, under a line's own."""
     return [Segment(text, style + own if own else style) for text, own, _ in segments]
+
+
+def marked(segments: Line, text: str, style: Style) -> Line:
+    """Lay a style over every place that has the text, in either case."""
+    pattern = re.escape(text)
+    spans = (
+        [found.span() for found in re.finditer(pattern, text_of(segments), re.I)] if text else []
+    )
+    if not spans:
+        return segments
+    inside = {index for span in spans for index in range(*span)}
+    letters = ((letter, own or PLAIN) for text, own, _ in segments for letter in text)
+    return list(
+        Segment.simplify(
+            Segment(letter, own + style if index in inside else own)
+            for index, (letter, own) in enumerate(letters)
+        )
+    )
 
 
 def cut(segments: Line, width: int) -> Line:
@@ -109,6 +127,8 @@ def wrap(segments: Line, width: int, first: Part = "", rest: Part | None = None)
             for piece in chop_cells(word, room) if size > room else (word,):
                 size = cell_len(piece)
                 if used + size > room:
+                    if lines[-1] and lines[-1][-1].text.isspace():
+                        lines[-1].pop()
                     lines.append([])
                     used = 0
                     if piece.isspace():
@@ -120,6 +140,17 @@ def wrap(segments: Line, width: int, first: Part = "", rest: Part | None = None)
         for number, each in enumerate(lines)
         if each
     ]
+
+
+def flow(parts: Iterable[Line], width: int) -> list[Line]:
+    """Set parts side by side, each whole, on as many lines as it takes."""
+    lines: list[Line] = []
+    for part in parts:
+        if lines and cells(lines[-1]) + 2 + cells(part) <= width:
+            lines[-1] = line(lines[-1], "  ", part)
+        else:
+            lines.append(part)
+    return lines
 
 
 def paragraphs(

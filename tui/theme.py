@@ -35,6 +35,8 @@ MATCH = Style(bgcolor="yellow")
 
 SEVERITY = {"info": MUTED, "warning": WARN, "error": ALERT, "critical": BAD}
 
+TONES = {"plain": PLAIN, "quiet": MUTED, "good": GOOD, "bad": BAD, "warn": WARN, "accent": ACCENT}
+
 SPARKS = "▁▂▃▄▅▆▇█"
 
 # Each stand-in is one cell wide, like its glyph, so that nothing moves.

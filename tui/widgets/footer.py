@@ -9,7 +9,8 @@ from handrail.tui.line import Line, cells, line
 from handrail.tui.theme import HEADING, MUTED
 from handrail.tui.widgets.lines import Canvas
 
-_ALWAYS = ("help", "quit", "close")
+_FIRST = ("new",)
+_ALWAYS = ("close", "help", "quit")
 
 
 def active_keys(screen: Screen[object]) -> list[ActiveBinding]:
@@ -32,10 +33,11 @@ class KeyBar(Canvas):
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.redraw())
 
     def draw(self, width: int, height: int) -> list[Line]:
-        shown = [active.binding for active in active_keys(self.screen) if active.binding.show]
+        offered = sorted(active_keys(self.screen), key=self._place)
+        shown = [active.binding for active in offered if active.binding.show]
         hints = {
             each: line(" ", (key_name(each.key), HEADING), (f" {each.description} ", MUTED))
-            for each in sorted(shown, key=lambda each: each.action in _ALWAYS)
+            for each in shown
         }
         spare = [each for each in hints if each.action not in _ALWAYS]
         while spare and sum(map(cells, hints.values())) > width:
@@ -46,6 +48,11 @@ class KeyBar(Canvas):
             drawn += hint
             self._ends.append((cells(drawn), binding.key))
         return [drawn]
+
+    def _place(self, active: ActiveBinding) -> tuple[int, bool, bool]:
+        action = active.binding.action
+        last = _ALWAYS.index(action) if action in _ALWAYS else -1
+        return last, active.node is self.screen, action not in _FIRST
 
     def on_click(self, event: events.Click) -> None:
         if pressed := next((name for end, name in self._ends if event.x < end), None):

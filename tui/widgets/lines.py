@@ -52,7 +52,9 @@ class Canvas(Widget):
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         filters = super().get_line_filters()
-        return filters if self.screen.is_active else (RECEDE, *filters)
+        front = self.app.screen
+        covered = front is not self.screen and not front.has_class("see-through")
+        return (RECEDE, *filters) if covered else filters
 
     def on_focus(self) -> None:
         self.call_later(self.redraw)
@@ -128,6 +130,11 @@ class Lines(Canvas, can_focus=True):
         self.cursor = 0
         self._rows_width: int | None = None
 
+    @property
+    def page(self) -> int:
+        """How many rows are in view."""
+        return self.size.height
+
     def lines(self, width: int) -> Sequence[Line]:
         """Every line, at this width. Only visible ones are read, so the sequence may be lazy."""
         raise NotImplementedError
@@ -145,10 +152,9 @@ class Lines(Canvas, can_focus=True):
 
     def go_to(self, row: int) -> None:
         """Put the cursor on a row and bring it into view; without a cursor, scroll to it."""
-        height = self.size.height
         self.cursor = max(0, min(row, len(self.rows) - 1))
         if self.has_cursor:
-            self.top = max(min(self.top, self.cursor), self.cursor - height + 1)
+            self.top = max(min(self.top, self.cursor), self.cursor - self.page + 1)
         else:
             self.top = self.cursor
         self.cursor_moved()
@@ -159,7 +165,7 @@ class Lines(Canvas, can_focus=True):
 
     def scroll_rows(self, rows: int) -> None:
         """Move the view, and the cursor with it."""
-        self.top = max(0, min(self.top + rows, len(self.rows) - self.size.height))
+        self.top = max(0, min(self.top + rows, len(self.rows) - self.page))
         self.go_to(self.cursor + rows if self.has_cursor else self.top)
 
     def draw(self, width: int, height: int) -> list[Line]:
@@ -208,10 +214,10 @@ class Lines(Canvas, can_focus=True):
         self.move(-1)
 
     def action_next_page(self) -> None:
-        self.scroll_rows(max(1, self.size.height - 1))
+        self.scroll_rows(max(1, self.page - 1))
 
     def action_previous_page(self) -> None:
-        self.scroll_rows(-max(1, self.size.height - 1))
+        self.scroll_rows(-max(1, self.page - 1))
 
     def action_top(self) -> None:
         self.go_to(0)

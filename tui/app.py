@@ -1,0 +1,85 @@
+"""The app: opens the board, starts the engine behind it, and follows the journal."""
+
+import time
+from functools import partial
+
+from textual.dom import DOMNode
+from textual.screen import Screen
+
+from handrail.core.errors import HandrailError
+from handrail.core.journal.overview import own_changes
+from handrail.tui.base import BaseApp
+from handrail.tui.screens.board import BoardScreen
+from handrail.tui.session import Session
+from handrail.tui.watch import Watch
+
+POLL_SECONDS = 0.08  # about the pace at which streamed text is stored
+SYNC_SECONDS = 0.25
+
+
+class Handrail(BaseApp):
+    TITLE = "handrail"
+
+    def __init__(self, session: Session, card: str | None = None) -> None:
+        super().__init__(session.settings.screen)
+        self.session = session
+        self.board = BoardScreen(session, card)
+        self.lookout = Watch(self.board)
+        self._stamp: int | None = None
+        self._position = self._own = -1
+        self._behind = False
+        self._synced_at = self._ticked_at = 0.0
+
+    def get_default_screen(self) -> Screen[None]:
+        return self.board
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self._begin)
+
+    async def _begin(self) -> None:
+        """Everything that can wait until the board is on the screen."""
+        if not self.session.configured and (self.session.after_set_up or not self.board.card):
+            await self.board.action_set_up()
+        await self._poll()
+        self.call_after_refresh(self.session.start_engine)
+        self.set_interval(POLL_SECONDS, partial(self.call_next, self._poll))
+
+    async def _poll(self) -> None:
+        try:
+            await self._follow(time.monotonic())
+        except HandrailError as error:
+            self.lookout.trouble(error)
+
+    async def _follow(self, now: float) -> None:
+        journal = self.session.journal
+        stamp, own = journal.stamp(), own_changes(journal)
+        if stamp != self._stamp:
+            self._stamp, self._behind = stamp, True
+            self.board.detail.stream()
+        # Streamed text changes the journal all the time, but the board only with an event.
+        pause = SYNC_SECONDS if self._behind and journal.position() != self._position else 1.0
+        if own != self._own or (self._behind and now - self._synced_at >= pause):
+            self._position, self._own = journal.position(), own
+            self._behind, self._synced_at = False, now
+            await self._sync()
+        if now - self._ticked_at >= 1.0:
+            self._ticked_at = now
+            self.board.tick()
+            self.lookout.tick()
+
+    async def _sync(self) -> None:
+        await self.board.sync()
+        self.lookout.sync()
+        for screen in self.screen_stack[1:]:
+            if sync := getattr(screen, "sync", None):
+                sync()
+
+    async def _dispatch_action(self, namespace: DOMNode, action_name: str, params: object) -> bool:
+        handled = await super()._dispatch_action(namespace, action_name, params)
+        self.lookout.person_is_here()
+        if self._stamp is not None and own_changes(self.session.journal) != self._own:
+            await self._poll()  # So that the next key meets the board that this one left.
+        return handled
+
+    def on_unmount(self) -> None:
+        self.lookout.close()

@@ -1,0 +1,147 @@
+"""The main screen, with the keys that are about the whole workspace."""
+
+from functools import partial
+from typing import ClassVar
+
+from textual.binding import BindingType
+
+from handrail.core import commands
+from handrail.core.journal.records import Command, Rule
+from handrail.core.text import clip, headline, visible
+from handrail.tui import away, words
+from handrail.tui.keys import key, key_for
+from handrail.tui.screens.card_keys import CardKeys
+from handrail.tui.theme import WARN
+from handrail.tui.widgets.header import Banner
+
+
+class BoardScreen(CardKeys):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("n", "new", "Make a new card", "new"),
+        key("H", "hands", "Show the Hands"),
+        key("L", "rules", "List and revoke saved approvals"),
+        key("w", "away", "See what happened while you were away"),
+        key("W", "problem", "Read the header's warning in full"),
+        key("T", "trust", "Trust this workspace"),
+        key("S", "set_up", "Set up the endpoint and model"),
+        key("q,ctrl+c,ctrl+q", "quit", "Quit", "quit"),
+    ]
+
+    away_since: float | None = None
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("away", "problem", "trust"):
+            return bool(self.header.banners(action))
+        return super().check_action(action, parameters)
+
+    def look_at_trust(self) -> None:
+        held = self.session.untrusted()
+        text = f"Held back until you trust it: {'; '.join(held)}"
+        self.header.announce("trust", Banner(text, WARN, "trust", "to trust") if held else None)
+
+    def end_away(self) -> None:
+        self.away_since = None
+        self.header.announce("away", None)
+
+    def command_ended(self, command: Command) -> None:
+        if command.error:
+            from handrail.tui.screens.review import can_hand_over
+
+            more = f"\n{key_for(self, 'merge')} can hand this to the agent."
+            self.notify(clip(command.error, 500) + more * can_hand_over(command), severity="error")
+        elif text := command.result.get("text"):
+            self.notify(text)
+
+    async def action_new(self) -> None:
+        from handrail.tui.screens.new_card import new_card_prompt
+
+        if self.session.configured:
+            await self.app.push_screen(new_card_prompt(self))
+        else:
+            await self.action_set_up()
+
+    async def action_set_up(self) -> None:
+        from handrail.tui.screens.set_up import set_up_form
+
+        await self.app.push_screen(set_up_form(self))
+
+    async def action_hands(self) -> None:
+        from handrail.tui.screens.hands import HandsScreen
+
+        def back(card: str | None) -> None:
+            if card:
+                self.select(card)
+
+        await self.app.push_screen(HandsScreen(self.session), back)
+
+    async def action_rules(self) -> None:
+        from handrail.tui.screens.dialogs import Choice, Option, Page
+
+        options = [
+            Option(
+                f"{rule.action}: {visible(rule.pattern)}".replace("\n", "; "),
+                partial(self._revoke, rule),
+                detail=f"{rule.card or 'every card'}, by {rule.actor}",
+            )
+            for rule in self.journal.rules()
+        ]
+        none = "No approval is saved. The approvals pane saves one for a card, or for always."
+        text = "These are allowed without asking. Choose one to revoke it."
+        await self.app.push_screen(
+            Choice("Rules", options, text) if options else Page("Rules", none)
+        )
+
+    async def _revoke(self, rule: Rule) -> None:
+        from handrail.tui.screens.dialogs import confirm
+
+        revoke = partial(self.journal.transact, commands.revoke, self.session.actor, rule.id)
+        text = f"{rule.action} asks again for:\n\n{visible(rule.pattern)}"
+        await self.app.push_screen(confirm("Revoke the rule", text, "Revoke it", revoke))
+
+    async def action_away(self) -> None:
+        from handrail.tui.screens.dialogs import Choice, Option
+
+        options = [
+            Option(
+                f"{words.verdict(card).mark} {headline(card.title, 32)}",
+                partial(self.select, card.id),
+                detail=words.verdict(card).text + (card.summary and f": {headline(card.summary)}"),
+            )
+            for card in away.happened(self.journal, self.away_since or 0)
+        ]
+        self.end_away()
+        await self.app.push_screen(Choice("While you were away", options))
+
+    async def action_problem(self) -> None:
+        from handrail.tui.screens.dialogs import Choice, Option, Page
+
+        text = "\n\n".join(banner.text for banner in self.header.banners("problem"))
+        again = Option("Start the engine again", self.session.start_engine, "y")
+        stopped = self.session.engine_error
+        await self.app.push_screen(
+            Choice("Warning", [again], text) if stopped else Page("Warning", text)
+        )
+
+    async def action_trust(self) -> None:
+        from handrail.tui.screens.dialogs import confirm
+
+        def trust() -> None:
+            self.session.trust()
+            self.look_at_trust()
+
+        held = "\n".join(f"  {each}" for each in self.session.untrusted())
+        text = (
+            "These can start programs, run on a schedule, loosen the sandbox or send your key "
+            f"elsewhere. Read them first if you did not write them.\n\n{held}"
+        )
+        await self.app.push_screen(
+            confirm("Trust this workspace?", text, "Trust them as they are now", trust)
+        )
+
+    async def action_quit(self) -> None:
+        if working := self.session.working():
+            from handrail.tui.screens.leaving import leaving_menu
+
+            await self.app.push_screen(leaving_menu(self.app, self.session, working))
+        else:
+            self.app.exit()

@@ -1,0 +1,224 @@
+"""The keys that act on the selected card. Dialogs load when they are first opened."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar
+
+from textual.binding import BindingType
+
+from handrail.core import board, commands
+from handrail.core.errors import Refused
+from handrail.core.journal.records import ENDED, Card, Hold, Status
+from handrail.core.text import headline
+from handrail.tui import outside
+from handrail.tui.keys import key, key_for
+from handrail.tui.screens.layout import Layout
+from handrail.tui.widgets.detail import DOCUMENTS
+
+_APPLIES: dict[str, Callable[[Card], bool]] = {
+    "steer": lambda card: card.status not in ENDED,
+    "ask_for_more": lambda card: card.status in ENDED,
+    "start": lambda card: card.hold is Hold.PARKED,
+    "resume": lambda card: card.status is Status.BLOCKED and card.hold is not Hold.APPROVAL,
+    "pause": lambda card: card.status not in ENDED,
+    "merge": lambda card: card.status is Status.REVIEW,
+    "retry": lambda card: card.status in ENDED or card.hold is Hold.FAILURES,
+    "cancel": lambda card: card.status not in ENDED,
+    "archive": lambda card: card.status is not Status.ARCHIVED,
+    "unflag": lambda card: card.needs_human,
+    "raise_priority": lambda card: card.status not in ENDED,
+    "lower_priority": lambda card: card.status not in ENDED,
+    **dict.fromkeys(("shell", "editor", "preview"), lambda card: bool(card.base)),
+    **dict.fromkeys(("edit", "edit_card", "move", "reassign"), lambda card: True),
+}
+_MOVE_KEYS = {
+    Status.BACKLOG: ("b", "Backlog", "park it"),
+    Status.READY: ("r", "Ready", "work it"),
+    Status.BLOCKED: ("n", "Needs you", "hold it for you"),
+    Status.REVIEW: ("v", "Review", ""),
+    Status.DONE: ("d", "Done", "accept it, merging nothing"),
+    Status.ARCHIVED: ("x", "Archive", "put it away"),
+}
+
+
+class CardKeys(Layout):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("exclamation_mark", "diagnostics", "See what is wrong, and act on it", "diagnose"),
+        key("m", "merge", "Merge, squash or accept", "merge"),
+        key("s", "steer", "Send the agent a message", "steer"),
+        key("s", "ask_for_more", "Ask an ended card for more", "more"),
+        key("p", "start", "Start a parked card", "start"),
+        key("p", "resume", "Let a waiting card go on", "resume"),
+        key("p", "pause", "Pause", "pause"),
+        key("F", "unflag", "Take the flag down", "unflag"),
+        key("e", "edit", "Edit a document, or the prompt", "edit"),
+        key("E", "edit_card", "Edit title, check and parents"),
+        key("R", "retry", "Work the card again", "retry"),
+        key("X", "cancel", "Cancel"),
+        key("x", "archive", "Archive", "archive"),
+        key("greater_than_sign,less_than_sign", "move", "Move to another column"),
+        key("u", "undo", "Undo the last move"),
+        key("plus,equals_sign", "raise_priority", "Raise the priority"),
+        key("minus", "lower_priority", "Lower the priority"),
+        key("A", "reassign", "Give it to another model or a Hand"),
+        key("o", "shell", "Open a shell in the card's tree"),
+        key("O", "editor", "Open your editor in the card's tree"),
+        key("v", "preview", "Preview the card's app, or stop"),
+    ]
+
+    @property
+    def selected(self) -> Card:
+        if (card := self.card) is None:
+            raise Refused(f"No card is selected. {key_for(self, 'new')} makes one.")
+        return card
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        face = self.board.face
+        if action == "diagnostics":
+            return bool(face and face.diagnostics)
+        if action == "preview" and self.header.banners("preview"):
+            return True
+        if action in _APPLIES:
+            return face is not None and _APPLIES[action](face.card)
+        return super().check_action(action, parameters)
+
+    def command(self, command: Callable[..., Card], card: Card, *args: Any, **options: Any) -> Card:
+        return self.journal.transact(command, self.session.actor, card.id, *args, **options)
+
+    async def action_diagnostics(self) -> None:
+        from handrail.tui.screens.diagnostics import diagnostics_menu
+
+        if face := self.board.face:
+            await self.app.push_screen(diagnostics_menu(self, face))
+
+    async def action_merge(self) -> None:
+        from handrail.tui.screens.review import merge_menu
+
+        await self.app.push_screen(merge_menu(self, self.selected))
+
+    async def action_steer(self) -> None:
+        from handrail.tui.screens.card_dialogs import steer_prompt
+
+        await self.app.push_screen(steer_prompt(self, self.selected))
+
+    async def action_ask_for_more(self) -> None:
+        from handrail.tui.screens.card_dialogs import more_prompt
+
+        await self.app.push_screen(more_prompt(self, self.selected))
+
+    def action_resume(self) -> None:
+        self.command(commands.resume, self.selected)
+
+    action_start = action_resume
+
+    def action_pause(self) -> None:
+        self.command(commands.pause, self.selected)
+
+    def action_unflag(self) -> None:
+        self.command(board.unflag, self.selected)
+
+    async def action_edit(self) -> None:
+        from handrail.tui.screens.card_dialogs import body_prompt
+        from handrail.tui.screens.dialogs import Choice, Option
+
+        card = self.selected
+        edit_prompt = partial(self.app.push_screen, body_prompt(self, card))
+        written = [name for name in DOCUMENTS if self.journal.document(card.id, name)]
+        if self.detail.tab in written:
+            self._edit_document(card, self.detail.tab)
+        elif written:
+            options = [
+                Option(f"{name}.md", partial(self._edit_document, card, name), name[0])
+                for name in written
+            ]
+            text = "It opens in your editor. The agent gets what you save at its next step."
+            await self.app.push_screen(
+                Choice("Edit", [*options, Option("the prompt", edit_prompt, "p")], text)
+            )
+        else:
+            await edit_prompt()
+
+    def _edit_document(self, card: Card, name: str) -> None:
+        if card.folder is None:
+            raise Refused(f"{card.id} has no folder of documents any more.")
+        outside.open_editor(self.app, card.folder / f"{name}.md")
+
+    async def action_edit_card(self) -> None:
+        from handrail.tui.screens.card_dialogs import details_form
+
+        await self.app.push_screen(details_form(self, self.selected))
+
+    async def action_retry(self) -> None:
+        from handrail.tui.screens.dialogs import confirm
+
+        card = self.selected
+        text = f"The agents work on “{headline(card.title, 50)}” again, on top of what they made."
+        await self.app.push_screen(
+            confirm("Retry", text, "Work it again", partial(self.command, commands.retry, card))
+        )
+
+    async def action_cancel(self) -> None:
+        from handrail.tui.screens.dialogs import confirm
+
+        card = self.selected
+        text = f"“{headline(card.title, 50)}” stops and goes to Review. Its work so far is kept."
+        await self.app.push_screen(
+            confirm("Cancel", text, "Cancel the card", partial(self.command, commands.cancel, card))
+        )
+
+    async def action_archive(self) -> None:
+        from handrail.tui.screens.dialogs import confirm
+
+        card = self.selected
+        archive = partial(self._move, card, Status.ARCHIVED)
+        if card.run is None:
+            archive()
+        else:
+            text = f"“{headline(card.title, 50)}” is being worked on. Archiving stops that."
+            await self.app.push_screen(confirm("Archive", text, "Stop it and archive", archive))
+
+    async def action_move(self) -> None:
+        from handrail.tui.screens.dialogs import Choice, Option
+
+        card = self.selected
+        options = [
+            Option(name, partial(self._move, card, status), letter, detail)
+            for status, (letter, name, detail) in _MOVE_KEYS.items()
+            if status in board.moves(card)
+        ]
+        await self.app.push_screen(Choice(f"Move “{headline(card.title, 50)}” to", options))
+
+    def _move(self, card: Card, status: Status) -> None:
+        self.command(board.move, card, status)
+        self.notify(f"Moved to {_MOVE_KEYS[status][1]}. {key_for(self, 'undo')} undoes it.")
+
+    def action_undo(self) -> None:
+        card = self.journal.transact(board.undo, self.session.actor)
+        self.select(card.id)
+        self.notify(f"“{headline(card.title, 50)}” is back in {card.status}.")
+
+    def action_raise_priority(self) -> None:
+        self.command(board.prioritise, self.selected, self.selected.priority + 1)
+
+    def action_lower_priority(self) -> None:
+        self.command(board.prioritise, self.selected, self.selected.priority - 1)
+
+    async def action_reassign(self) -> None:
+        from handrail.tui.screens.card_dialogs import reassign_form
+
+        await self.app.push_screen(reassign_form(self, self.selected))
+
+    def action_shell(self) -> None:
+        from handrail.tui.screens.review import in_tree
+
+        in_tree(self, self.selected, lambda tree: outside.open_shell(self.app, tree))
+
+    def action_editor(self) -> None:
+        from handrail.tui.screens.review import in_tree
+
+        in_tree(self, self.selected, lambda tree: outside.open_editor(self.app, tree))
+
+    def action_preview(self) -> None:
+        from handrail.tui.screens.review import toggle_preview
+
+        toggle_preview(self, self.selected)

@@ -1,0 +1,69 @@
+"""A card's diagnostics, each with the actions that it offers."""
+
+from functools import partial
+
+from handrail.core.diagnostics import actions
+from handrail.core.diagnostics.diagnostic import Action
+from handrail.core.journal.records import Card
+from handrail.tui import outside
+from handrail.tui.line import Line, paragraphs, wrap
+from handrail.tui.markup import markdown
+from handrail.tui.screens.card_dialogs import reassign_form
+from handrail.tui.screens.card_keys import CardKeys
+from handrail.tui.screens.dialogs import Choice, Option, Page
+from handrail.tui.screens.prompt import Prompt
+from handrail.tui.theme import MUTED
+from handrail.tui.widgets.face import Face, warning
+
+
+def diagnostics_menu(screen: CardKeys, face: Face) -> Choice:
+    def text(width: int) -> list[Line]:
+        return [
+            each
+            for diagnostic in face.diagnostics
+            for each in wrap(warning(diagnostic), width)
+            + paragraphs(diagnostic.detail, width, MUTED)
+        ]
+
+    offered: dict[tuple[str, str], Action] = {}
+    for diagnostic in face.diagnostics:
+        for action in diagnostic.actions:
+            offered.setdefault((action.kind, str(action.payload)), action)
+    options = [
+        Option(
+            action.label,
+            partial(_run, screen, face.card, action),
+            str(number) * (number < 10),
+            _detail(action),
+        )
+        for number, action in enumerate(offered.values(), 1)
+    ]
+    return Choice("Diagnostics", options, text)
+
+
+def _detail(action: Action) -> str:
+    about = action.payload.get("command") or action.payload.get("section") or ""
+    return ", ".join(filter(None, ["suggested" * action.suggested, about]))
+
+
+async def _run(screen: CardKeys, card: Card, action: Action) -> None:
+    act = partial(screen.command, actions.act, card, action)
+    command = action.payload.get("command", "")
+    match action.kind:
+        case "comment":
+            await screen.app.push_screen(Prompt(action.label, act, journal=screen.journal))
+        case "reassign":
+            await screen.app.push_screen(reassign_form(screen, card))
+        case "open_docs":
+            guide = actions.guide(action.payload["section"])
+            await screen.app.push_screen(Page("Diagnostics", partial(markdown, guide)))
+        case "cli_hint" if command == f"handrail log {card.id}":
+            await screen.show_tab("log")
+            await screen.action_open()
+        case "cli_hint" if command.startswith("handrail approv"):
+            screen.action_approvals()
+        case "cli_hint":
+            outside.copy(screen.app, command, screen.session.workspace)
+            await screen.app.push_screen(Page(action.label, f"Run this in a shell:\n\n  {command}"))
+        case _:
+            act()

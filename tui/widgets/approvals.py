@@ -1,0 +1,264 @@
+"""The approvals pane: exactly what is asked, and the keys that answer."""
+
+import time
+import unicodedata
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
+
+from textual.binding import BindingType
+
+from handrail.core import commands
+from handrail.core.journal.records import Approval, Question
+from handrail.core.journal.transaction import Journal
+from handrail.core.text import clip, count, visible
+from handrail.tui import words
+from handrail.tui.keys import key, key_for
+from handrail.tui.line import Line, cut, flow, line, paragraphs, rule, wrap
+from handrail.tui.theme import ACCENT, CODE, FAINT, HEADING, MUTED, STRONG, WARN
+from handrail.tui.widgets.lines import Lines
+
+PREVIEW_LIMIT = 200_000
+# An approval that takes the place of the one being read cannot be answered for this long.
+SETTLE_SECONDS = 0.7
+
+_WANTS = {
+    "tool": "wants to use {action}",
+    "network": "wants the network for {action}",
+    "gate": "waits at its gate: {action}",
+    "question": "has a question",
+    "budget": "has reached a budget",
+    "stop": "waits for your go-ahead",
+    "conflict": "met your edit",
+    "waiver": "asks to waive a check",
+}
+_HINTS = {
+    "approve": "approve",
+    "reject": "reject",
+    "edit_approval": "edit",
+    "approve_for_card": "for this card",
+    "approve_always": "always",
+    "stop_countdown": "stop the clock",
+}
+
+
+class Approvals(Lines):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("y", "approve", "Approve once, or answer", "approve"),
+        key("r", "reject", "Reject, with a reason", "reject"),
+        key("e", "edit_approval", "Edit, then approve", "edit"),
+        key("c", "approve_for_card", "Approve the like for this card", "for this card"),
+        key("A", "approve_always", "Approve the like always", "always"),
+        key("t", "stop_countdown", "Stop the countdown", "stop the clock"),
+        key("right,l", "next_approval", "Go to the next approval", "next"),
+        key("left,h", "previous_approval", "Go to the approval before"),
+    ]
+
+    def __init__(self, journal: Journal, actor: str, turned: Callable[[], None]) -> None:
+        """`turned` is called when the person has answered an approval, or gone to another."""
+        super().__init__(id="approvals")
+        self.waiting: list[Approval] = []
+        self.current: Approval | None = None
+        self._journal = journal
+        self._actor = actor
+        self._turned = turned
+        self._settled_at = 0.0
+
+    @property
+    def page(self) -> int:
+        return max(1, self.size.height - 1 - len(self._foot(self.size.width - 2)))
+
+    def height_at(self, width: int) -> int:
+        """The lines it takes to show everything."""
+        rows = self.rows if self._rows_width == width - 2 else self.lines(width - 2)
+        return 1 + len(rows) + len(self._foot(width - 2))
+
+    def sync(self, *, answered: bool = False) -> None:
+        waiting = self._journal.open_approvals()
+        if waiting == self.waiting:
+            return
+        was, self.waiting = self.current, waiting
+        kept = next((each for each in waiting if was and each.id == was.id), None)
+        if was and not kept and not answered:
+            self._settled_at = time.monotonic() + SETTLE_SECONDS
+        self.turn_to(kept or next(iter(waiting), None))
+
+    def turn_to(self, approval: Approval | None) -> None:
+        if not (approval and self.current and approval.id == self.current.id):
+            self.top = 0
+        self.current = approval
+        self.reload()
+        self.refresh_bindings()
+
+    def tick(self) -> None:
+        if self.current and self.current.deadline:
+            self.redraw()
+
+    def lines(self, width: int) -> list[Line]:
+        if self.current is None:
+            return paragraphs("Nothing waits for you.", width, MUTED)
+        question, card = self.current.question, self._journal.card(self.current.card)
+        wants = _WANTS.get(question.kind, "asks for {action}").format(action=question.action)
+        title = cut(line((card.title, STRONG)), max(12, width - len(wants) - 1))
+        return [*wrap(line(title, " ", wants), width), *_asked(question, width)]
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        place = self.waiting.index(self.current) + 1 if self.current else 0
+        tally = f" {place} of {len(self.waiting)}" if len(self.waiting) > 1 else ""
+        ink = HEADING if self.has_focus else WARN + STRONG if self.waiting else MUTED
+        enter = line("  ", (key_for(self, "approvals"), HEADING), (" to answer", MUTED))
+        title = line((f"Approvals{tally}", ink), [] if self.has_focus else enter)
+        head = rule(title, width, ACCENT if self.has_focus else FAINT)
+        body = super().draw(width, self.page)
+        hidden = len(self.rows) - self.top - self.page
+        more = line((f"↓ {count(hidden, 'more line')}", WARN)) if hidden > 0 else []
+        return [head, *body, line(" ", more), *self._foot(width - 2)[1:]]
+
+    def _foot(self, width: int) -> list[Line]:
+        """A line that is kept for saying what is out of view, then the clock and the keys."""
+        if self.current is None:
+            return [[]]
+        lines: list[Line] = [[]]
+        if deadline := self.current.deadline:
+            left = words.countdown(max(0, deadline - time.time()))
+            lines.append(line((f" Approves itself in {left}", WARN)))
+        hints = {each: said for each, said in _HINTS.items() if self.check_action(each, ())}
+        if self.current.question.kind == "question":
+            hints |= {"approve": "answer", "reject": "decline"}
+        keys = [
+            line((key_for(self, action), HEADING), (f" {said}", MUTED))
+            for action, said in hints.items()
+            if self.has_focus
+        ]
+        return lines + [line(" ", each) for each in flow(keys, width)]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        asked = self.current
+        match action:
+            case "approve" | "reject":
+                return asked is not None
+            case "edit_approval":
+                return asked is not None and asked.question.editable is not None
+            case "approve_for_card" | "approve_always":
+                return asked is not None and asked.question.rule is not None
+            case "stop_countdown":
+                return asked is not None and asked.deadline is not None
+            case "next_approval" | "previous_approval":
+                return len(self.waiting) > 1
+        return True
+
+    async def action_approve(self) -> None:
+        if not (asked := self.current):
+            return
+        if time.monotonic() < self._settled_at:
+            self.notify("That one was answered elsewhere. This is another: read it first.")
+        elif asked.question.kind == "question":
+            answer = partial(self._answer, commands.approve, asked)
+            await self._type("Answer", answer, hint=clip(asked.question.description, 400))
+        else:
+            self._answer(commands.approve, asked)
+
+    async def action_reject(self) -> None:
+        if asked := self.current:
+            reject = partial(self._answer, commands.reject, asked)
+            await self._type("Reject", reject, hint="The agent reads your reason. It may be empty.")
+
+    async def action_edit_approval(self) -> None:
+        if asked := self.current:
+            shown = visible(asked.question.editable or "")
+
+            def approve(text: str) -> None:
+                commands.checked_text(text, "text")
+                unchanged = text == asked.question.editable
+                self._answer(commands.approve, asked, edited=None if unchanged else text)
+
+            await self._type("Edit, then approve", approve, shown, "What you send is what runs.")
+
+    async def action_approve_for_card(self) -> None:
+        await self._save_rule("card", "For this card")
+
+    async def action_approve_always(self) -> None:
+        await self._save_rule("always", "For every card in this workspace")
+
+    async def _save_rule(self, scope: commands.Scope, reach: str) -> None:
+        from handrail.tui.screens.dialogs import confirm
+
+        if not (asked := self.current):
+            return
+        question = asked.question
+        undo = f"{key_for(self, 'rules')} lists the rules, and revokes them."
+
+        def text(width: int) -> list[Line]:
+            return [
+                *paragraphs(
+                    f"{reach}, allow {question.action} without asking when it matches:", width
+                ),
+                [],
+                *paragraphs(_exactly(question.rule or ""), width, CODE, "  "),
+                [],
+                *paragraphs(undo, width, MUTED),
+            ]
+
+        save = partial(self._answer, commands.approve, asked, scope=scope)
+        await self.app.push_screen(confirm("Save a rule", text, "Save it and approve", save))
+
+    def action_stop_countdown(self) -> None:
+        if self.current:
+            self._journal.transact(commands.stop_countdown, self._actor, self.current.id)
+            self.sync()
+
+    def action_next_approval(self) -> None:
+        self._step(1)
+
+    def action_previous_approval(self) -> None:
+        self._step(-1)
+
+    def _step(self, step: int) -> None:
+        if self.current:
+            self.turn_to(
+                self.waiting[(self.waiting.index(self.current) + step) % len(self.waiting)]
+            )
+            self._turned()
+
+    async def _type(
+        self, title: str, submit: Callable[[str], None], text: str = "", hint: str = ""
+    ) -> None:
+        from handrail.tui.screens.prompt import Prompt
+
+        await self.app.push_screen(Prompt(title, submit, text, hint))
+
+    def _answer(
+        self, command: Callable[..., Approval], asked: Approval, text: str = "", **how: object
+    ) -> None:
+        self._journal.transact(command, self._actor, asked.id, text, **how)
+        self.sync(answered=True)
+        self._turned()
+
+
+def _asked(question: Question, width: int) -> list[Line]:
+    from handrail.tui.markup import code_lines, markdown
+
+    described = _exactly(question.description)
+    if question.kind in ("tool", "network"):
+        lines = paragraphs(described, width, CODE, ("│ ", FAINT), ("│ ", FAINT))
+    else:
+        lines = paragraphs(described, width)
+    if not question.preview:
+        return lines
+    preview = _exactly(clip(question.preview, PREVIEW_LIMIT))
+    # What leaves the machine is shown as it is written, because rendering would hide links.
+    if question.syntax == "markdown" and question.kind == "stop":
+        return [*lines, [], *markdown(preview, width)]
+    return [*lines, [], *code_lines(preview, question.syntax, width)]
+
+
+def _exactly(text: str) -> str:
+    """Nothing hidden: controls, and characters that have no width or only look like a space."""
+    text = visible(text)
+    if text.isascii():
+        return text
+    hidden = ("Cf", "Zl", "Zp", "Zs")
+    return "".join(
+        f"\\u{ord(each):04x}" if each != " " and unicodedata.category(each) in hidden else each
+        for each in text
+    )

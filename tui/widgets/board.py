@@ -1,0 +1,235 @@
+"""The board: six columns of cards, of which only the visible ones are read and drawn."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import ClassVar
+
+from textual import events
+from textual.binding import BindingType
+
+from handrail.core.evidence import current_round
+from handrail.core.journal.overview import Column
+from handrail.core.journal.reader import Reader
+from handrail.core.settings.schema import Settings
+from handrail.tui.keys import key
+from handrail.tui.line import Line, cells, fit, line
+from handrail.tui.theme import ACCENT, FAINT, HEADING, MUTED, STRONG, WARN
+from handrail.tui.widgets.columns import COLUMNS, Columns
+from handrail.tui.widgets.face import Face
+from handrail.tui.widgets.lines import Canvas
+
+ROOMY = 26  # cells; below this, empty columns give theirs to the others
+AIRY, TALL = 30, 42  # lines of the terminal, from which headings and then titles get more
+
+Sketch = tuple[object, list[Line]]  # what a card was drawn from, and its lines
+
+
+class Board(Canvas, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("down,j", "down", "Move down"),
+        key("up,k", "up", "Move up"),
+        key("left,h", "left", "Go to the column on the left"),
+        key("right,l", "right", "Go to the column on the right"),
+        key("pagedown,ctrl+d", "next_page", "Down a page"),
+        key("pageup,ctrl+u", "previous_page", "Up a page"),
+        key("home,g", "top", "Go to the top"),
+        key("end,G", "bottom", "Go to the end"),
+    ]
+
+    def __init__(self, journal: Reader, selected: Callable[[], None]) -> None:
+        super().__init__(id="board")
+        self.columns = Columns(journal)
+        self._journal = journal
+        self._selected = selected
+        self._tops = dict.fromkeys(COLUMNS, 0)
+        self._faces: dict[str, Face] = {}
+        self._sketches: dict[str, Sketch] = {}
+
+    @property
+    def face(self) -> Face | None:
+        """Of the selected card."""
+        return self._face(self.columns.selected) if self.columns.selected else None
+
+    def sync(self, select: str | None = None) -> None:
+        self.columns.read(select)
+        known, self._faces = self._faces, {}
+        for card in self._visible():
+            self._faces[card] = self._read(card, known.get(card))
+        self.redraw()
+
+    def diagnose(self, settings: Settings) -> None:
+        from handrail.core.diagnostics.diagnose import diagnose
+
+        for face in map(self._face, self._visible()):
+            found = diagnose(self._journal, face.card, settings, time.time())
+            if found != list(face.diagnostics):
+                self._faces[face.card.id] = replace(face, diagnostics=found)
+        self.redraw()
+
+    def tick(self) -> None:
+        if timed := [
+            card for card, face in self._faces.items() if face.approval and face.approval.deadline
+        ]:
+            self._sketches = {
+                card: each for card, each in self._sketches.items() if card not in timed
+            }
+            self.redraw()
+
+    def _face(self, card: str) -> Face:
+        if card not in self._faces:
+            self._faces[card] = self._read(card, None)
+        return self._faces[card]
+
+    def _read(self, name: str, known: Face | None) -> Face:
+        card = self._journal.card(name)
+        approval = next(iter(self._journal.open_approvals(name)), None) if card.hold else None
+        if known and (known.card, known.approval) == (card, approval):
+            return known
+        rounds = self._journal.rounds(name)
+        current = current_round(self._journal, name) if rounds else None
+        return Face(card, rounds, current, known.diagnostics if known else (), approval)
+
+    def rows_for(self, most: int) -> int:
+        """The height that shows the fullest column, up to `most`."""
+        fullest = max(self.columns.sizes.values())
+        return min(most, self._head_height + max(1, fullest) * (self._card_height + 1))
+
+    @property
+    def _card_height(self) -> int:
+        return 4 if self.app.size.height >= TALL else 3
+
+    @property
+    def _head_height(self) -> int:
+        return 3 if self.app.size.height >= AIRY else 1
+
+    @property
+    def _slots(self) -> int:
+        return max(1, (self.size.height - self._head_height + 1) // (self._card_height + 1))
+
+    def _in_view(self, column: Column) -> list[str]:
+        columns, top = self.columns, self._tops[column]
+        if column is columns.column:
+            top = max(min(top, columns.row), columns.row - self._slots + 1)
+        self._tops[column] = top = max(0, min(top, columns.sizes[column] - self._slots))
+        columns.reach(column, top + self._slots)
+        return columns.ids[column][top : top + self._slots]
+
+    def _visible(self) -> list[str]:
+        return [card for column in COLUMNS for card in self._in_view(column)]
+
+    def _widths(self) -> list[int]:
+        room = self.size.width - 1
+        empty = {each: len(each) + 2 for each in COLUMNS if not self.columns.sizes[each]}
+        if room // len(COLUMNS) >= ROOMY or len(empty) == len(COLUMNS):
+            empty = {}
+        share = (room - sum(empty.values())) // (len(COLUMNS) - len(empty))
+        if empty and share > ROOMY + 6:
+            share = ROOMY + 6
+            spare = (room - share * (len(COLUMNS) - len(empty)) - sum(empty.values())) // len(empty)
+            empty = {each: width + spare for each, width in empty.items()}
+        return [empty.get(each, share) for each in COLUMNS]
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        rows = [line(" ") for _ in range(height)]
+        earlier, self._sketches = self._sketches, {}
+        for column, room in zip(COLUMNS, self._widths(), strict=True):
+            blank = line(" " * room)
+            lines = [fit(self._heading(column, room - 1), room)]
+            if self._head_height > 1:
+                ink = ACCENT if column is self.columns.column and self.has_focus else FAINT
+                lines = [blank, *lines, line(("─" * (room - 1), ink), " ")]
+            for card in self._in_view(column):
+                lines += [*self._sketch(card, room, earlier), blank]
+            for y, row in enumerate(rows):
+                row += lines[y] if y < len(lines) else blank
+        return rows
+
+    def _sketch(self, card: str, width: int, earlier: dict[str, Sketch]) -> list[Line]:
+        face, selected = self._face(card), card == self.columns.selected
+        height, focused = self._card_height, selected and self.has_focus
+        how = face, width, height, selected, focused
+        known, lines = earlier.get(card, (None, []))
+        if known != how:
+            drawn = face.lines(width - 1, height, selected=selected, focused=focused)
+            lines = [fit(each, width) for each in drawn]
+        self._sketches[card] = how, lines
+        return lines
+
+    def _heading(self, column: Column, width: int) -> Line:
+        size, top = self.columns.sizes[column], self._tops[column]
+        ink = HEADING if column is self.columns.column and self.has_focus else STRONG
+        ink = MUTED if not size else WARN + STRONG if column is Column.NEEDS_YOU else ink
+        name = line((column, ink))
+        tally = line((f" {size:,}", MUTED)) if size else []
+        more = line((f" {'↑' * (top > 0)}{'↓' * (top + self._slots < size)}".rstrip(), MUTED))
+        return next(
+            (each for each in (name + tally + more, name + tally) if cells(each) <= width + 1), name
+        )
+
+    def _go(self, column: Column, row: int) -> None:
+        self.columns.go(column, row)
+        self.redraw()
+        self._selected()
+
+    def _step(self, rows: int) -> None:
+        self._go(self.columns.column, self.columns.row + rows)
+
+    def _cross(self, step: int) -> None:
+        if column := self.columns.beside(step):
+            self._go(
+                column, self._tops[column] + self.columns.row - self._tops[self.columns.column]
+            )
+
+    def action_down(self) -> None:
+        self._step(1)
+
+    def action_up(self) -> None:
+        self._step(-1)
+
+    def action_left(self) -> None:
+        self._cross(-1)
+
+    def action_right(self) -> None:
+        self._cross(1)
+
+    def action_next_page(self) -> None:
+        self._step(self._slots)
+
+    def action_previous_page(self) -> None:
+        self._step(-self._slots)
+
+    def action_top(self) -> None:
+        self._go(self.columns.column, 0)
+
+    def action_bottom(self) -> None:
+        self._step(self.columns.sizes[self.columns.column])
+
+    def _column_at(self, x: int) -> Column:
+        for column, width in zip(COLUMNS, self._widths(), strict=True):
+            if (x := x - width) < 1:
+                return column
+        return COLUMNS[-1]
+
+    def on_click(self, event: events.Click) -> None:
+        column = self._column_at(event.x)
+        bottom = self._head_height
+        for slot, card in enumerate(self._in_view(column)):
+            bottom += len(self._sketches.get(card, (None, []))[1]) + 1
+            if event.y < bottom:
+                return self._go(column, self._tops[column] + slot)
+        return None
+
+    def _wheel(self, x: int, step: int) -> None:
+        column = self._column_at(x)
+        if column is self.columns.column:
+            self._step(step)
+        else:
+            self._tops[column] += step
+            self.redraw()
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self._wheel(event.x, 1)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self._wheel(event.x, -1)

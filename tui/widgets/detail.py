@@ -1,0 +1,183 @@
+"""The selected card, in tabs. A tab's pane is made when it is first wanted."""
+
+from collections.abc import Callable
+from typing import Protocol, cast
+
+from rich.style import Style
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.widget import Widget
+
+from handrail.core.journal.records import Card, Status, Usage
+from handrail.core.journal.transaction import Journal
+from handrail.tui import words
+from handrail.tui.line import Line, cells, cut, dotted, join, line, rule, spread
+from handrail.tui.theme import ACCENT, FAINT, GOOD, HEADING, MUTED, STRONG
+from handrail.tui.widgets.face import Face, evidence, standing, warning
+from handrail.tui.widgets.lines import Canvas
+from handrail.tui.widgets.log.view import LogView
+from handrail.tui.widgets.panes import DocumentPane, FactsPane
+
+DOCUMENTS = ("spec", "contract", "feedback")
+TABS = ("log", *DOCUMENTS, "diff", "rounds", "card", "all")
+
+_UNDERLINED = HEADING + Style(underline=True)
+
+
+class Pane(Protocol):
+    def show(self, card: Card) -> None: ...
+
+
+def tabs_of(face: Face | None) -> list[str]:
+    if face is None:
+        return ["all"]
+    build = face.card.kind == "build"
+    has = dict.fromkeys(DOCUMENTS, build) | {
+        "diff": bool(face.card.base),
+        "rounds": build or bool(face.rounds),
+    }
+    return [tab for tab in TABS if has.get(tab, True)]
+
+
+class Detail(Vertical):
+    def __init__(self, journal: Journal, face: Callable[[], Face | None]) -> None:
+        super().__init__(id="detail")
+        self.log_view = LogView(journal)
+        self.pane: Widget = self.log_view
+        self._journal = journal
+        self._face = face
+        self._wanted = "log"  # It stays wanted while cards that lack it are selected.
+        self._panes: dict[str, Widget] = {"log": self.log_view, "all": self.log_view}
+        self.tabs = Tabs(self)
+
+    @property
+    def tab(self) -> str:
+        tabs = tabs_of(self._face())
+        return self._wanted if self._wanted in tabs else tabs[0]
+
+    def compose(self) -> ComposeResult:
+        yield self.tabs
+        yield self.log_view
+
+    async def turn_to(self, tab: str) -> None:
+        self._wanted = tab
+        await self.sync()
+
+    async def sync(self) -> None:
+        face, tab = self._face(), self.tab
+        if tab not in self._panes:
+            self._panes[tab] = self._make(tab)
+            self._panes[tab].display = False
+            await self.mount(self._panes[tab])
+        if (pane := self._panes.get(self.tab, self.pane)) is not self.pane:
+            focused, was, self.pane = self.has_focus_within, self.pane, pane
+            pane.display = True
+            if focused:
+                self.enter()
+            was.display = False
+        self.tabs.show(face, self._journal.usage(face.card.id) if face else Usage())
+        if self.pane is self.log_view:
+            self.log_view.show(face.card.id if face and tab == "log" else None)
+            self.stream()
+        elif face:
+            cast(Pane, self.pane).show(face.card)
+
+    def stream(self) -> None:
+        """Bring the log alone up to date, which is cheap enough to do for every chunk."""
+        if self.pane is self.log_view:
+            face = self._face()
+            running = bool(face and face.card.run is not None)
+            self.log_view.sync(working=running or self.tab == "all")
+
+    def enter(self) -> None:
+        inside = self.pane.walk_children(Widget, with_self=True)
+        self.screen.set_focus(next((each for each in inside if each.can_focus), None))
+
+    def _make(self, tab: str) -> Widget:
+        if tab == "diff":
+            from handrail.tui.widgets.diff import DiffPane
+
+            return DiffPane(self._journal)
+        if tab == "rounds":
+            from handrail.tui.widgets.rounds import RoundsPane
+
+            return RoundsPane(self._journal)
+        if tab == "card":
+            return FactsPane(self._journal, self._face, id="card")
+        return DocumentPane(self._journal, tab)
+
+    def on_descendant_focus(self) -> None:
+        self.tabs.redraw()
+
+    def on_descendant_blur(self) -> None:
+        self.tabs.redraw()
+
+
+class Tabs(Canvas):
+    """A rule with the card's title and the tabs, and under it how far the card has come."""
+
+    def __init__(self, detail: Detail) -> None:
+        super().__init__()
+        self._detail = detail
+        self._face: Face | None = None
+        self._spent = Usage()
+        self._spans: list[tuple[int, str]] = []
+
+    def show(self, face: Face | None, spent: Usage) -> None:
+        self._face, self._spent = face, spent
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        face, current = self._face, self._detail.tab
+        ink = ACCENT if self._detail.has_focus_within else FAINT
+        names = {
+            tab: line((tab.title(), _UNDERLINED if tab == current else MUTED))
+            for tab in tabs_of(face)
+        }
+        tabs = join("  ", names.values())
+        alone = face and current != "all"
+        title = line((face.card.title if face and alone else "Every agent", STRONG))
+        # The tabs keep their place from card to card.
+        room = max(4, min(40, width - cells(tabs) - 8))
+        start = rule(cut(title, room), room + 5, ink)
+        self._spans, x = [], cells(start) + 1
+        for tab, name in names.items():
+            self._spans.append((x, tab))
+            x += cells(name) + 2
+        head = line(start, " ", tabs, " ", ("─" * max(0, width - x + 1), ink))
+        if not (face and alone):
+            return [head, line((" Everything on the board, as it happens.", MUTED))]
+        spent = line((f"{words.usage(self._spent)} ", MUTED)) if self._spent.steps else []
+        progress = line(" ", _progress(face))
+        return [head, spread(progress, spent if cells(progress + spent) < width else [], width)]
+
+    async def on_click(self, event: events.Click) -> None:
+        if tab := next((tab for x, tab in reversed(self._spans) if event.x >= x - 1), None):
+            await self._detail.turn_to(tab)
+        self._detail.enter()
+
+
+def _progress(face: Face) -> Line:
+    card, progress = face.card, face.card.progress
+    phases, phase = progress.get("phases") or [], progress.get("phase")
+    after = (
+        warning(face.diagnostics[0])
+        if face.diagnostics
+        else evidence(card, face.rounds, face.round)
+    )
+    if card.status is not Status.RUNNING or phase not in phases:
+        return dotted(standing(card, face.approval), after)
+    now = phases.index(phase)
+    steps = [
+        line((name, MUTED), (" ✓", GOOD))
+        if at < now
+        else line((name, STRONG), (" ●", ACCENT))
+        if at == now
+        else line((name, MUTED))
+        for at, name in enumerate(phases)
+    ]
+    turn = (
+        f"round {progress['round']}/{progress.get('rounds', '?')}" if progress.get("round") else ""
+    )
+    return dotted(join((" › ", MUTED), steps), turn, after)

@@ -1,0 +1,134 @@
+"""What a card says on the board: its title, where it stands, and the evidence so far."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.style import Style
+
+from handrail.core.diagnostics.diagnostic import Diagnostic
+from handrail.core.journal.records import ENDED, Approval, Card, Hold, Round, Status
+from handrail.core.text import headline
+from handrail.tui import words
+from handrail.tui.line import Line, cut, fit, join, line, under, wrap
+from handrail.tui.theme import (
+    ACCENT,
+    BAD,
+    FAINT,
+    GOOD,
+    MUTED,
+    PLAIN,
+    SELECTED,
+    SEVERITY,
+    SPARKS,
+    STRONG,
+    TONES,
+    WARN,
+)
+
+TREND_ROUNDS = 6
+CRAMPED = 16  # cells
+
+
+@dataclass(frozen=True)
+class Face:
+    card: Card
+    rounds: Sequence[Round] = ()
+    round: Round | None = None  # the one whose work is in the card's tree
+    diagnostics: Sequence[Diagnostic] = ()
+    approval: Approval | None = None
+
+    def lines(self, width: int, height: int, *, selected: bool, focused: bool) -> list[Line]:
+        facts = [each for each in (standing(self.card, self.approval), self._second()) if each]
+        gap = " " * (width >= CRAMPED)
+        room, title_lines = width - 1 - len(gap), height - len(facts)
+        ink = STRONG if selected else MUTED if self.card.status is Status.DONE else PLAIN
+        title = wrap(line((self.card.title, ink)), room)
+        if len(title) > title_lines:
+            title[title_lines - 1 :] = [join(" ", title[title_lines - 1 :])]
+        lines = [cut(each, room) for each in (*title, *facts)]
+        if not selected:
+            return [line((f"│{gap}", self._ink()), each) for each in lines]
+        marked = [
+            line((f"▌{gap}", ACCENT if focused else MUTED), fit(each, room)) for each in lines
+        ]
+        return [under(SELECTED, each) for each in marked]
+
+    def _ink(self) -> Style:
+        if self.diagnostics:
+            return SEVERITY[self.diagnostics[0].severity]
+        return WARN if self.card.status is Status.BLOCKED or self.card.needs_human else FAINT
+
+    def _second(self) -> Line:
+        if self.approval and self.approval.deadline:
+            left = words.countdown(max(0, self.approval.deadline - time.time()))
+            return line((f"auto in {left}", WARN))
+        if self.diagnostics:
+            return warning(self.diagnostics[0])
+        return evidence(self.card, self.rounds, self.round)
+
+
+def warning(diagnostic: Diagnostic) -> Line:
+    marks = "!" * (diagnostic.severity.rank + 1)
+    return line((f"{marks} {diagnostic.title}", SEVERITY[diagnostic.severity]))
+
+
+def standing(card: Card, approval: Approval | None = None) -> Line:
+    """Where the card is, and what it waits for."""
+    if approval:
+        asks = (
+            "question" if approval.question.kind == "question" else f"{approval.question.action}?"
+        )
+        return line((f"◆ {asks}", WARN))
+    if card.status is Status.BLOCKED:
+        return line((f"◆ {headline(card.note, 200)}", WARN))
+    if card.needs_human:
+        return line(("◆ flagged", WARN))
+    if card.status in ENDED and card.outcome:
+        verdict = words.verdict(card)
+        mark, ink = verdict.mark, TONES[verdict.tone]
+        archived = "archived" if card.status is Status.ARCHIVED else ""
+        said = archived or headline(card.note) or verdict.text.rpartition(", ")[2]
+        return line((f"{mark} ", ink), (said, ink if card.status is Status.REVIEW else MUTED))
+    if card.status is Status.RUNNING:
+        return line(("● ", ACCENT), _phase(card))
+    priority = f"  ↑{card.priority}" if card.priority > 0 else f"  ↓{-card.priority}"
+    waits = card.note or ("parked" if card.hold is Hold.PARKED else card.kind)
+    return line((headline(waits), MUTED), (priority, ACCENT) if card.priority else "")
+
+
+def _phase(card: Card) -> Line:
+    progress = card.progress
+    phase = progress.get("phase") or "working"
+    if not progress.get("round"):
+        return line(phase)
+    of = f"/{progress['rounds']}" if progress.get("rounds") else ""
+    return line(phase, (f" {progress['round']}{of}", MUTED))
+
+
+def evidence(card: Card, rounds: Sequence[Round], last: Round | None) -> Line:
+    """The score and its trend, the checks that hold, and the size of the change."""
+    progress = card.progress
+    parts: list[Line] = []
+    if last:
+        scores = [each.score for each in rounds[-TREND_ROUNDS:] if each.score is not None]
+        if last.score is not None:
+            trend = "".join(SPARKS[min(7, max(0, int(score * 0.8)))] for score in scores)
+            parts.append(
+                line(f"{last.score:.1f}", (f" {trend}", ACCENT) if len(scores) > 1 else "")
+            )
+        if last.checks:
+            whole = _held(last) == len(last.checks)
+            mark = ("✓", GOOD) if whole else ("✗", BAD)
+            parts.append(line(mark, (f" {_held(last)}/{len(last.checks)}", MUTED)))
+    if progress.get("total"):
+        done = f"{progress.get('done', 0)}/{progress['total']} {progress.get('unit', '')}"
+        parts.append(line((done.strip(), MUTED)))
+    if progress.get("added") or progress.get("removed"):
+        added, removed = progress.get("added", 0), progress.get("removed", 0)
+        parts.append(line((f"+{added} −{removed}", MUTED)))
+    return join(" ", parts)
+
+
+def _held(result: Round) -> int:
+    return sum(check.passed or check.waived for check in result.checks)

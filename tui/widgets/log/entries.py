@@ -1,0 +1,191 @@
+"""How an event reads in the log: a line or a few, with the rest folded away."""
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from rich.style import Style
+
+from handrail.core.journal.events import Kind
+from handrail.core.journal.records import Event, Json
+from handrail.core.text import clip, count, headline
+from handrail.tui import words
+from handrail.tui.line import Line, cells, cut, line, paragraphs, rule
+from handrail.tui.markup import code_lines, diff_lines, markdown
+from handrail.tui.theme import BAD, FAINT, GOOD, HEADING, MUTED, PLAIN, TONES, WARN
+
+SHOWN_CHARACTERS = 100_000  # of one unfolded entry; copying it gives the whole
+# A reply past either of these shows only its beginning.
+LONG_LINES, LONG_CHARACTERS = 20, 2_400
+FAILURE_LINES = 3
+
+_BAR = ("  │ ", FAINT)
+
+
+class Speaker(NamedTuple):
+    card: str
+    agent: str
+
+    @property
+    def depth(self) -> int:
+        return self.agent.count(">")
+
+    @property
+    def role(self) -> str:
+        return "↳ helper" if self.depth else words.role(self.agent)
+
+
+@dataclass(eq=False)
+class Entry:
+    event: Event
+    text: str  # all of it, to search and to copy
+    draw: Callable[[int, bool], list[Line]]  # given the width, and whether it is unfolded
+    part: int = 1
+    flipped: bool = False  # unfolded while the rest are folded, or the other way round
+    _drawn: tuple[tuple[int, bool], list[Line]] | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        self.speaker = Speaker(self.event.card or "", self.event.agent or "")
+        self.place = (self.event.id, self.part)
+        self.clock = time.strftime("%H:%M", time.localtime(self.event.at))
+
+    def lines(self, width: int, all_open: bool) -> list[Line]:
+        how = width - 2 * self.speaker.depth, self.flipped != all_open
+        if self._drawn is None or self._drawn[0] != how:
+            self._drawn = how, self.draw(*how) or [[]]
+        return self._drawn[1]
+
+    def holds(self, text: str) -> bool:
+        return text.lower() in self.text.lower()
+
+    def tick(self) -> bool:
+        """Whether it shows a countdown, which is then drawn afresh."""
+        counting = time.time() < (self.event.data.get("until") or 0) + 2
+        self._drawn = None if counting else self._drawn
+        return counting
+
+
+def entries_of(event: Event, reply: Event | None) -> list[Entry]:
+    """`reply` is the last one of the event's agent, which holds the call of a result."""
+    if event.kind == Kind.REPLY:
+        return _reply(event)
+    if event.kind == Kind.RESULT:
+        calls = reply.data.get("calls") or [] if reply else []
+        index = event.data.get("index", 0)
+        return [
+            _result(
+                event, calls[index] if index < len(calls) else {"name": event.data.get("name", "")}
+            )
+        ]
+    if event.kind == Kind.PHASE:
+        title = line((event.data["text"], HEADING))
+        return [Entry(event, event.data["text"], lambda width, _: [[], rule(title, width)])]
+    said = words.event(event)
+    return [_note(event, said)] if said else []
+
+
+def call_line(mark: tuple[str, Style], call: Json, after: Line, width: int) -> Line:
+    """A tool call on one line. What it is about gives way to how it went."""
+    name, _, subject = words.call(call["name"], call.get("arguments", ""), 200).partition("  ")
+    after = cut(line("  ", after), width // 2) if after else []
+    start = line(mark, " ", (name, MUTED), subject and " ", subject)
+    return cut(start, width - cells(after)) + after
+
+
+def _reply(event: Event) -> list[Entry]:
+    thought, text = (str(event.data.get(key) or "").strip() for key in ("reasoning", "text"))
+
+    def reasoning(width: int, unfolded: bool) -> list[Line]:
+        head = line(
+            (f"{'▾' if unfolded else '▸'} thought for {count(len(thought.split()), 'word')}", MUTED)
+        )
+        return [head, *_quoted(thought, width)] if unfolded else [head]
+
+    def answer(width: int, unfolded: bool) -> list[Line]:
+        rows = text.count("\n") + 1
+        if unfolded or (rows <= LONG_LINES and len(text) <= LONG_CHARACTERS):
+            return markdown(clip(text, SHOWN_CHARACTERS), width)
+        start = text[: LONG_CHARACTERS // 3].split("\n")[: LONG_LINES // 3]
+        more = count(rows - len(start), "more line") if rows > len(start) else "more"
+        return [*markdown("\n".join(start), width), line((f"▸ {more}", MUTED))]
+
+    parts = [Entry(event, thought, reasoning, part=0), Entry(event, text, answer)]
+    return [entry for entry in parts if entry.text]
+
+
+def _result(event: Event, call: Json) -> Entry:
+    data = event.data
+    text, diff, ok = str(data.get("text", "")), data.get("diff", ""), data.get("ok", True)
+    given = words.call_arguments(call.get("arguments", ""))
+    named = given if isinstance(given, dict) else {"arguments": given}
+    values = {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in named.items()
+    }
+
+    def draw(width: int, unfolded: bool) -> list[Line]:
+        seconds = data.get("seconds") or 0
+        notes = (data.get("summary", ""), words.duration(seconds) if seconds >= 2 else "")
+        after = line(("  ".join(filter(None, notes)), MUTED if ok else BAD))
+        head = call_line(("✓", GOOD) if ok else ("✗", BAD), call, after, width)
+        if not unfolded:
+            return [head]
+        if diff:
+            return [head, *diff_lines(clip(diff, SHOWN_CHARACTERS), width, _BAR)]
+        language = values.get("path", "") if call["name"] == "read_file" else ""
+        output = code_lines(clip(text, SHOWN_CHARACTERS), language, width, _BAR)
+        return [head, *_arguments(values, width), *output]
+
+    whole = [call["name"], *values.values(), data.get("summary", ""), diff or text]
+    return Entry(event, "\n".join(filter(None, whole)), draw)
+
+
+def _arguments(values: dict[str, str], width: int) -> list[Line]:
+    lines: list[Line] = []
+    for name, value in values.items():
+        language = {"command": "bash", "content": values.get("path", "")}.get(name, "")
+        label = f"  {headline(name, 16)}: "
+        rows = code_lines(clip(value, SHOWN_CHARACTERS), language, width - len(label))
+        lines += [
+            line((" " * len(label) if y else label, MUTED), row) for y, row in enumerate(rows)
+        ]
+    return lines
+
+
+def _note(event: Event, said: words.Line) -> Entry:
+    """Any other event: its line, and under it what it carries."""
+    data, ink = event.data, TONES[said.tone]
+    carries_text = event.kind in (Kind.PROMPT, Kind.NUDGE, Kind.SUMMARY, Kind.MESSAGE)
+    more = str(
+        data.get("diff") or data.get("output") or (data.get("text") if carries_text else "") or ""
+    )
+    is_diff = bool(data.get("diff") or data.get("document"))
+    body = str(data.get("body", ""))
+    text = f"{data['actor']}: {body}" if body else said.text
+    ink = TONES["accent"] if body else ink
+    mark = ("›" if body or said.mark == "▸" else said.mark, ink)
+    # A check that holds is routine: only its mark needs colour.
+    ink = PLAIN if event.kind == Kind.CHECK and data.get("passed") else ink
+
+    def draw(width: int, unfolded: bool) -> list[Line]:
+        shown = clip(text, SHOWN_CHARACTERS if unfolded else LONG_CHARACTERS)
+        lines = paragraphs(shown, width, ink, line(mark, " "))
+        if not unfolded and len(lines) > LONG_LINES // 2:
+            lines[LONG_LINES // 2 - 1 :] = [line(("  ▸ more", MUTED))]
+        if (left := (data.get("until") or 0) - time.time()) > 0:
+            lines.append(line((f"  trying again in {words.countdown(left)}", WARN)))
+        if unfolded and more:
+            full = clip(more, SHOWN_CHARACTERS)
+            return lines + (diff_lines(full, width, _BAR) if is_diff else _quoted(full, width))
+        if event.kind == Kind.CHECK and not data.get("passed") and more.strip():
+            last = more[-2_000:].strip().split("\n")[-FAILURE_LINES:]
+            lines += [cut(line(_BAR, (row, MUTED)), width) for row in last]
+        return lines
+
+    return Entry(event, f"{text}\n{more}".strip(), draw)
+
+
+def _quoted(text: str, width: int) -> list[Line]:
+    return paragraphs(clip(text, SHOWN_CHARACTERS).strip(), width, MUTED, _BAR, _BAR)

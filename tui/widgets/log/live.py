@@ -1,0 +1,156 @@
+"""The end of the log that is not stored yet: text as it streams, and tool calls in flight."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from handrail.core.journal.events import Kind
+from handrail.core.journal.overview import Log
+from handrail.core.journal.records import Event, Hold, Json, Status
+from handrail.core.text import plain
+from handrail.tui import words
+from handrail.tui.line import Line, cut, line, wrap
+from handrail.tui.theme import ACCENT, CODE, FAINT, MUTED, STRONG, WARN
+from handrail.tui.widgets.log.entries import Speaker, call_line
+
+KEPT_CHARACTERS = 20_000
+LINE_CHARACTERS = 2_000
+OUTPUT_LINES = 6
+SHARED_LINES = 3  # of each reply, where many agents share the view
+
+
+@dataclass
+class Stream:
+    text: str = ""
+    start: str = ""
+    size: int = 0
+    last: int = 0  # the newest chunk
+
+    def add(self, text: str) -> None:
+        self.text += text
+        self.start = self.start or text[:64]
+        self.size += len(text)
+        if len(self.text) > 2 * KEPT_CHARACTERS:
+            self.text = self.text[-KEPT_CHARACTERS:]
+
+
+class Live:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._streams: dict[tuple[str, str, str], Stream] = {}
+        self._seen = 0
+        # For each agent: the calls of its last reply that have no result, and when it last moved.
+        self._open: dict[Speaker, tuple[list[Json], float]] = {}
+
+    @property
+    def ticking(self) -> bool:
+        return any(calls for calls, _ in self._open.values())
+
+    def follow(self, event: Event) -> None:
+        if event.card is None:
+            return
+        speaker = Speaker(event.card, event.agent or "")
+        if event.kind == Kind.REPLY:
+            self._open[speaker] = (list(event.data.get("calls") or ()), event.at)
+        elif event.kind in (Kind.RESULT, Kind.STARTED) and speaker in self._open:
+            calls, _ = self._open[speaker]
+            self._open[speaker] = (calls[1:] if event.kind == Kind.RESULT else calls, event.at)
+        elif event.kind == Kind.FINAL:
+            self._open.pop(speaker, None)
+        elif event.kind == "retry":
+            self._open = {who: calls for who, calls in self._open.items() if who.card != event.card}
+
+    def read(self) -> bool:
+        """Take in new chunks and let go of those that are stored. True if anything changed."""
+        oldest = self._log.streams()
+        kept = {
+            source: stream
+            for source, stream in self._streams.items()
+            if oldest.get(source, stream.last + 1) <= stream.last
+        }
+        chunks = self._log.journal.chunks(self._log.card, self._seen) if oldest else []
+        changed = bool(chunks) or len(kept) != len(self._streams)
+        self._streams = kept
+        for chunk in chunks:
+            self._seen = chunk.id
+            if self._log.role in chunk.agent:
+                stream = kept.setdefault((chunk.card, chunk.agent, chunk.kind), Stream())
+                stream.add(chunk.text)
+                stream.last = chunk.id
+        return changed
+
+    def lines(self, width: int) -> Iterator[tuple[Speaker, list[Line]]]:
+        speakers = [*self._open, *(Speaker(card, agent) for card, agent, _ in self._streams)]
+        for speaker in sorted(set(speakers)):
+            room = width - 2 * speaker.depth
+            said = {
+                kind: stream
+                for (card, agent, kind), stream in self._streams.items()
+                if (card, agent) == speaker
+            }
+            if lines := [
+                *self._reply(said, room),
+                *self._calls(speaker, room),
+                *_output(said, room),
+            ]:
+                yield speaker, lines
+
+    def _reply(self, said: dict[str, Stream], width: int) -> Iterator[Line]:
+        if thought := said.get("reasoning"):
+            latest = "" if len(said) > 1 else _last_words(thought.text, width - 14)
+            yield line(("▸ thinking  ", MUTED), (latest, MUTED))
+        if reply := said.get("text"):
+            lines = _prose(reply.text if self._log.card else reply.text[-LINE_CHARACTERS:], width)
+            yield from lines if self._log.card else lines[-SHARED_LINES:]
+        if call := said.get("call"):
+            written = f"  writing, {call.size:,} characters"
+            yield cut(line(("● ", ACCENT), call.start.partition(" ")[0], (written, MUTED)), width)
+
+    def _calls(self, speaker: Speaker, width: int) -> Iterator[Line]:
+        calls, since = self._open.get(speaker, ([], 0))
+        card = self._log.journal.find_card(speaker.card) if calls else None
+        if card and card.hold is Hold.APPROVAL:
+            yield call_line(("◆", WARN), calls[0], line(("waits for you", WARN)), width)
+        elif card and card.status is Status.RUNNING:
+            seconds = int(time.time() - since)
+            waited = line((words.duration(seconds), MUTED)) if seconds > 0 else []
+            yield call_line(("●", ACCENT), calls[0], waited, width)
+        else:
+            return
+        yield from (call_line(("○", MUTED), call, [], width) for call in calls[1:9])
+
+
+def _output(said: dict[str, Stream], width: int) -> list[Line]:
+    if "output" not in said:
+        return []
+    rows = said["output"].text[-2 * LINE_CHARACTERS :].rstrip().replace("\r\n", "\n").split("\n")
+    # A progress bar returns to the start of its line and writes over it.
+    latest = (row.rstrip("\r").rpartition("\r")[2][: width * 2] for row in rows[-OUTPUT_LINES:])
+    return [cut(line(("  │ ", FAINT), (row, MUTED)), width) for row in latest]
+
+
+def _prose(text: str, width: int) -> list[Line]:
+    """A reply in progress. It is not parsed as Markdown until it is whole."""
+    lines: list[Line] = []
+    fenced = False
+    *whole, last = text.strip().split("\n")
+    for row in whole:
+        if row.lstrip().startswith("```"):
+            fenced = not fenced
+        else:
+            lines += _whole_row(row, width, fenced)
+    return lines + _row(last[-LINE_CHARACTERS:], width, fenced)
+
+
+def _row(row: str, width: int, fenced: bool) -> list[Line]:
+    if fenced:
+        return wrap(line((row, CODE)), width, ("│ ", FAINT), ("│ ", FAINT))
+    return wrap(line((row.lstrip("# "), STRONG) if row.startswith("#") else row), width)
+
+
+_whole_row = lru_cache(2048)(_row)
+
+
+def _last_words(text: str, width: int) -> str:
+    return " ".join(plain(text[-400:]).split())[-max(1, width) :]

@@ -1,0 +1,63 @@
+"""A window of the log laid out as rows, with a margin that says when, on which card and who."""
+
+from typing import NamedTuple
+
+from handrail.tui.line import Line, fit, line
+from handrail.tui.theme import ACCENT, FAINT, MUTED, STRONG
+from handrail.tui.widgets.log.entries import Entry, Speaker
+from handrail.tui.widgets.log.window import Window
+
+TIME_CELLS, TITLE_CELLS, ROLE_CELLS = 7, 18, 11
+ROOM_FOR_TIME = 100
+
+
+class Source(NamedTuple):
+    """Where a row comes from. One that is still streaming has no entry."""
+
+    entry: Entry | None
+    number: int
+    speaker: Speaker
+
+
+class Sheet:
+    def __init__(self, window: Window, width: int, all_open: bool) -> None:
+        self.rows: list[Line] = []
+        self.sources: list[Source] = []
+        self._window = window
+        self._timed = width >= ROOM_FOR_TIME
+        self._titled = window.log.card is None
+        room = max(10, width - ROLE_CELLS - TITLE_CELLS * self._titled - TIME_CELLS * self._timed)
+        for entry in window.entries:
+            self._add(entry, entry.speaker, entry.lines(room, all_open))
+        if window.at_end:
+            for speaker, lines in window.live.lines(room):
+                self._add(None, speaker, lines)
+
+    def source(self, row: int) -> Source | None:
+        return self.sources[row] if 0 <= row < len(self.sources) else None
+
+    def rows_of(self, entry: Entry) -> list[int]:
+        return [row for row, source in enumerate(self.sources) if source.entry is entry]
+
+    def margin(self, row: int, top: int) -> Line:
+        """Each part shows only where it changes, and on the top row."""
+        source, before = self.sources[row], self.sources[row - 1] if row > top else None
+        speaker, parts = source.speaker, []
+        if self._timed:
+            clock = _clock(source) if not before or _clock(before) != _clock(source) else ""
+            parts += fit(line((clock, MUTED)), TIME_CELLS)
+        if self._titled:
+            same = before and before.speaker.card == speaker.card
+            title = "" if same else self._window.title(speaker.card)
+            parts += line(fit(line((title, ACCENT)), TITLE_CELLS - 2), "  ")
+        named = speaker.agent and not (before and before.speaker == speaker)
+        role = fit(line((speaker.role if named else "", STRONG)), ROLE_CELLS - 1)
+        return line(parts, role, " ", ("│ " * speaker.depth, FAINT))
+
+    def _add(self, entry: Entry | None, speaker: Speaker, lines: list[Line]) -> None:
+        self.rows += lines
+        self.sources += [Source(entry, number, speaker) for number in range(len(lines))]
+
+
+def _clock(source: Source) -> str:
+    return source.entry.clock if source.entry else ""

@@ -1,0 +1,144 @@
+"""The stretch of a log that is in memory. It slides, so a long log costs what a short one does."""
+
+from dataclasses import replace
+
+from handrail.core.journal.events import Kind
+from handrail.core.journal.overview import Log
+from handrail.core.journal.records import Event
+from handrail.tui.widgets.log.entries import Entry, entries_of
+from handrail.tui.widgets.log.live import Live
+
+PAGE = 40  # events
+MOST_ENTRIES = 240
+
+
+class Window:
+    def __init__(self, log: Log) -> None:
+        self.log = log
+        self.entries: list[Entry] = []
+        self.live = Live(log)
+        self.at_start, self.at_end = True, False
+        self._first = self._last = 0  # the events read, shown or not
+        self._titles: dict[str, str] = {}
+
+    def open_end(self) -> None:
+        events = self.log.before(None, PAGE)
+        self._reset(events)
+        self.at_start, self.at_end = len(events) < PAGE, True
+        self.live = Live(self.log)
+        for event in events:
+            self.live.follow(event)
+        self.live.read()
+
+    def open_at(self, event: int) -> None:
+        self._reset(self.log.after(event - 1, PAGE))
+        self.at_start, self.at_end = event <= 0, False
+
+    def extend_back(self) -> None:
+        events = self.log.before(self._first, PAGE)
+        self.at_start = len(events) < PAGE
+        if events:
+            self._first = events[0].id
+            self.entries[:0] = self._entries(events)
+        if len(self.entries) > MOST_ENTRIES:
+            self._last = self.entries[MOST_ENTRIES].event.id
+            self.entries = [each for each in self.entries if each.event.id <= self._last]
+            self.at_end = False
+
+    def extend_on(self) -> bool:
+        """Read the next page, and say whether there was anything on it."""
+        events = self.log.after(self._last, PAGE)
+        self.at_end = len(events) < PAGE
+        for event in events:
+            self._last = event.id
+            self.live.follow(event)
+        self.entries += self._entries(events)
+        if len(self.entries) > MOST_ENTRIES:
+            self._first = self.entries[-MOST_ENTRIES].event.id
+            self.entries = [each for each in self.entries if each.event.id >= self._first]
+            self.at_start = False
+        return bool(events)
+
+    def catch_up(self, *, skipping: bool) -> bool:
+        """Read what is new, and say whether anything was. `skipping` may leave older entries."""
+        if not self.at_end:
+            return False
+        changed = self.live.read()
+        if not skipping and len(self.entries) > MOST_ENTRIES - 2 * PAGE:
+            self.at_end = not self.log.after(self._last, 1)
+            return changed or not self.at_end
+        changed |= self.extend_on()
+        if skipping and not self.at_end:  # More came at once than anyone could read.
+            self.open_end()
+        return changed
+
+    def tick(self) -> bool:
+        """Whether anything shows a time that has changed."""
+        counting = [entry for entry in self.entries[-PAGE:] if entry.tick()]
+        return bool(counting) or self.live.ticking
+
+    def title(self, card: str) -> str:
+        if card not in self._titles:
+            found = self.log.journal.find_card(card)
+            self._titles[card] = found.title if found else ""
+        return self._titles[card]
+
+    def find(self, text: str, start: Entry | None, *, back: bool) -> Entry | None:
+        """The nearest entry that holds the text, with the window moved to it."""
+        edge = start.event.id if start else None
+        while True:
+            events = (
+                self.log.before(edge, PAGE, text)[::-1]
+                if back
+                else self.log.after(edge or 0, PAGE, text)
+            )
+            for event in events:
+                # A call's arguments are stored with its reply, and shown with its result.
+                shown = self._entries([event]) + self._results(event)
+                ahead = [each for each in shown if not start or _is_beyond(each, start, back)]
+                if found := [each for each in ahead if each.holds(text)]:
+                    return self._reach(found[-1 if back else 0])
+                edge = event.id
+            if len(events) < PAGE:
+                return None
+
+    def _reach(self, wanted: Entry) -> Entry:
+        if not self._first <= wanted.event.id <= self._last:
+            self.open_at(wanted.event.id)
+        return next(each for each in self.entries if each.place == wanted.place)
+
+    def _results(self, reply: Event) -> list[Entry]:
+        calls = len(reply.data.get("calls") or ()) if reply.kind == Kind.REPLY else 0
+        if not calls:
+            return []
+        results = self.log.journal.events(
+            reply.card, agent=reply.agent, kinds=[Kind.RESULT], after=reply.id, first=calls
+        )
+        return self._entries(results)
+
+    def _reset(self, events: list[Event]) -> None:
+        self.entries = self._entries(events)
+        self._first, self._last = (events[0].id, events[-1].id) if events else (0, 0)
+
+    def _entries(self, events: list[Event]) -> list[Entry]:
+        replies: dict[tuple[str | None, str | None], Event | None] = {}
+        entries = []
+        for event in events:
+            who = event.card, event.agent
+            if event.kind == Kind.REPLY:
+                replies[who] = event
+            elif event.kind == Kind.RESULT and who not in replies:
+                earlier = self.log.journal.events(
+                    event.card, agent=event.agent, kinds=[Kind.REPLY], before=event.id, last=1
+                )
+                replies[who] = next(iter(earlier), None)
+            elif event.kind == Kind.CREATED and (
+                card := self.log.journal.find_card(event.card or "")
+            ):
+                event = replace(event, data=event.data | {"body": card.body})
+            entries += entries_of(event, replies.get(who))
+        return entries
+
+
+def _is_beyond(entry: Entry, start: Entry, back: bool) -> bool:
+    return entry.place < start.place if back else entry.place > start.place
