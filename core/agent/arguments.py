@@ -2,10 +2,12 @@
 
 import json
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from handrail.core.journal.records import Json
 from handrail.core.text import headline
+
+T = TypeVar("T")
 
 _TYPES: dict[str, type | tuple[type, ...]] = {
     "string": str,
@@ -29,43 +31,57 @@ def checked(arguments: Json, schema: Json) -> Json:
 
 def unknown(arguments: Json, schema: Json) -> list[str]:
     """The arguments that the tool has no use for."""
-    if schema.get("additionalProperties") or "properties" not in schema:
+    if schema.get("additionalProperties"):
         return []
-    return [name for name in arguments if name not in schema["properties"]]
+    return [name for name in arguments if name not in _part(schema, "properties", dict)]
 
 
 def signature(name: str, schema: Json) -> str:
     """`read_file(path, offset?)`."""
-    required = schema.get("required", ())
-    names = [each if each in required else f"{each}?" for each in schema.get("properties", ())]
+    required = _part(schema, "required", list)
+    names = [each if each in required else f"{each}?" for each in _part(schema, "properties", dict)]
     return f"{name}({', '.join(names)})"
 
 
 def _object(value: Json, schema: Json, prefix: str) -> Json:
-    properties, required = schema.get("properties", {}), schema.get("required", ())
+    properties, required = _part(schema, "properties", dict), _part(schema, "required", list)
     if missing := [f"`{prefix}{name}`" for name in required if name not in value]:
         raise BadArguments(f"{', '.join(missing)} is missing.")
     return {
         name: _value(item, properties.get(name), f"{prefix}{name}")
         for name, item in value.items()
-        if item is not None or name in required
+        if item is not None or name in required or _takes_null(properties.get(name))
     }
 
 
 def _value(value: Any, schema: object, path: str) -> Any:
     if not isinstance(schema, dict):
         return value
-    declared = schema.get("type", ())
-    kinds = [k for k in ([declared] if isinstance(declared, str) else declared) if k in _TYPES]
+    kinds = _kinds(schema)
     if kinds and not _is_one_of(value, kinds):
         value = _mended(value, kinds, path)
-    if "enum" in schema and value not in schema["enum"]:
-        raise BadArguments(f"`{path}` must be one of {json.dumps(schema['enum'])}.")
+    if (choices := _part(schema, "enum", list)) and value not in choices:
+        raise BadArguments(f"`{path}` must be one of {json.dumps(choices)}.")
     if isinstance(value, dict):
         return _object(value, schema, f"{path}.")
     if isinstance(value, list):
         return [_value(item, schema.get("items"), f"{path}[{n}]") for n, item in enumerate(value)]
     return value
+
+
+def _part(schema: object, key: str, kind: type[T]) -> T:
+    """MCP servers write their own schemas, so a part of the wrong shape counts as absent."""
+    part = schema.get(key) if isinstance(schema, dict) else None
+    return part if isinstance(part, kind) else kind()
+
+
+def _kinds(schema: object) -> list[str]:
+    declared = [_part(schema, "type", str), *_part(schema, "type", list)]
+    return [kind for kind in _TYPES if kind in declared]
+
+
+def _takes_null(schema: object) -> bool:
+    return any("null" in _kinds(each) for each in [schema, *_part(schema, "anyOf", list)])
 
 
 def _is_one_of(value: Any, kinds: list[str]) -> bool:

@@ -59,7 +59,8 @@ async def exhausted(talk: Conversation) -> Reason | None:
                 return meter.reason
     purses: list[tuple[Purse, Budget, Usage]] = []
     if own.steps is None:
-        purse = Purse(f"The {agent.role}", job.id, f"budget/{talk.name}")
+        who = f"A delegate of the {agent.role}" if ">" in agent.name else f"The {agent.role}"
+        purse = Purse(who, job.id, f"budget/{talk.name}")
         taken = Usage(steps=len(talk.transcript.steps))
         purses.append((purse, Budget(steps=job.settings.max_iterations), taken))
     if (budget := job.settings.budget) != _NO_LIMITS:

@@ -9,6 +9,7 @@ from itertools import takewhile
 from handrail.core.agent import arguments, guards
 from handrail.core.agent.context import Context
 from handrail.core.agent.conversation import Conversation, Interrupted
+from handrail.core.agent.transcript import Fault
 from handrail.core.errors import GaveUp, HandrailError, JournalError, Parked
 from handrail.core.journal.agents import approvals_under
 from handrail.core.journal.events import Kind
@@ -38,12 +39,12 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Answer:
     result: ToolResult
-    fault: str = ""  # invalid, error, tripped or interrupted: the tool gave no result of its own
+    fault: Fault | None = None
     seconds: float = 0.0
 
 
-def _failure(fault: str, text: str) -> Answer:
-    summary = headline(text, 60) if fault in ("invalid", "error") else fault
+def _failure(fault: Fault, text: str) -> Answer:
+    summary = headline(text, 60) if fault in (Fault.INVALID, Fault.ERROR) else fault
     return Answer(ToolResult(text, ok=False, summary=summary), fault)
 
 
@@ -79,23 +80,23 @@ class Calls:
         talk, step = self._talk, self._talk.transcript.steps[-1]
         asked = step.calls[index]
         if step.started == index:
-            return _failure("interrupted", _CUT_BY_RESTART)
+            return _failure(Fault.INTERRUPTED, _CUT_BY_RESTART)
         if not (tool := self._tools.get(asked["name"])):
-            return _failure("invalid", self._no_such_tool(asked["name"]))
+            return _failure(Fault.INVALID, self._no_such_tool(asked["name"]))
         if error := asked.get("error"):
-            return _failure("invalid", error)
+            return _failure(Fault.INVALID, error)
         try:
             given = arguments.checked(asked["arguments"], tool.parameters)
         except arguments.BadArguments as problem:
             usage = arguments.signature(tool.name, tool.parameters)
-            return _failure("invalid", f"Not run: {problem} Call it as {usage}.")
+            return _failure(Fault.INVALID, f"Not run: {problem} Call it as {usage}.")
         if guards.is_tripped(talk.transcript.steps, tool.name):
-            return _failure("tripped", _TRIPPED.format(name=tool.name))
+            return _failure(Fault.TRIPPED, _TRIPPED.format(name=tool.name))
         for name in arguments.unknown(given, tool.parameters):
             del given[name]
         # An approval that is already asked is seen through, or its answer would go unread.
         if talk.is_interrupted() and not self._approvals(index):
-            return _failure("interrupted", _SKIPPED)
+            return _failure(Fault.INTERRUPTED, _SKIPPED)
         call = Call(talk.job, talk.name, self._key(index), tool.name, given, room)
         cleared = await _authorised(tool, call)
         if isinstance(cleared, Call) and not (tool.read_only or tool.repeatable):
@@ -121,7 +122,7 @@ class Calls:
             watched = work() if tool.runs_agent else self._talk.unless_interrupted(work())
             answer = Answer(await watched)
         except Interrupted:
-            answer = _failure("interrupted", _CUT_BY_PERSON)
+            answer = _failure(Fault.INTERRUPTED, _CUT_BY_PERSON)
         except Exception as error:
             answer = _broken(tool, error)
         return replace(answer, seconds=round(time.monotonic() - began, 3))
@@ -173,9 +174,9 @@ def _broken(tool: Tool, error: Exception) -> Answer:
     if isinstance(error, Parked | GaveUp | JournalError):
         raise error
     if isinstance(error, HandrailError):
-        return _failure("error", str(error))
+        return _failure(Fault.ERROR, str(error))
     log.error("%s failed", tool.name, exc_info=error)
-    return _failure("error", f"{tool.name} failed: {type(error).__name__}: {error}")
+    return _failure(Fault.ERROR, f"{tool.name} failed: {type(error).__name__}: {error}")
 
 
 def _ignored(given: Json, tool: Tool) -> str:

@@ -52,7 +52,7 @@ class Context:
 
     def room_for_images(self) -> int:
         """How many images of one result the model is shown."""
-        sees = self._model.route.dialect.images
+        sees = self._model.images
         return max(int(self._room() * ONE_STEP) // IMAGE, 1) if sees else 0
 
     async def shrink_if_full(self) -> bool:

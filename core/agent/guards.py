@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import takewhile
 
 from handrail.core.agent.agent import Reason
-from handrail.core.agent.transcript import Nudge, Step
+from handrail.core.agent.transcript import Fault, Nudge, Step
 from handrail.core.journal.events import Kind
 from handrail.core.journal.records import Event
 
@@ -36,9 +35,10 @@ _FEAR = re.compile(
     re.IGNORECASE,
 )
 
-_GO_ON = "Call a tool to go on with the work, or give your whole final reply."
-_NUDGES = {
-    Nudge.EMPTY: f"Your reply was empty. {_GO_ON}",
+NUDGES = {
+    Nudge.EMPTY: "Your reply was empty. Call a tool to go on, or give your whole final reply.",
+    Nudge.RESUMED: "handrail was stopped and has resumed. Your files are as you left them, but any "
+    "server, background process or browser page that you started is gone. Start what you need.",
     Nudge.CUT: "Your reply was cut off at the token limit, so it was not used. Give the whole of "
     "it again, much shorter. If you were writing a file, write it with a tool, in smaller parts.",
     Nudge.ACKNOWLEDGED: "A reply without a tool call is your final reply, and it is all that is "
@@ -49,26 +49,17 @@ _NUDGES = {
 }
 
 
-@dataclass(frozen=True)
-class Correction:
-    reason: Nudge
-
-    @property
-    def text(self) -> str:
-        return _NUDGES[self.reason]
-
-
-def judge_calls(steps: Sequence[Step]) -> Correction | Reason | None:
+def judge_calls(steps: Sequence[Step]) -> Nudge | Reason | None:
     """After a step with calls: a nudge, a reason to stop, or None to carry on."""
     if _streak(steps, _is_invalid) >= INVALID_STEPS_TO_STOP:
         return Reason.INVALID
     repeats = max(_repeats(steps, length) for length in range(1, LONGEST_CYCLE + 1))
     if repeats >= REPEATS_TO_STOP:
         return Reason.REPEATING
-    return Correction(Nudge.REPEATING) if repeats >= REPEATS_TO_NUDGE else None
+    return Nudge.REPEATING if repeats >= REPEATS_TO_NUDGE else None
 
 
-def judge_reply(steps: Sequence[Step], begun: int) -> Correction | Reason | None:
+def judge_reply(steps: Sequence[Step], begun: int) -> Nudge | Reason | None:
     """After a reply with no call: a nudge, a reason to stop, or None if it can be the final one.
 
     `begun` is the number of the agent's first entry.
@@ -83,7 +74,7 @@ def judge_reply(steps: Sequence[Step], begun: int) -> Correction | Reason | None
     else:
         return None
     nudged = _streak(steps, lambda each: not each.calls and each.followed(nudge))
-    return reason if nudged + 1 >= USELESS_REPLIES_TO_STOP else Correction(nudge)
+    return reason if nudged + 1 >= USELESS_REPLIES_TO_STOP else nudge
 
 
 def fears_its_limit(text: str) -> bool:
@@ -110,33 +101,35 @@ def is_tripped(steps: Sequence[Step], tool: str) -> bool:
     failures = 0
     for age, step in enumerate(reversed(steps[-50:])):
         faults = {r.data.get("fault") for r in step.results if r.data["name"] == tool}
-        faults -= {"invalid", "tripped", "interrupted"}
         if not failures and age > STEPS_TRIPPED:
             return False
         if None in faults:
             break
-        failures += len(faults)
+        failures += Fault.ERROR in faults
     return failures >= FAILURES_TO_TRIP
 
 
 def _only_answers_the_person(steps: Sequence[Step], begun: int) -> bool:
-    *earlier, step = steps
-    sources = [entry.data["source"] for entry in step.prompted_by if entry.kind == Kind.MESSAGE]
-    if any(source > begun for source in sources):
-        # In any language, an answer to a message is brief beside the reply that it would replace.
-        replaced = earlier[-1].text if earlier and not earlier[-1].calls else ""
-        return len(step.text) < max(SHORT_REPLY, len(replaced) / 2)
-    unanswered = any(entry.kind == Kind.MESSAGE for entry in _since_last_call(steps))
-    return unanswered and _is_acknowledgement(step.text)
+    told = [at for at, step in enumerate(steps) if step.messages]
+    if not told:
+        return False
+    before, since, text = steps[: told[-1]], steps[told[-1] :], steps[-1].text
+    worked = any(step.calls for step in since)
+    # In any language, an answer to a message is brief beside the reply that it would replace.
+    replies = takewhile(lambda step: not step.calls, reversed(before))
+    replaced = max((len(step.text) for step in replies), default=0)
+    if not worked and (_is_acknowledgement(text) or len(text) < replaced / 10):
+        return True
+    # What is left is only doubtful, and stands if the agent says it again.
+    came_mid_run = since[0].messages[-1].data["source"] > begun
+    if not came_mid_run or any(step.followed(Nudge.ACKNOWLEDGED) for step in since):
+        return False
+    brief = max(replaced / 2, 0 if worked else SHORT_REPLY)
+    return len(text) < brief or _is_acknowledgement(text)
 
 
 def _is_acknowledgement(text: str) -> bool:
     return len(text) < SHORT_REPLY and bool(_ACKNOWLEDGEMENT.match(text))
-
-
-def _since_last_call(steps: Sequence[Step]) -> list[Event]:
-    replies = takewhile(lambda step: not step.calls, reversed(steps))
-    return [entry for step in replies for entry in step.prompted_by]
 
 
 def _streak(steps: Sequence[Step], test: Callable[[Step], bool]) -> int:
@@ -144,7 +137,7 @@ def _streak(steps: Sequence[Step], test: Callable[[Step], bool]) -> int:
 
 
 def _is_invalid(step: Step) -> bool:
-    return bool(step.results) and all(r.data.get("fault") == "invalid" for r in step.results)
+    return bool(step.results) and all(r.data.get("fault") == Fault.INVALID for r in step.results)
 
 
 def _repeats(steps: Sequence[Step], length: int) -> int:
@@ -156,7 +149,7 @@ def _repeats(steps: Sequence[Step], length: int) -> int:
 
 
 def _same(step: Step, other: Step) -> bool:
-    if not step.calls or any(entry.kind == Kind.MESSAGE for entry in step.prompted_by):
+    if not step.calls or step.messages:
         return False
     return _asked(step) == _asked(other) and _got(step) == _got(other)
 

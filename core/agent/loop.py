@@ -20,11 +20,6 @@ from handrail.core.text import clip
 
 RESETS_FOR_FEAR = 2
 
-_RESUMED = (
-    "handrail was stopped and has resumed. Your files are as you left them, but any server, "
-    "background process or browser page that you started is gone. Start again what you need."
-)
-
 # The agent whose tool is running, for tools that start another.
 running_agent: ContextVar[Agent] = ContextVar("running_agent")
 
@@ -101,7 +96,7 @@ class Loop:
         if reason := await budget.exhausted(talk):
             return await self._stop(reason)
         if self._lost_processes:
-            await talk.nudge(Nudge.RESUMED, _RESUMED)
+            await self._correct(Nudge.RESUMED)
             self._lost_processes = False
         await talk.deliver(context.window)
         if await context.shrink_if_full():
@@ -124,11 +119,11 @@ class Loop:
         while not await talk.deliver(self._context.window) and not await talk.end(text, reason):
             continue
 
-    async def _correct(self, verdict: guards.Correction | Reason) -> None:
+    async def _correct(self, verdict: Nudge | Reason) -> None:
         if isinstance(verdict, Reason):
             await self._stop(verdict)
         else:
-            await self._talk.nudge(verdict.reason, verdict.text)
+            await self._talk.nudge(verdict, guards.NUDGES[verdict])
 
     async def _stop(self, reason: Reason) -> None:
         await self._talk.end(guards.last_words(self._transcript.steps), reason)

@@ -40,6 +40,15 @@ class Nudge(StrEnum):
     ACKNOWLEDGED = "acknowledged"
 
 
+class Fault(StrEnum):
+    """Why a call has no result of its tool's own."""
+
+    INVALID = "invalid"
+    ERROR = "error"
+    TRIPPED = "tripped"
+    INTERRUPTED = "interrupted"
+
+
 @dataclass
 class Step:
     """One reply, with the results of its calls so far."""
@@ -57,6 +66,10 @@ class Step:
     @property
     def calls(self) -> list[Json]:
         return list(self.reply.data["calls"])
+
+    @property
+    def messages(self) -> list[Event]:
+        return [entry for entry in self.prompted_by if entry.kind == Kind.MESSAGE]
 
     def followed(self, nudge: Nudge) -> bool:
         return any(entry.data.get("reason") == nudge for entry in self.prompted_by)

@@ -1,5 +1,6 @@
 """The tools and the briefing that agents work with, sized to their model's window."""
 
+import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -59,7 +60,7 @@ async def reader_kit(job: Job, sandbox: Sandbox, role: str = "worker", model: st
 async def worker_kit(job: Job, sandbox: Sandbox, role: str = "worker", model: str = "") -> Kit:
     """Every tool, for an agent that does the work. `role` and `model` are as in its Agent."""
     window = (await model_for(job, role, model)).window
-    catalog = find_skills(job.workspace)
+    catalog = await asyncio.to_thread(find_skills, job.workspace)
     for problem in catalog.problems:
         await _warn(job, f"Skipped a skill. {problem}")
     kit = Kit(
@@ -76,7 +77,7 @@ async def named_tools(job: Job, sandbox: Sandbox, names: Collection[str]) -> lis
     """Those of the named tools that exist. No MCP server starts if all of them are built in."""
     own = [*_own_tools(sandbox), delegate_tool("")]
     if "read_skill_file" in names:
-        own.append(skill_tool(find_skills(job.workspace)))
+        own.append(skill_tool(await asyncio.to_thread(find_skills, job.workspace)))
     tools = [tool for tool in own if tool.name in names]
     if others := {*names} - {tool.name for tool in tools}:
         offered = await job.shared(offered_mcp_tools)

@@ -83,7 +83,7 @@ async def offered_mcp_tools(job: Job) -> list[McpTool]:
 def mcp_tool(tool: McpTool) -> Tool:
     async def authorise(call: Call) -> Call | ToolResult:
         shown = json.dumps(call.arguments, ensure_ascii=False, indent=2)
-        what = f"{tool.own_name} on the MCP server {tool.server}"
+        what = f"Call {tool.own_name} on the MCP server {tool.server}"
         rule = f"{tool.server}/{tool.own_name}"
         question = Question("tool", call.name, what, shown, "json", rule=rule)
         permission = await permit_action(call.job, call.key, question, outside=True)
@@ -156,14 +156,19 @@ async def _list_tools(client: "Client") -> list[Json]:
             {
                 "own_name": tool.name,
                 "description": (tool.description or "")[:DESCRIPTION_LIMIT],
-                # Endpoints refuse a schema that leaves these two out.
-                "schema": {"properties": {}} | tool.input_schema | {"type": "object"},
+                "schema": _schema(tool.input_schema),
                 "read_only": bool(tool.annotations and tool.annotations.read_only_hint),
             }
             for tool in found.tools
         ]
         if not (cursor := found.next_cursor) or len(tools) >= TOOLS_LIMIT:
             return tools[:TOOLS_LIMIT]
+
+
+def _schema(given: Json) -> Json:
+    """Endpoints refuse a schema with no type or properties, which to a server means "anything"."""
+    unlisted = {} if "properties" in given else {"properties": {}, "additionalProperties": True}
+    return unlisted | given | {"type": "object"}
 
 
 def _listing(answers: Mapping[str, list[Json] | str]) -> Listing:

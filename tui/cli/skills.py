@@ -1,5 +1,6 @@
 """`handrail skills list`."""
 
+import shutil
 from argparse import ArgumentParser
 
 from handrail.core.text import headline
@@ -32,14 +33,16 @@ def list_skills(call: Invocation) -> None:
         }
         for skill in skills
     ]
+    names = max((len(skill.name) for skill in skills), default=0)
+    room = max(shutil.get_terminal_size().columns - names - len("  bundled  "), 30)
     rows = [
-        (skill.name, _origin(workspace, skill), headline(skill.description, 100))
+        (skill.name, _origin(workspace, skill), headline(skill.description, room))
         for skill in skills
     ]
     call.give(value, table(rows))
     if untrusted:
-        names = ", ".join(skill.name for skill in untrusted)
-        call.warn(f"agents do not get {names} until you run `{call.command('trust')}`.")
+        waiting = ", ".join(skill.name for skill in untrusted)
+        call.warn(f"agents do not get {waiting} until you run `{call.command('trust')}`.")
 
 
 def _origin(workspace: Workspace, skill: Skill) -> str:

@@ -30,6 +30,7 @@ SCHEMA = parameters(
         ("after", "", []),
         ("actions", {"type": "click", "value": 3}, [{"type": "click", "value": "3"}]),
         ("either", "x", "x"),
+        ("either", None, None),
         ("anything", 7, 7),
     ],
 )
@@ -61,6 +62,13 @@ def test_anything_else_is_refused_by_name(given, problem):
 
 def test_a_null_optional_argument_is_one_left_out():
     assert checked({"path": "a", "line": None}, SCHEMA) == {"path": "a"}
+
+
+@pytest.mark.parametrize(
+    "odd", [True, None, {"required": True}, {"properties": None}, {"type": [{}]}, {"enum": 3}]
+)
+def test_a_servers_malformed_schema_stops_no_call(odd):
+    assert checked({"a": {"b": 1}}, {"properties": {"a": odd}}) == {"a": {"b": 1}}
 
 
 def test_arguments_are_unknown_only_where_the_schema_lists_them_all():

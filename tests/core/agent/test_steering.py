@@ -95,11 +95,13 @@ async def test_an_edit_saved_during_the_review_is_not_lost(endpoint, open_job):
         ["The colour is now blue. " * 20],
         ["Got it!", "Sure, I'll use blue."],
         ["", "Understood."],
+        ["Compris.", "Compris."],
+        [call("echo"), "The spec now says blue."],
     ],
 )
 async def test_an_acknowledgement_is_never_the_document(endpoint, run, card, meanwhile, answers):
     endpoint.script([meanwhile("Use blue", SPEC), *answers, NEW_SPEC])
-    assert (await run(worker(), card)).text == NEW_SPEC
+    assert (await run(worker(tool("echo")), card)).text == NEW_SPEC
 
 
 async def test_an_agent_that_only_acknowledges_has_not_finished(endpoint, run, card, meanwhile):

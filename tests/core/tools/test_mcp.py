@@ -82,7 +82,7 @@ def test_a_published_server_is_called_once_the_person_approves(
     start_engine(assembly(endpoint.settings(mcp={"time": time_server})))
     journal.transact(commands.reject, "ada", asked(journal).id, "convert instead")
     approval = asked(journal)
-    assert approval.question.description == "convert_time on the MCP server time"
+    assert approval.question.description == "Call convert_time on the MCP server time"
     assert "Asia/Tokyo" in approval.question.preview
     journal.transact(commands.approve, "ada", approval.id)
     assert summary(journal, card) == "replied: Done."
