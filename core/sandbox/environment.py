@@ -40,6 +40,7 @@ _UNATTENDED = {
     "PYTHONUNBUFFERED": "1",
     # A file edited twice in one second keeps its time and often its size, and so its stale .pyc.
     "PYTHONDONTWRITEBYTECODE": "1",
+    "UV_COMPILE_BYTECODE": "1",  # as pip does, so that installed packages still import quickly
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     "npm_config_update_notifier": "false",
     "UV_LINK_MODE": "copy",  # The cache is another mount.

@@ -33,6 +33,7 @@ class Preview:
     port: int
     url: str
     ssh: str  # the line that brings the port to the person's own machine
+    server: DevServer
 
 
 def guess_command(journal: Reader, card: Card, settings: Settings) -> str:
@@ -65,7 +66,7 @@ async def preview(
             port = listener.getsockname()[1]
             relaying = asyncio.create_task(relay(listener, inside))
             try:
-                yield Preview(port, f"http://localhost:{port}/", ssh_line(port))
+                yield Preview(port, f"http://localhost:{port}/", ssh_line(port), server)
             finally:
                 relaying.cancel()
                 await asyncio.gather(relaying, return_exceptions=True)

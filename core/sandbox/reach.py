@@ -52,7 +52,8 @@ class Reach:
         if not views:
             raise Refused(f"{name} is outside the project. Use a path under {self.root}.")
         view = max(views)
-        if any(map(is_secret, path.relative_to(view).parts)) or within(path, self.hidden_in(view)):
+        names = (*path.relative_to(view).parts, Path(name).name)
+        if any(map(is_secret, names)) or within(path, self.hidden_in(view)):
             raise Refused(f"{name} may hold secrets, so it is hidden. Work without it.")
         return _outside_git(path, view, name)
 

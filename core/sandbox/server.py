@@ -52,7 +52,14 @@ class DevServer:
             ]
             return [*printed, self.port, *await self._opened()]
 
-        return await self._first_open(likely, timeout, "listen on any port")
+        self.port = await self._first_open(likely, timeout, "listen on any port")
+        return self.port
+
+    async def ended(self) -> None:
+        """Return once its command has ended and nothing listens in its place."""
+        await asyncio.wait([self._command.ended])
+        while self.link.alive and await is_open(self.link, self.port):
+            await asyncio.sleep(1)
 
     async def stop(self) -> None:
         await self.link.kill(self._command)

@@ -79,6 +79,7 @@ class Walls:
         empty = self._scratch.file("")
         taken = {mount.path for mount in mounts}
         secrets = {path for view in self._reach.views for path in self._secrets(view)} - taken
+        secrets = {path for path in secrets if secrets.isdisjoint(path.parents)}
         mounts += [Mount(path, None if path.is_dir() else empty) for path in sorted(secrets)]
         if network:
             resolver = Path("/etc/resolv.conf").resolve()
@@ -99,25 +100,24 @@ class Walls:
             yield Mount(self.home / name, cache, writable=True)
 
     def _secrets(self, view: Path) -> Iterator[Path]:
-        hidden = set(self._reach.hidden_in(view))
+        hidden = self._reach.hidden_in(view)
         for number, (parent, folders, files) in enumerate(os.walk(view)):
             if number > VIEWED_FOLDERS:
                 raise HandrailError(
                     f"{view} has over {VIEWED_FOLDERS:,} folders, too many to check for secrets. "
                     "Run handrail in a smaller folder."
                 )
-            here, closed = Path(parent), set(_INSTALLED)
-            for name in (*folders, *files):
-                if (
-                    is_secret(name)
-                    or (name == ".git" and name in folders)
-                    or (hidden and here / name in hidden)
-                ):
-                    path = here / name
-                    # A link leads to a file that is judged by its own name and place.
-                    if not path.is_symlink() and not exists(path / "pyvenv.cfg"):
-                        closed.add(name)
-                        yield path
+            here = Path(parent)
+            suspects = {name for name in (*folders, *files) if is_secret(name)}
+            suspects |= {".git"} & {*folders} | {
+                path.name for path in hidden if path.parent == here
+            }
+            for name in suspects:
+                path = Path(os.path.realpath(here / name))  # A link is covered where it leads.
+                is_environment = exists(path / "pyvenv.cfg")  # Some call theirs .env.
+                if view in path.parents and exists(path) and not is_environment:
+                    yield path
+            closed = suspects | _INSTALLED
             folders[:] = [
                 name for name in folders if name not in closed and not self._reach.owns(here / name)
             ]

@@ -13,8 +13,9 @@ LONGEST_SLEEP = 60.0
 
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _TARGET, _TEXT = r"(?P<target>\S.*?)", rf"(?P<text>{_QUOTED})"
-_AND_TEXT = rf"{_TARGET}\s+(?:(?:with|contains|is|equals|==?)\s+)?{_TEXT}"
-_MAYBE_IN = rf"(?:{_TARGET}\s+(?:contains\s+)?)?{_TEXT}"
+_FILLER = r"(?:(?:with|contains|is|equals|==?)\s+)?"
+_AND_TEXT = rf"{_TARGET}\s+{_FILLER}{_TEXT}"
+_MAYBE_IN = rf"(?:{_TARGET}\s+)??{_FILLER}{_TEXT}"
 _VALUE = r"(?P<value>.+)"
 
 # What a line begins with: the step that it is, what follows, and an example of that.

@@ -99,6 +99,15 @@ def sniff(start: bytes) -> tuple[bytes, str]:
     return next((each for each in _MARKS.items() if start.startswith(each[0])), (b"", "utf-8"))
 
 
+def is_utf8(start: bytes) -> bool:
+    """Of a file's first bytes, which may end in the middle of a character."""
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(start)
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
 def diff(name: str, before: str | None, after: str) -> Diff:
     """A unified diff. `before` is None for a new file."""
     old, new = _lines(before or ""), _lines(after)

@@ -14,8 +14,8 @@ from handrail.core.journal.records import Json, Question
 from handrail.core.redaction import redact
 from handrail.core.sandbox.reach import Reach
 from handrail.core.sandbox.sandbox import Sandbox
-from handrail.core.text import clip, count
-from handrail.core.tools.editing import Content, Diff, diff, sniff
+from handrail.core.text import clip, count, storable
+from handrail.core.tools.editing import Content, Diff, diff, is_utf8, sniff
 from handrail.core.tools.policy import permit_action
 from handrail.core.tools.tool import Call, Tool, ToolResult, argument, forgiving, parameters
 
@@ -102,6 +102,8 @@ def _read(reach: Reach, call: Call) -> ToolResult:
         mark, encoding = sniff(start)
         if b"\0" in start and not mark:
             raise Refused(f"{name} is not a text file. Inspect it with a command.")
+        if not mark and not is_utf8(start):
+            encoding = "cp1252"
         file.seek(len(mark))
         for number, line in enumerate(_lines(io.TextIOWrapper(file, encoding, "replace", "\n")), 1):
             if len(shown) == wanted or (shown and size + len(line) > room):
@@ -128,13 +130,15 @@ def _lines(file: TextIO) -> Iterator[str]:
 
 async def _list(sandbox: Sandbox, call: Call) -> ToolResult:
     found = await _find(sandbox, "find.listing", call.arguments)
-    return ToolResult(_listed(found, "No files."), summary=count(found["total"], "file"))
+    return ToolResult(
+        _listed(found, call.room) or "No files.", summary=count(found["total"], "file")
+    )
 
 
 async def _search(sandbox: Sandbox, call: Call) -> ToolResult:
     found = await _find(sandbox, "find.search", call.arguments, pattern=call.arguments["pattern"])
     summary = count(found["total"], "line") + " and more" * found["more"]
-    return ToolResult(_listed(found, "No matches."), summary=summary)
+    return ToolResult(_listed(found, call.room) or "No matches.", summary=summary)
 
 
 async def _find(sandbox: Sandbox, function: str, arguments: Json, **more: str) -> Json:
@@ -149,13 +153,15 @@ async def _find(sandbox: Sandbox, function: str, arguments: Json, **more: str) -
     )
 
 
-def _listed(found: Json, nothing: str) -> str:
-    more = ["[There are more. Narrow it with `path` or `glob`.]"] * found["more"]
-    return "\n".join(found["lines"] + more) or nothing
+def _listed(found: Json, room: int) -> str:
+    text, more = "\n".join(found["lines"]), "\n[There are more. Narrow it with `path` or `glob`.]"
+    if len(text) + len(more) > room:
+        return text[: room - len(more)].rpartition("\n")[0] + more
+    return text + more if found["more"] else text
 
 
 def _plan_write(reach: Reach, arguments: Json) -> Change:
-    path, text = reach.target(arguments["path"]), arguments["content"]
+    path, text = reach.target(arguments["path"]), storable(arguments["content"])
     if len(text) > FILE_BYTES:
         raise Refused(f"The content is over the limit of {FILE_BYTES >> 20} MiB. Split it.")
     try:

@@ -105,6 +105,12 @@ def _only_reads(sandbox: Sandbox, words: rules.Words) -> bool:
             return False
         return True
 
-    # grep -r would go through the secrets of a person's own folder.
-    searches_a_view = words[0] == "grep" and bool(sandbox.reach.views)
-    return not searches_a_view and rules.plainly_read_only(words, readable)
+    reach = sandbox.reach
+    if words[0] == "grep" and reach.views:
+        return False  # With -r it would go through the secrets of a person's own folder.
+    below_root = [
+        folder for folder in (reach.cwd, *reach.cwd.parents) if reach.root in folder.parents
+    ]
+    if words[0] == "git" and any((folder / "HEAD").exists() for folder in below_root):
+        return False  # Git would take that folder for a repository, and obey a config in it.
+    return rules.plainly_read_only(words, readable)

@@ -6,7 +6,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from playwright.async_api import (
     ConsoleMessage,
@@ -25,7 +25,7 @@ LISTED = 20
 LONGEST_LINE = 500
 TEXT_CHARACTERS = 20_000
 
-_FLAGS = [
+FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-domain-reliability",
@@ -86,7 +86,7 @@ class Watcher:
 def visit(chromium: str, steps: list[Step], patience: float, picture: bool) -> dict[str, Any]:
     """With `picture`, a visit whose steps took no screenshot ends with one."""
     files = [step["value"] for step in steps if step["do"] == "open" and "://" not in step["value"]]
-    folders = [(Path.cwd() / urlsplit(file).path).parent.resolve() for file in files]
+    folders = [(Path.cwd() / unquote(urlsplit(file).path)).parent.resolve() for file in files]
     server = Server([Path.cwd(), *(each for each in folders if each.is_relative_to(Path.cwd()))])
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return asyncio.run(_visit(chromium, steps, server.url, patience, picture))
@@ -97,7 +97,7 @@ async def _visit(
 ) -> dict[str, Any]:
     async with async_playwright() as playwright:
         try:
-            browser = await playwright.chromium.launch(executable_path=chromium, args=_FLAGS)
+            browser = await playwright.chromium.launch(executable_path=chromium, args=FLAGS)
         except Error as error:
             return {"unlaunched": error.message}
         page = await browser.new_page(viewport={"width": 1280, "height": 800})

@@ -18,6 +18,9 @@ MATCHES = 100
 LINE_CHARACTERS = 240
 SEARCHED_BYTES = 16 * 1024 * 1024
 
+# A new project has no .gitignore yet.
+_EXCLUDED = ("--exclude-standard", "-xnode_modules/", "-x.venv/", "-x__pycache__/")
+
 
 def listing(path: str, glob: str, hidden: list[str] | None) -> dict[str, Any]:
     """Files under `path`. Where they are too many, the deepest are folded into their folders."""
@@ -100,7 +103,7 @@ def _alternatives(glob: str) -> list[str]:
 
 def _tracked_or_new(top: Path, *options: str) -> set[str]:
     command = ["git", "-c", "core.fsmonitor=false", *options, "ls-files", "-zco"]
-    found = subprocess.run([*command, "--exclude-standard"], cwd=top, capture_output=True)
+    found = subprocess.run([*command, *_EXCLUDED], cwd=top, capture_output=True)
     names: set[str] = set()
     for name in filter(None, os.fsdecode(found.stdout).split("\0")):
         inner = top / name

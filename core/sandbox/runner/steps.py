@@ -13,6 +13,7 @@ from playwright.async_api import Error, Locator, Page
 from playwright.async_api import TimeoutError as TimedOut
 
 LOADING_SECONDS = 30
+STUCK_SECONDS = 10.0
 SETTLING_SECONDS = 0.3
 PICTURES = 8
 
@@ -44,7 +45,7 @@ class Steps:
         longer = {"open": LOADING_SECONDS, "reload": LOADING_SECONDS, "screenshot": LOADING_SECONDS}
         allowed = float(value) if do == "sleep" else longer.get(do, 0)
         try:
-            async with asyncio.timeout(allowed + self._patience * 3):
+            async with asyncio.timeout(allowed + self._patience + STUCK_SECONDS):
                 if do.startswith("expect"):
                     return await self._until(lambda: method(target, value))
                 try:
@@ -163,7 +164,7 @@ class Steps:
         """Gives what the last step set off a moment to show, or to fail."""
         await asyncio.sleep(SETTLING_SECONDS)
         with suppress(Error):
-            await self._page.wait_for_load_state()
+            await self._page.wait_for_load_state("networkidle", timeout=3_000)
 
     async def _texts(self, target: str, judge: Callable[[str], bool]) -> Look:
         texts = [" ".join(text.split()) for text in await self._shown(target).all_inner_texts()]

@@ -1,0 +1,1 @@
+from tests.support.sandbox import box, open_box, tree  # noqa: F401
