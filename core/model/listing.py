@@ -8,6 +8,7 @@ from handrail.core.journal.records import Json
 from handrail.core.model.faults import Fault
 from handrail.core.model.target import Target
 from handrail.core.model.transport import Transport
+from handrail.core.model.wire.history import encoded
 
 LLAMA_CPP, VLLM, OLLAMA, LM_STUDIO = "llama.cpp", "vLLM", "Ollama", "LM Studio"
 
@@ -30,22 +31,24 @@ class Listing:
 
 async def read_listing(transport: Transport, target: Target) -> Listing:
     try:
-        entries = _entries(await transport.fetch(f"{target.url}/models"), "data")
+        page = await transport.fetch(f"{target.url}/models")
     except Fault as fault:
         return Listing(fault=fault)
+    entries = _entries(page, "data")
     entry = _find(entries, "id", target.model)
     server = _OWNERS.get(str(entries[0].get("owned_by")), "") if entries else ""
     if server == LLAMA_CPP and len(entries) == 1:
-        entry = entries[0]  # It serves its one model under any name.
+        # It serves its one model under any name, and describes it again in Ollama's manner.
+        entry = entries[0] | next(iter(_entries(page, "models")), {})
     facts = entry | _table(entry, "meta") | _table(entry, "architecture")
-    modalities = facts.get("input_modalities")
+    takes = facts.get("capabilities" if server == LLAMA_CPP else "input_modalities")
     listing = Listing(
         names=tuple(str(one["id"]) for one in entries if "id" in one),
         listed=bool(entry),
         server=server,
         window=_number(facts, *_WINDOWS),
         max_output=_number(facts, "max_tokens"),
-        images="image" in modalities if isinstance(modalities, list) else None,
+        images="image" in takes or "multimodal" in takes if isinstance(takes, list) else None,
     )
     if listing.window or server or target.hosted:
         return listing
@@ -57,7 +60,7 @@ async def ollama_window(transport: Transport, target: Target) -> int | None:
     with suppress(Fault):
         if not (entry := await _loaded(transport, target)):
             url, body = f"{_root(target)}/api/generate", {"model": target.model, "stream": False}
-            await transport.fetch(url, body, seconds=LOAD_SECONDS)
+            await transport.fetch(url, encoded(body), seconds=LOAD_SECONDS)
             entry = await _loaded(transport, target)
         return _number(entry, "context_length")
     return None

@@ -3,6 +3,7 @@
 import time
 from contextlib import aclosing
 from dataclasses import replace
+from functools import partial
 
 from handrail.core.journal.records import Json, Usage
 from handrail.core.model.dialect import Dialect
@@ -17,6 +18,7 @@ from handrail.core.model.transport import Transport
 from handrail.core.model.types import Message, Reply, Request
 from handrail.core.model.wire.chat import Chat
 from handrail.core.model.wire.draft import Draft
+from handrail.core.model.wire.history import History, encoded
 from handrail.core.model.wire.messages import Messages
 from handrail.core.model.wire.responses import Responses
 
@@ -31,7 +33,7 @@ SMALLEST_GUESS = 4_096  # also Ollama's default on a small GPU
 STALL_SECONDS = 300.0
 # A local server is silent while it reads the prompt, and Ollama while it writes a call too.
 LOCAL_STALL_SECONDS = 900.0
-LOCAL_TOKENS_PER_SECOND = 10
+LOCAL_BYTES_PER_SECOND = 40  # about ten tokens
 
 
 class Route:
@@ -51,6 +53,12 @@ class Route:
         self._offer_window(listing.window)
         if self.target.endpoint.images is None and listing.images is False:
             self.dialect.images = False
+        self._history = self._new_history()
+
+    def _new_history(self) -> History:
+        """What is encoded depends on the dialect, so each change of that needs one."""
+        dialect = self.dialect
+        return History(partial(WIRES[dialect.wire].items, dialect=dialect), dialect.images)
 
     def _offer_window(self, window: int | None) -> None:
         if window and not self.window_known:
@@ -73,22 +81,22 @@ class Route:
         while True:
             body = self._body(request)
             try:
-                return await self._exchange(request, body, listener)
+                return await self._exchange(request, self._encoded(request, body), listener)
             except Fault as fault:
                 if fault.cause is Cause.OVERFLOW:
                     self._narrow(fault, request)
                 if not (lesson := self.dialect.learn(fault, request, body)):
                     raise
+                self._history = self._new_history()
                 await listener.notice(f"{self.target.name} {lesson}.")
 
-    def silence(self, request: Request) -> float:
-        """How long nothing may arrive before it counts as a stall."""
+    def silence(self, size: int) -> float:
+        """How long nothing may arrive after a request of `size` bytes."""
         if self.target.endpoint.stall_seconds:
             return self.target.endpoint.stall_seconds
         if not (self.listing.server or self.target.nearby):
             return STALL_SECONDS
-        tokens = sum(len(message.text) for message in request.messages) // 3
-        return LOCAL_STALL_SECONDS + tokens // LOCAL_TOKENS_PER_SECOND
+        return LOCAL_STALL_SECONDS + size // LOCAL_BYTES_PER_SECOND
 
     def _body(self, request: Request) -> Json:
         endpoint, dialect = self.target.endpoint, self.dialect
@@ -104,11 +112,18 @@ class Route:
         body = {"model": self.target.model, "stream": True} | parameters | body
         return {name: value for name, value in body.items() if name not in dialect.dropped}
 
-    async def _exchange(self, request: Request, body: Json, listener: Listener) -> Reply:
+    def _encoded(self, request: Request, body: Json) -> bytes:
+        """The history goes last, so that the next request begins with all of this one."""
+        name = WIRES[self.dialect.wire].history
+        items = [*map(encoded, body.get(name, ())), *self._history.encode(request.messages)]
+        head = encoded({key: value for key, value in body.items() if key != name})
+        return b'%s,"%s":[%s]}' % (head[:-1], name.encode(), b",".join(items))
+
+    async def _exchange(self, request: Request, body: bytes, listener: Listener) -> Reply:
         began, draft, heard = time.monotonic(), Draft(listener.show), False
         wire = WIRES[self.dialect.wire](draft)
         events = self.transport.events(
-            f"{self.target.url}/{wire.path}", body, self.silence(request)
+            f"{self.target.url}/{wire.path}", body, self.silence(len(body))
         )
         try:
             async with aclosing(events):

@@ -37,13 +37,13 @@ class Transport:
     async def close(self) -> None:
         await self._client.close()
 
-    async def fetch(self, url: str, body: Json | None = None, *, seconds: float = 10.0) -> Any:
+    async def fetch(self, url: str, body: bytes | None = None, *, seconds: float = 10.0) -> Any:
         """The JSON at an address. With a body, the request is a POST."""
         with _as_faults(seconds):
             response = await self._send(url, body, seconds, stream=False)
         return _document(response.content)
 
-    async def events(self, url: str, body: Json, silence: float) -> AsyncGenerator[Json, None]:
+    async def events(self, url: str, body: bytes, silence: float) -> AsyncGenerator[Json, None]:
         """Each event of the answer. A server that does not stream gives a single one."""
         with _as_faults(silence):
             response = await self._send(url, body, silence, stream=True)
@@ -63,17 +63,16 @@ class Transport:
             finally:
                 await response.aclose()
 
-    async def _send(self, url: str, body: Json | None, seconds: float, stream: bool) -> "Response":
+    async def _send(self, url: str, body: bytes | None, seconds: float, stream: bool) -> "Response":
         from httpx2 import Response, Timeout
 
         options: Any = {"timeout": Timeout(seconds, connect=CONNECT_SECONDS)}
         options["headers"] = self._headers
         if body is None:
             return await self._client.get(url, cast_to=Response, options=options)
-        text = json.dumps(body, ensure_ascii=False, separators=(",", ":"), default=str)
-        content = text.encode(errors="replace")
-        response: Response = await self._client.post(
-            url, cast_to=Response, content=content, options=options, stream=stream
+        post: Any = self._client.post  # Its types do not know that a raw response can stream.
+        response: Response = await post(
+            url, cast_to=Response, content=body, options=options, stream=stream
         )
         return response
 

@@ -4,7 +4,7 @@ import base64
 import json
 import re
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 from jsonschema import Draft202012Validator, SchemaError
 
@@ -29,7 +29,7 @@ def require(condition, complaint):
         raise Malformed(complaint)
 
 
-@dataclass
+@dataclass(slots=True)
 class Turn:
     role: str  # user, assistant or tool
     text: str = ""
@@ -116,10 +116,15 @@ def _check_order(messages):
             waiting = [id for id, _, _ in message.calls]
             require(all(waiting) and len(set(waiting)) == len(waiting), "call ids must differ")
         for _, name, arguments in message.calls:
-            require(NAME.fullmatch(name), f"a call has the invalid name {name!r}")
-            require(isinstance(json.loads(arguments), dict), "arguments must be a JSON object")
+            _check_call(name, arguments)
         previous = message.role
     require(not waiting, f"tool calls were not answered: {waiting}")
+
+
+@lru_cache(maxsize=4096)
+def _check_call(name, arguments):
+    require(NAME.fullmatch(name), f"a call has the invalid name {name!r}")
+    require(isinstance(json.loads(arguments), dict), "arguments must be a JSON object")
 
 
 def _tool(name, schema):

@@ -9,7 +9,7 @@ from handrail.core.model.dialect import Dialect
 from handrail.core.model.faults import Cause, Fault, stream_fault
 from handrail.core.model.types import Message, Request
 from handrail.core.model.wire.draft import Draft, DraftCall, Tokens, amount
-from handrail.core.model.wire.history import Exchange, exchanges, safe_name, spoken
+from handrail.core.model.wire.history import Exchange, safe_name, spoken
 
 # What Gemini takes for a call that it did not sign itself.
 STAND_IN = {"google": {"thought_signature": "skip_thought_signature_validator"}}
@@ -17,6 +17,7 @@ STAND_IN = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 class Chat:
     path = "chat/completions"
+    history = "messages"
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
@@ -41,11 +42,23 @@ class Chat:
                 }
                 for tool in request.tools
             ]
-        messages = [{"role": "system", "content": request.system}] if request.system else []
-        # Ids go back as they came: Kimi repeats its own, and stops calling if they are changed.
-        for exchange in exchanges(request.messages, images=dialect.images, unique=False):
-            messages += _messages(exchange, dialect)
-        return body | {"messages": messages}
+        system = [{"role": "system", "content": request.system}] if request.system else []
+        return body | {"messages": system}
+
+    @staticmethod
+    def items(exchange: Exchange, dialect: Dialect) -> Iterator[Json]:
+        if exchange.reply:
+            yield _assistant(exchange.reply, dialect)
+            # Ids go back as they came: Kimi repeats its own, and stops calling if they change.
+            for call, (text, _) in zip(exchange.reply.calls, exchange.results, strict=False):
+                yield {"role": "tool", "tool_call_id": call.id, "content": text}
+        if exchange.images:
+            images = [
+                {"type": "image_url", "image_url": {"url": one.url}} for one in exchange.images
+            ]
+            yield {"role": "user", "content": [{"type": "text", "text": exchange.text}, *images]}
+        elif exchange.said:
+            yield {"role": "user", "content": exchange.text}
 
     def read(self, event: Json) -> None:
         draft = self._draft
@@ -130,18 +143,6 @@ def _merge_detail(details: list[Json], part: Json) -> None:
             same[-1][key] = (same[-1].get(key) or "") + (value or "")
         elif value:
             same[-1][key] = value
-
-
-def _messages(exchange: Exchange, dialect: Dialect) -> Iterator[Json]:
-    if exchange.reply:
-        yield _assistant(exchange.reply, dialect)
-    for id, text, _ in exchange.results:
-        yield {"role": "tool", "tool_call_id": id, "content": text}
-    if exchange.images:
-        images = [{"type": "image_url", "image_url": {"url": one.url}} for one in exchange.images]
-        yield {"role": "user", "content": [{"type": "text", "text": exchange.text}, *images]}
-    elif exchange.said:
-        yield {"role": "user", "content": exchange.text}
 
 
 def _assistant(reply: Message, dialect: Dialect) -> Json:

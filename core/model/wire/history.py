@@ -1,13 +1,14 @@
 """The outgoing copy of a conversation, in the one shape that every chat template accepts."""
 
+import json
 import re
 import zlib
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 
+from handrail.core.journal.records import Json
 from handrail.core.model.types import Message
 
 NOTHING = "(empty)"
@@ -31,8 +32,8 @@ class Exchange:
     """An assistant's turn, the results of its calls, and all that the user adds, as one message."""
 
     reply: Message | None = None  # None before the first
-    ids: Sequence[str] = ()  # of its calls
-    results: list[tuple[str, str, bool]] = field(default_factory=list)  # id, text, failed
+    ids: Sequence[str] = ()  # of its calls, made unique and plain for the formats that need it
+    results: list[tuple[str, bool]] = field(default_factory=list)  # text, failed
     said: list[str] = field(default_factory=list)
     images: list[Image] = field(default_factory=list)
 
@@ -41,13 +42,43 @@ class Exchange:
         return "\n\n".join(self.said) or ("The images of the results above." if self.images else "")
 
 
-def exchanges(messages: Sequence[Message], *, images: bool, unique: bool) -> Iterator[Exchange]:
-    """With `unique`, a call id that repeats or has odd characters is replaced, always alike."""
-    current, seen = Exchange(), set[str]()
-    for message in messages:
+class History:
+    """Encodes a conversation as the items of a JSON array. If it only grows, each turn once."""
+
+    def __init__(self, write: Callable[[Exchange], Iterable[Json]], images: bool) -> None:
+        self._write = write
+        self._images = images
+        self._settled: list[Message] = []  # up to the last assistant's turn, and with it
+        self._items: list[bytes] = []  # of the messages before that turn
+        self._ids: set[str] = set()
+
+    def encode(self, messages: Sequence[Message]) -> list[bytes]:
+        if list(messages[: len(self._settled)]) != self._settled:
+            self._settled, self._items, self._ids = [], [], set()
+        start = max(len(self._settled) - 1, 0)
+        turns = (at for at in range(start, len(messages)) if messages[at].role == "assistant")
+        if (last := max(turns, default=start)) > start:
+            self._items += self._encoded(messages[start:last], self._ids)
+            self._settled = list(messages[: last + 1])
+        return self._items + self._encoded(messages[last:], set(self._ids))
+
+    def _encoded(self, messages: Sequence[Message], seen: set[str]) -> list[bytes]:
+        exchanges = _exchanges(messages, self._images, seen)
+        return [encoded(item) for exchange in exchanges for item in self._write(exchange)]
+
+
+def encoded(value: Json) -> bytes:
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
+    return text.encode(errors="replace")
+
+
+def _exchanges(messages: Sequence[Message], images: bool, seen: set[str]) -> Iterator[Exchange]:
+    current = Exchange()
+    for position, message in enumerate(messages):
         if message.role == "assistant":
-            yield _closed(current)
-            ids = [_unique(call.id, seen) if unique else call.id for call in message.calls]
+            if position:
+                yield _closed(current)
+            ids = [_unique(call.id, seen) for call in message.calls]
             current = Exchange(message, ids)
             continue
         text = message.text
@@ -57,8 +88,7 @@ def exchanges(messages: Sequence[Message], *, images: bool, unique: bool) -> Ite
             else:
                 text += f"\n{UNSEEN}"
         if message.role == "tool" and len(current.results) < len(current.ids):
-            id = current.ids[len(current.results)]
-            current.results.append((id, text if text.strip() else NOTHING, message.failed))
+            current.results.append((text if text.strip() else NOTHING, message.failed))
         elif text.strip():
             current.said.append(text)
     yield _closed(current)
@@ -69,7 +99,6 @@ def spoken(reply: Message) -> str:
     return reply.text if reply.text.strip() else "" if reply.calls else NOTHING
 
 
-@lru_cache(maxsize=1024)
 def safe_name(name: str) -> str:
     if _SAFE.fullmatch(name):
         return name
@@ -91,7 +120,6 @@ def _unique(id: str, seen: set[str]) -> str:
     return id
 
 
-@lru_cache(maxsize=32)
 def _load(path: Path) -> Image | None:
     try:
         data = path.read_bytes()

@@ -8,11 +8,12 @@ from handrail.core.model.dialect import Dialect
 from handrail.core.model.faults import Cause, Fault
 from handrail.core.model.types import Request
 from handrail.core.model.wire.draft import Draft, DraftCall, Tokens, amount
-from handrail.core.model.wire.history import Exchange, exchanges, safe_name, spoken
+from handrail.core.model.wire.history import Exchange, safe_name, spoken
 
 
 class Messages:
     path = "messages"
+    history = "messages"
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
@@ -36,8 +37,28 @@ class Messages:
                 }
                 for tool in request.tools
             ]
-        history = exchanges(request.messages, images=dialect.images, unique=True)
-        return body | {"messages": [turn for one in history for turn in _turns(one, dialect)]}
+        return body
+
+    @staticmethod
+    def items(exchange: Exchange, dialect: Dialect) -> Iterator[Json]:
+        if reply := exchange.reply:
+            blocks: list[Json] = [*dialect.opaque(reply).get("thinking", ())]
+            if text := spoken(reply):
+                blocks.append({"type": "text", "text": text})
+            for id, call in zip(exchange.ids, reply.calls, strict=True):
+                name = safe_name(call.name)
+                blocks.append({"type": "tool_use", "id": id, "name": name, "input": call.arguments})
+            yield {"role": "assistant", "content": blocks}
+        blocks = [
+            {"type": "tool_result", "tool_use_id": id, "content": text, "is_error": failed}
+            for id, (text, failed) in zip(exchange.ids, exchange.results, strict=False)
+        ]
+        if exchange.text:
+            blocks.append({"type": "text", "text": exchange.text})
+        for image in exchange.images:
+            source = {"type": "base64", "media_type": image.media_type, "data": image.data}
+            blocks.append({"type": "image", "source": source})
+        yield {"role": "user", "content": blocks}
 
     def read(self, event: Json) -> None:
         match event.get("type"):
@@ -94,24 +115,3 @@ class Messages:
             self._draft.opaque["thinking"] = signed
         self._draft.finished |= bool(reason)
         self._draft.cut |= reason in ("max_tokens", "model_context_window_exceeded")
-
-
-def _turns(exchange: Exchange, dialect: Dialect) -> Iterator[Json]:
-    if reply := exchange.reply:
-        blocks: list[Json] = [*dialect.opaque(reply).get("thinking", ())]
-        if text := spoken(reply):
-            blocks.append({"type": "text", "text": text})
-        for id, call in zip(exchange.ids, reply.calls, strict=True):
-            name = safe_name(call.name)
-            blocks.append({"type": "tool_use", "id": id, "name": name, "input": call.arguments})
-        yield {"role": "assistant", "content": blocks}
-    blocks = [
-        {"type": "tool_result", "tool_use_id": id, "content": text, "is_error": failed}
-        for id, text, failed in exchange.results
-    ]
-    if exchange.text:
-        blocks.append({"type": "text", "text": exchange.text})
-    for image in exchange.images:
-        source = {"type": "base64", "media_type": image.media_type, "data": image.data}
-        blocks.append({"type": "image", "source": source})
-    yield {"role": "user", "content": blocks}

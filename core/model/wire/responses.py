@@ -7,11 +7,12 @@ from handrail.core.model.dialect import Dialect
 from handrail.core.model.faults import Cause, Fault, stream_fault
 from handrail.core.model.types import Request
 from handrail.core.model.wire.draft import Draft, DraftCall, Tokens, amount
-from handrail.core.model.wire.history import Exchange, exchanges, safe_name, spoken
+from handrail.core.model.wire.history import Exchange, safe_name, spoken
 
 
 class Responses:
     path = "responses"
+    history = "input"
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
@@ -39,8 +40,31 @@ class Responses:
                 }
                 for tool in request.tools
             ]
-        history = exchanges(request.messages, images=dialect.images, unique=True)
-        return body | {"input": [item for one in history for item in _items(one, dialect)]}
+        return body
+
+    @staticmethod
+    def items(exchange: Exchange, dialect: Dialect) -> Iterator[Json]:
+        if reply := exchange.reply:
+            opaque = dialect.opaque(reply)
+            yield from opaque.get("reasoning", ())
+            if text := spoken(reply):
+                content = [{"type": "output_text", "text": text}]
+                phase = {"phase": opaque["phase"]} if "phase" in opaque else {}
+                yield {"type": "message", "role": "assistant", "content": content, **phase}
+            for id, call in zip(exchange.ids, reply.calls, strict=True):
+                name = safe_name(call.name)
+                yield {
+                    "type": "function_call",
+                    "call_id": id,
+                    "name": name,
+                    "arguments": call.encoded,
+                }
+        for id, (text, _) in zip(exchange.ids, exchange.results, strict=False):
+            yield {"type": "function_call_output", "call_id": id, "output": text}
+        if exchange.text:
+            content = [{"type": "input_text", "text": exchange.text}]
+            content += [{"type": "input_image", "image_url": one.url} for one in exchange.images]
+            yield {"type": "message", "role": "user", "content": content}
 
     def read(self, event: Json) -> None:
         draft = self._draft
@@ -94,22 +118,3 @@ class Responses:
             amount(usage, "input_tokens_details", "cached_tokens"),
         )
         draft.finished, draft.cut = True, response.get("status") == "incomplete"
-
-
-def _items(exchange: Exchange, dialect: Dialect) -> Iterator[Json]:
-    if reply := exchange.reply:
-        opaque = dialect.opaque(reply)
-        yield from opaque.get("reasoning", ())
-        if text := spoken(reply):
-            content = [{"type": "output_text", "text": text}]
-            phase = {"phase": opaque["phase"]} if "phase" in opaque else {}
-            yield {"type": "message", "role": "assistant", "content": content, **phase}
-        for id, call in zip(exchange.ids, reply.calls, strict=True):
-            name = safe_name(call.name)
-            yield {"type": "function_call", "call_id": id, "name": name, "arguments": call.encoded}
-    for id, text, _ in exchange.results:
-        yield {"type": "function_call_output", "call_id": id, "output": text}
-    if exchange.text:
-        content = [{"type": "input_text", "text": exchange.text}]
-        content += [{"type": "input_image", "image_url": one.url} for one in exchange.images]
-        yield {"type": "message", "role": "user", "content": content}

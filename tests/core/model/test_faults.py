@@ -14,7 +14,7 @@ from handrail.core.model.faults import Cause, http_fault
 from handrail.core.model.outage import backoff
 from handrail.core.model.types import Misconfigured
 from handrail.core.settings.schema import Retries
-from tests.core.model.talk import HELLO, Ears, chunk, long_request, made
+from tests.core.model.talk import HELLO, Ears, chunk, made
 from tests.support.endpoint import (
     StrictEndpoint,
     call,
@@ -82,10 +82,10 @@ async def test_comment_lines_are_a_sign_of_life(endpoint, connect):
 
 async def test_a_local_model_may_be_silent_for_as_long_as_it_needs_to_read(connect):
     route = (await connect()).route
-    assert route.silence(HELLO) >= 900
-    assert route.silence(long_request(30_000)) > 30_000 / 10
+    assert route.silence(100) >= 900
+    assert route.silence(4 * 30_000) > 30_000 / 10
     route.target = replace(route.target, url="https://models.example/v1")
-    assert route.silence(long_request(30_000)) == 300
+    assert route.silence(4 * 30_000) == 300
 
 
 async def test_the_countdown_honours_retry_after_and_can_be_cancelled(endpoint, connect):

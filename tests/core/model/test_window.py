@@ -135,3 +135,25 @@ async def test_a_server_that_was_starting_is_asked_again_once_it_answers(endpoin
     endpoint.pages = listed(max_model_len=8192)
     await model.ask(HELLO)
     assert model.window == 8192
+
+
+def llama_cpp(*capabilities):
+    entry = {"id": "q8.gguf", "owned_by": "llamacpp"}
+    return {"/v1/models": {"data": [entry], "models": [{"capabilities": capabilities}]}}
+
+
+@pytest.mark.parametrize(
+    ("pages", "images"),
+    [
+        (llama_cpp("completion"), False),
+        (llama_cpp("completion", "multimodal"), True),
+        (listed(architecture={"input_modalities": ["text"]}), False),
+        (listed(architecture={"input_modalities": ["text", "image"]}), True),
+        (lm_studio(type="llm"), False),
+        (listed(), True),
+    ],
+)
+async def test_the_list_also_tells_whether_a_model_takes_images(endpoint, connect, pages, images):
+    endpoint.pages = pages
+    assert (await connect()).images == images
+    assert (await connect(images=True)).images

@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import random
 from dataclasses import replace
 
 import pytest
 from PIL import Image
 
-from handrail.core.model.types import Message
+from handrail.core.model.route import Route
+from handrail.core.model.types import Message, ToolCall
 from tests.core.model.talk import HELLO, Ears, Spec, after, made
 from tests.support.endpoint import at_limit, call, calls, fail, hold, raw_call, say, whole
 from tests.support.waiting import until
@@ -57,6 +59,25 @@ async def test_each_request_extends_the_last_byte_for_byte(endpoint, connect, wi
     first, second, third = (request.raw for request in endpoint.requests)
     assert second.startswith(first[:-2])
     assert third.startswith(second[:-2])
+
+
+async def test_a_request_is_the_same_whatever_was_sent_before_it(endpoint, connect, wire):
+    endpoint.script(lambda request: "Hi")
+    used, chance, messages = (
+        (await connect(wire=wire)).route,
+        random.Random(1),
+        list(HELLO.messages),
+    )
+    for step in range(25):
+        if chance.random() < 0.3:
+            del messages[chance.randrange(1, len(messages) + 1, 2) :]
+        if chance.random() < 0.2:
+            messages[-1] = replace(messages[-1], text="Trimmed.")
+        turn = Message("assistant", calls=(ToolCall("same", "write_file", {"path": step}),))
+        messages += [turn, Message("tool", f"Result {step}")]
+        for route in used, Route(used.target, used.transport, used.listing):
+            await route.attempt(replace(HELLO, messages=messages), Ears())
+        assert endpoint.requests[-1].raw == endpoint.requests[-2].raw
 
 
 async def test_usage_counts_cached_tokens_within_the_input(endpoint, connect, wire):
