@@ -1,0 +1,102 @@
+"""A package card: a specification pack in, a checked and licensed package out.
+
+Its params are `spec` (a path), `language`, `license`, `holder` and `output` (a path, or "").
+"""
+
+import asyncio
+import json
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from handrail.core.agent.agent import Final
+from handrail.core.agent.loop import run_agent
+from handrail.core.engine.job import Conclusion, Job, JobKind
+from handrail.core.errors import GaveUp, Refused
+from handrail.core.git.tree import card_folder
+from handrail.core.jobs.package.audit import AUDIT_FILE, audit
+from handrail.core.jobs.package.languages.catalog import choose_language
+from handrail.core.jobs.package.license import LICENSE_FILE, license_text
+from handrail.core.jobs.package.pack import Pack, read_pack
+from handrail.core.jobs.package.packager import ROLE, packager
+from handrail.core.jobs.package.room import Room, require_vacant
+from handrail.core.jobs.package.source import read_source
+from handrail.core.jobs.package.verdict import Verdict, judge
+from handrail.core.journal.records import Json, Outcome
+from handrail.core.journal.transaction import Transaction
+from handrail.core.model.probe import check_job
+from handrail.core.sandbox.sandbox import open_sandbox
+from handrail.core.text import clip, count, write_text
+
+PHASES = ["write", "test"]
+SUMMARY_CHARACTERS = 6_000
+
+
+async def package(job: Job) -> Conclusion:
+    room = await job.shared(_open_room)
+    await job.progress(phase="write", phases=PHASES)
+    async with open_sandbox(job, room.folder, network=False) as sandbox:
+        final = await run_agent(job, await packager(room, sandbox))
+    verdict = await judge(room)
+    await _hand_over(room, verdict, final)
+    outcome = Outcome.PASSED if verdict.passed else Outcome.FAILED
+    return Conclusion(outcome, _summary(verdict, final))
+
+
+async def _prepare(job: Job) -> None:
+    await check_job(job, ROLE)
+    await job.shared(_open_room)
+
+
+async def _open_room(job: Job) -> Room:
+    params = job.card.params
+    pack = Pack(**await job.step("pack", _read_pack))
+    language = choose_language(params["language"])
+    own = await card_folder(job)
+    folder = job.card.workdir
+    if folder is None:
+        output = job.workspace.root / params["output"] if params["output"] else own
+        folder = (output / pack.name).resolve()
+        try:
+            await job.write(_claim, job.id, folder)
+        except Refused as error:
+            raise GaveUp(str(error)) from error
+    folder.mkdir(parents=True, exist_ok=True)
+    return Room(job, pack, language, folder)
+
+
+async def _read_pack(job: Job) -> Json:
+    pack = await asyncio.to_thread(read_pack, job.workspace.root / job.card.params["spec"])
+    for warning in pack.warnings:
+        await job.notice(warning, "warning")
+    return asdict(pack)
+
+
+def _claim(tx: Transaction, card: str, folder: Path) -> None:
+    require_vacant(tx, folder)
+    tx.update(card, workdir=folder)
+
+
+async def _hand_over(room: Room, verdict: Verdict, final: Final) -> None:
+    job, params = room.job, room.job.card.params
+    if verdict.source.files:
+        holder = params["holder"] or f"The {room.pack.name} authors"
+        text = license_text(params["license"], time.localtime().tm_year, holder)
+        write_text(room.folder / LICENSE_FILE, text)
+    output = await asyncio.to_thread(read_source, room.pack.name, room.folder)
+    record = audit(room, output, verdict, final)
+    write_text(await card_folder(job) / AUDIT_FILE, json.dumps(record, indent=2) + "\n")
+    result = {"files": list(output.files), "audit": record}
+    await job.write(Transaction.set_state, job.id, "result", result)
+
+
+def _summary(verdict: Verdict, final: Final) -> str:
+    size = f"{verdict.inspection.coverage} in {count(len(verdict.source.files), 'file')}"
+    ended = f"The packager {final.why}."
+    if not verdict.passed:
+        return clip(f"{size}. {ended}\n\n{verdict.objection}", SUMMARY_CHARACTERS)
+    tests = verdict.tests.output if verdict.tests.skipped else "The tests pass."
+    return f"{size}. {tests} {ended}"
+
+
+KIND = JobKind(package, _prepare)

@@ -1,0 +1,179 @@
+"""JavaScript and TypeScript: the entry is what package.json names, in CommonJS or as a module."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tree_sitter import Node
+
+from handrail.core.jobs.package.languages.js_modules import (
+    DECLARATIONS,
+    JS,
+    TS,
+    Modules,
+    Namespace,
+    grammar,
+    specifier_name,
+)
+from handrail.core.jobs.package.languages.language import Language, Runner
+from handrail.core.jobs.package.languages.naming import CAMEL
+from handrail.core.jobs.package.languages.symbol import DEFAULT, Reading, Shape, Symbol
+from handrail.core.jobs.package.languages.syntax import matches, parts, place, text
+from handrail.core.jobs.package.source import Source
+
+IMPORTS = """
+(import_statement source: (string) @path) @statement
+(export_statement source: (string) @path) @statement
+(call_expression function: [(import) (identifier)] @callee arguments: (arguments . (string) @path))
+"""
+
+
+def read_javascript(source: Source) -> Reading:
+    return _read(source, typed=False)
+
+
+def read_typescript(source: Source) -> Reading:
+    return _read(source, typed=True)
+
+
+def _read(source: Source, *, typed: bool) -> Reading:
+    modules = Modules(source)
+    manifest = modules.json("package.json")
+    if (
+        "package.json" in source.files
+        and not manifest
+        and source.text("package.json").strip() != "{}"
+    ):
+        modules.problems.append("package.json: it is not a valid JSON object")
+    exports, entries = Symbol(Shape.MODULE), _entries(modules, manifest, typed)
+    for loaded in filter(None, map(modules.load, entries)):
+        exports.bases.append(loaded)
+        default = loaded.get("default") if isinstance(loaded, Namespace) else loaded
+        if default and DEFAULT not in exports.members:
+            exports.members[DEFAULT] = default
+    problems = [*modules.problems, *_unresolved(modules)]
+    return Reading(next(iter(entries), ""), exports, problems)
+
+
+def _entries(modules: Modules, manifest: dict[str, Any], typed: bool) -> list[str]:
+    """The files that users can load, the main one first. Those with only types come last."""
+    named = [*_targets(manifest.get("exports"))] or [*_targets(manifest.get("main"))]
+    base = modules.source.name.rpartition("/")[2]
+    guesses = ["index", "src/index", "lib/index", base, f"src/{base}", f"lib/{base}"]
+
+    def find(path: str) -> str | None:
+        # What the compiler will put in dist/ is still in src/.
+        built = re.sub(r"^(\./)?(dist|lib|build|out)/((esm?|cjs|commonjs)/)?", "src/", path)
+        for each in (built, path) if typed else (path,):
+            found = modules.resolve("a.ts" if typed else "a.js", each)
+            if found and found.endswith(JS + TS) and not found.endswith(DECLARATIONS):
+                return found
+        return None
+
+    guessed = [*filter(None, map(find, guesses))][:1] if typed or not named else []
+    code = [*filter(None, map(find, named))] or guessed
+    if not typed:
+        return list(dict.fromkeys(code))
+    declared = [*named, *_targets([manifest.get("types"), manifest.get("typings")]), *code]
+    types = [modules.resolve("a.d.ts", path) or "" for path in declared]
+    return list(dict.fromkeys(code + [path for path in types if path.endswith(DECLARATIONS)]))
+
+
+def _targets(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        yield from _targets([value[key] for key in sorted(value, key=lambda key: key != ".")])
+    elif isinstance(value, list):
+        for each in value:
+            yield from _targets(each)
+
+
+def _unresolved(modules: Modules) -> Iterator[str]:
+    for path, tree in modules.trees.items():
+        for found in matches(grammar(path), IMPORTS, tree):
+            node, specifier = found["path"], text(found["path"])[1:-1]
+            imports = text(found.get("callee")) in ("", "require", "import")
+            if not imports or not specifier.startswith(".") or _is_optional(node):
+                continue
+            target = modules.resolve(path, specifier)
+            if target is None:
+                yield f"{place(path, node)}: no file for {specifier!r}"
+            elif "statement" in found and not path.endswith(DECLARATIONS):
+                lost = _lost_names(modules, found["statement"], path, target)
+                yield from (f"{place(path, node)}: {target} exports no {name}" for name in lost)
+
+
+def _lost_names(modules: Modules, statement: Node, path: str, target: str) -> list[str]:
+    # The types of a JavaScript file are declared elsewhere, and CommonJS may have any name.
+    loaded = modules.load(target) if path.endswith(TS) == target.endswith(TS) else None
+    if not isinstance(loaded, Namespace) or not loaded.es:
+        return []
+    if any(each.shape is not Shape.MODULE for each in loaded.lineage()):
+        return []
+    clauses = [each for clause in parts(statement, "import_clause") for each in parts(clause)]
+    wanted = ["default" for each in clauses if each.type == "identifier"]
+    for each in [*clauses, *parts(statement, "export_clause")]:
+        wanted += map(specifier_name, parts(each, "import_specifier", "export_specifier"))
+    return [name for name in wanted if name not in loaded.names()]
+
+
+def _is_optional(node: Node) -> bool:
+    parent = node.parent
+    while parent and parent.type not in ("try_statement", "catch_clause"):
+        parent = parent.parent
+    return parent is not None and parent.type == "try_statement"
+
+
+def _runner(probe: str, command: str, suffixes: str) -> Runner:
+    """Node's own runner, on every file that is in a test folder or is named like a test."""
+    pattern = rf"(/(tests?|__tests__)/.*|[./_-](test|spec)|/test[_-][^/]*)\.({suffixes})$"
+    files = f"find . -type f | grep -E '{pattern}' | grep -v '[.]d[.].\\?ts$' | tr '\\n' '\\0'"
+    return Runner(
+        probe, f"{files} | xargs -0 -r {command} --test --test-reporter=spec", r"\bpass [1-9]"
+    )
+
+
+_IDIOMS = {
+    "text": ("toString",),
+    "iterate": ("[Symbol.iterator]",),
+    "length": ("length", "size"),
+    "equal": ("equals",),
+}
+_TESTS = "use node:test and node:assert"
+_TYPED = "node --experimental-transform-types"
+
+JAVASCRIPT = Language(
+    name="javascript",
+    aliases=("js", "node", "nodejs", "npm"),
+    suffixes=JS,
+    read=read_javascript,
+    layout=(
+        "Write package.json and the entry file that its `main` names, which exports everything, "
+        f"as CommonJS or as an ES module. Tests go in test/*.test.js and {_TESTS}."
+    ),
+    toolchain="node 20 or later",
+    runners=(_runner("node --test-reporter=spec -e 0", "node", "[cm]?js"),),
+    functions=CAMEL,
+    idioms=_IDIOMS,
+    has_types=False,
+)
+
+TYPESCRIPT = Language(
+    name="typescript",
+    aliases=("ts",),
+    suffixes=TS,
+    read=read_typescript,
+    layout=(
+        'Write package.json (with "type": "module"), tsconfig.json and src/index.ts, which exports '
+        "everything. Import local files with their .ts ending, and types with `import type`. "
+        f"Tests go in test/*.test.ts and {_TESTS}."
+    ),
+    toolchain="tsx, or node 22.7 or later",
+    runners=(
+        _runner("tsx --version", "tsx", "[cm]?[jt]s"),
+        _runner(f"{_TYPED} -e 0", _TYPED, "[cm]?[jt]s"),
+    ),
+    functions=CAMEL,
+    idioms=_IDIOMS,
+)

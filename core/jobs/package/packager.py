@@ -1,0 +1,78 @@
+"""The agent that writes a package."""
+
+import json
+from functools import partial
+
+from handrail.core.agent.agent import Agent, Final
+from handrail.core.jobs.package.pack import OVERVIEW, SCENARIOS, SURFACE, read_leniently
+from handrail.core.jobs.package.room import Room
+from handrail.core.jobs.package.testing import NO_TESTS
+from handrail.core.jobs.package.tools import package_tools, spec_tool
+from handrail.core.jobs.package.verdict import judge
+from handrail.core.jobs.prompt import prompt, sections
+from handrail.core.journal.events import Kind
+from handrail.core.model.client import model_for
+from handrail.core.model.tokens import BYTES_PER_TOKEN
+from handrail.core.sandbox.sandbox import Sandbox
+from handrail.core.settings.schema import Budget
+
+ROLE = "packager"
+SPECIFICATION_SHARE = 0.4  # of the window; the rest is for the code
+
+_FIRST = (SURFACE, OVERVIEW, "03-behavior-spec", SCENARIOS)
+_WRITE_TESTS = f"{NO_TESTS} Write one for each scenario in {SCENARIOS}."
+
+
+async def packager(room: Room, sandbox: Sandbox) -> Agent:
+    job, pack, settings = room.job, room.pack, room.job.settings.package
+    window = min((await model_for(job, ROLE)).window, settings.context_window)
+    documents = {name: _compact(text) for name, text in pack.documents.items()}
+    shown = _fitting(documents, int(window * SPECIFICATION_SHARE * BYTES_PER_TOKEN))
+    unshown = ", ".join(name for name in documents if name not in shown)
+    source, found = await room.inspect()
+    order = (
+        f"Write the package {pack.name} {pack.version}".rstrip()
+        + f" in {room.language.name}, under the licence {job.card.params['license']}."
+    )
+    earlier = [", ".join(source.files), found.completeness(), found.imports()]
+    notes = {
+        "more-of-the-specification": unshown and f"Read these with read_spec: {unshown}",
+        "files-that-you-wrote-earlier": "\n".join(earlier) if source.files else "",
+    }
+    return Agent(
+        ROLE,
+        ROLE,
+        prompt(__package__, ROLE, layout=room.language.layout, iterations=settings.iterations),
+        f"{order}\n\n{sections(shown | notes)}",
+        package_tools(room, sandbox) + [spec_tool(documents)] * bool(unshown),
+        review=partial(_review, room),
+        limits=Budget(settings.iterations, settings.tokens, minutes=settings.minutes),
+        context_window=settings.context_window,
+        parallel=False,
+    )
+
+
+async def _review(room: Room, final: Final) -> str | None:
+    verdict = await judge(room)
+    objection = verdict.objection and f"The package is not finished.\n\n{verdict.objection}"
+    nudges = [entry.data["text"] for entry in final.transcript if entry.kind == Kind.NUDGE]
+    if verdict.tests.output == NO_TESTS and room.pack.has_scenarios and _WRITE_TESTS not in nudges:
+        objection = _WRITE_TESTS
+    if objection:
+        await room.job.progress(phase="write")
+    return objection or None
+
+
+def _compact(text: str) -> str:
+    """Indentation is a third of the tokens of a JSON document."""
+    value = read_leniently(text)
+    return text if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _fitting(documents: dict[str, str], room: int) -> dict[str, str]:
+    chosen = set()
+    for name in dict.fromkeys([*_FIRST, *documents]):
+        if name in documents and (size := len(documents[name].encode())) <= room:
+            chosen.add(name)
+            room -= size
+    return {name: text for name, text in documents.items() if name in chosen}
