@@ -5,7 +5,10 @@ import pytest
 from handrail.core.journal.transaction import Journal
 from handrail.core.workspace import open_workspace
 
-pytest_plugins = ["tests.support.cli", "tests.support.endpoint", "tests.support.fixtures"]
+pytest_plugins = [
+    f"tests.support.{name}"
+    for name in ("endpoint", "builds", "cli", "desk", "fixtures", "hands", "mcp", "sandbox")
+]
 
 OWN_VARIABLES = (
     "OPENAI_",
