@@ -14,6 +14,7 @@ from handrail.core.errors import GaveUp, HandrailError, JournalError, Parked
 from handrail.core.journal.agents import approvals_under
 from handrail.core.journal.events import Kind
 from handrail.core.journal.records import Approval, Json, Usage
+from handrail.core.redaction import redact
 from handrail.core.text import clip, headline
 from handrail.core.tools.tool import Call, Tool, ToolResult
 
@@ -131,12 +132,14 @@ class Calls:
         step, result = self._talk.transcript.steps[-1], answer.result
         asked = step.calls[index]
         tool = self._tools.get(asked["name"])
-        text = result.text if result.ends else clip(result.text, room + ROOM_FOR_HINTS)
-        if tool and not answer.fault and not result.ends:
-            text += _ignored(asked["arguments"], tool)
         approvals = self._approvals(index) if tool and tool.authorise else []
-        if unread := [each for each in approvals if each.answer not in text]:
-            text += f"\n[{_persons_words(unread)}]"
+        text = redact(result.text)  # Before clipping, which could cut a secret in two.
+        if not result.ends:
+            text = clip(text, room + ROOM_FOR_HINTS)
+            if tool and not answer.fault:
+                text += _ignored(asked["arguments"], tool)
+            if unread := [each for each in approvals if each.answer not in text]:
+                text += f"\n[{_persons_words(unread)}]"
         data = {"index": index, "name": asked["name"], "text": text, "ok": result.ok}
         details = {
             "summary": result.summary,
@@ -181,7 +184,7 @@ def _broken(tool: Tool, error: Exception) -> Answer:
 
 def _ignored(given: Json, tool: Tool) -> str:
     names = ", ".join(arguments.unknown(given, tool.parameters))
-    return f"\n[Ignored, because {tool.name} has no such argument: {headline(names)}]" * bool(names)
+    return names and f"\n[Ignored, because {tool.name} has no such argument: {headline(names)}]"
 
 
 def _persons_words(approvals: list[Approval]) -> str:

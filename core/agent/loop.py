@@ -115,9 +115,10 @@ class Loop:
         if review and (objection := await review(talk.final(text, reason))):
             await talk.nudge(Nudge.REVIEW, clip(objection, self._context.room_for_results()))
             return
-        # A review can take minutes, so look again.
-        while not await talk.deliver(self._context.window) and not await talk.end(text, reason):
-            continue
+        # A review can take minutes, so look again. Ending fails if a message comes after that.
+        while not await talk.deliver(self._context.window):
+            if await talk.end(text, reason):
+                return
 
     async def _correct(self, verdict: Nudge | Reason) -> None:
         if isinstance(verdict, Reason):

@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from handrail.core.agent.loop import run_agent, running_agent
+from handrail.core.errors import GaveUp
 from handrail.core.jobs.prompt import prompt
 from handrail.core.journal.events import Kind
+from handrail.core.sandbox.output import outputs_folder, shorten
 from handrail.core.text import count
 from handrail.core.tools.tool import Call, Tool, ToolResult, argument, parameters
 
@@ -26,12 +28,16 @@ def delegate_tool(briefing: str) -> Tool:
             review=None,
             since=call.job.journal.position(),
         )
-        final = await run_agent(call.job, agent)
+        try:
+            final = await run_agent(call.job, agent)
+        except GaveUp as error:
+            return ToolResult(str(error), ok=False, summary="could not start")
         if not final.finished:
             text = f"The delegate {final.why}, so its work may be half done. {final.text}"
             return ToolResult(text.strip(), ok=False, summary=final.why)
         steps = sum(entry.kind == Kind.REPLY for entry in final.transcript)
-        return ToolResult(final.text, summary=count(steps, "step"))
+        report = shorten(final.text, outputs_folder(call.job.workspace, call.job.id), call.room)
+        return ToolResult(report, summary=count(steps, "step"))
 
     return Tool(
         NAME,

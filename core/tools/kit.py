@@ -40,9 +40,8 @@ class Kit:
     def briefing(self) -> str:
         """For the end of the system prompt. Skills are listed only while they can be read."""
         readable = any(tool.name == "read_skill_file" for tool in self.tools)
-        return sections(
-            {"project_instructions": self.instructions, "skills": self.skills * readable}
-        )
+        skills = self.skills if readable else ""
+        return sections({"project_instructions": self.instructions, "skills": skills})
 
     def only(self, names: Collection[str]) -> "Kit":
         return replace(self, tools=[tool for tool in self.tools if tool.name in names])

@@ -79,7 +79,9 @@ def _read(catalog: Catalog, path: str) -> str:
     folder = skill.path.parent.resolve()
     if inside.lower() in ("", "skill.md"):
         others = [f"{skill.name}/{name}" for name in _files(folder) if name != skill.path.name]
-        listing = f"\nFiles of this skill: {', '.join(others)}" if others else ""
+        listing = (
+            f"\nFiles of this skill, which is in {folder}: {', '.join(others)}" if others else ""
+        )
         return read_text(skill.path) + listing
     if "\0" in inside or not (file := (folder / inside).resolve()).is_relative_to(folder):
         raise HandrailError(f"{path} is outside the skill {skill.name}.")

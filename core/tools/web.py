@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin, urlsplit
 
@@ -50,11 +50,14 @@ def web_tool(sandbox: Sandbox) -> Tool:
         return permission.applied_to(call, "url")
 
     async def run(call: Call) -> ToolResult:
-        found = known(call) or await fetch(call.arguments["url"])
+        url = call.arguments["url"]
+        found = known(call) or await fetch(url)
         latest.clear()
-        latest[call.arguments["url"]] = found
-        changed = f"[The person changed the URL to: {call.arguments['url']}]\n" * call.edited
-        return page(changed + found.text, call, found.ok)
+        latest[url] = found
+        result = page(found.text, call, found.ok)
+        if call.edited:
+            return replace(result, text=f"[The person changed the URL to: {url}]\n{result.text}")
+        return result
 
     return Tool(
         "web_fetch",

@@ -5,7 +5,7 @@ from handrail.core.agent.agent import Reason
 from handrail.core.errors import HandrailError
 from handrail.core.journal.events import Kind
 from handrail.core.tools.tool import ToolResult
-from tests.support.agents import entries, tool, worker
+from tests.support.agents import entries, run_with_kit, tool, worker
 from tests.support.endpoint import at_limit, call, calls, raw_call
 
 
@@ -28,6 +28,16 @@ async def test_a_call_that_cannot_run_is_explained_and_does_nothing(endpoint, ru
     final = await run(worker(tool("act", done.append), tool("look")))
     assert told in endpoint.requests[1].last
     assert (done, final.text) == ([], "Done.")
+
+
+async def test_a_reply_cut_at_the_limit_never_writes_half_a_file(endpoint, open_job, workspace):
+    whole = call("write_file", path="whole.py", content="x = 1\n")
+    half = raw_call("write_file", '{"path": "whole.py", "content": "x = 2\\ndef ha')
+    endpoint.script([at_limit(calls(whole, half)), "Done."])
+    async with open_job(endpoint.settings()) as job:
+        await run_with_kit(job)
+    assert (workspace.root / "tree/whole.py").read_text() == "x = 1\n"
+    assert "limit" in endpoint.requests[1].last
 
 
 async def test_an_argument_that_does_not_exist_is_ignored_aloud(endpoint, run):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from handrail.core import commands
 from handrail.core.journal.events import Kind
 from handrail.core.tools.delegate import delegate_tool
@@ -43,3 +45,18 @@ def test_a_delegate_that_is_stopped_is_a_failed_call(endpoint, journal, start_en
     start_engine(assembly(endpoint.settings()))
     assert summary(journal, card) == "replied: Done."
     assert "may be half done" in endpoint.requests[-1].last
+
+
+def test_a_long_report_is_kept_and_a_task_too_long_fails_only_its_call(
+    endpoint, journal, start_engine
+):
+    endpoint.window = 8_192
+    steps = [call("delegate_task", task=task) for task in ("Report", "word " * 6_000)]
+    report = "finding\n" * 2_000 + "last"
+    endpoint.script({"worker": [*steps, "Done."], "delegate": [report], "summarizer": ["Notes"]})
+    card = add_card(journal)
+    start_engine(assembly(endpoint.settings()))
+    assert summary(journal, card) == "replied: Done."
+    long, refused = [e.data["text"] for e in journal.events(card, kinds=[Kind.RESULT])]
+    assert Path(long.rpartition("The rest is in ")[2].partition(";")[0]).read_text() == report
+    assert "no room to work" in refused

@@ -124,7 +124,8 @@ def test_many_skills_shrink_to_the_room_and_keep_their_names(workspace, home):
 async def test_a_skill_is_read_by_any_usual_path_and_names_its_files(workspace, home, path):
     (add_skill(home / ".agents/skills/pdf") / "forms.md").write_text("About forms")
     catalog = find_skills(workspace)
-    assert (await read(catalog, path)).text.endswith("Steps.\n\nFiles of this skill: pdf/forms.md")
+    files = f"Files of this skill, which is in {home}/.agents/skills/pdf: pdf/forms.md"
+    assert (await read(catalog, path)).text.endswith(f"Steps.\n\n{files}")
     assert (await read(catalog, "pdf/forms.md")).text == "About forms"
 
 
