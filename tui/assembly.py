@@ -1,6 +1,7 @@
 """Hands the engine its jobs, handlers and services, so that `core` knows nothing of `hands`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
 
@@ -30,13 +31,16 @@ SERVICES = [
 ]
 
 
-def assemble(present: Callable[[], Settings], overrides: Json | None = None) -> Assembly:
-    """`overrides` are flags that beat what each card kept, for as long as this engine runs."""
+def assemble(
+    present: Callable[[], Settings], overrides: Json | None = None, slots: int | None = None
+) -> Assembly:
+    """`overrides` are flags that beat what each card kept. With 0 `slots`, no card is worked."""
 
     def settings(kept: Json | None) -> Settings:
-        if kept is None:
-            return present()
-        return card_settings(overridden(kept, overrides) if kept and overrides else kept, present())
+        now = present()
+        if kept is not None:
+            return card_settings(overridden(kept, overrides) if kept and overrides else kept, now)
+        return now if slots is None else replace(now, board=replace(now.board, max_running=slots))
 
     return Assembly(
         settings,

@@ -2,21 +2,25 @@
 
 import os
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from handrail.core import commands, trust
 from handrail.core.errors import HandrailError, Refused
+from handrail.core.jobs.cast import cast_of
 from handrail.core.journal.lock import engine_pid
 from handrail.core.journal.records import Card, Json, Status
 from handrail.core.journal.transaction import Journal
 from handrail.core.settings.load import (
     LiveSettings,
     kept,
-    load_settings,
+    read_settings,
     same_url,
     save_user_settings,
+    settings_of_flags,
 )
 from handrail.core.settings.schema import Settings
 from handrail.core.workspace import Workspace
@@ -24,11 +28,16 @@ from handrail.core.workspace import Workspace
 if TYPE_CHECKING:
     from handrail.core.engine.thread import EngineThread
 
+POLL_SECONDS = 0.05
+
 Leaving = Literal["keep", "pause", "cancel"]
 
 
 class Session:
-    """For the thread that made it. `flags` has the shape of handrail.toml."""
+    """For the thread that made it. `flags` has the shape of handrail.toml.
+
+    With `flags_only`, no file and no variable has a say in the settings.
+    """
 
     def __init__(
         self,
@@ -37,6 +46,7 @@ class Session:
         *,
         label: str = "",
         detachable: bool = True,
+        flags_only: bool = False,
     ) -> None:
         self.workspace = workspace
         self.actor = commands.person()
@@ -44,7 +54,8 @@ class Session:
         self.detachable = detachable  # False where the work needs something in this process
         self.after_set_up: str | None = None  # a card that is parked until there is a model
         self._flags = flags or {}
-        self._live = LiveSettings(workspace, flags)
+        self._read = settings_of_flags if flags_only else partial(read_settings, workspace)
+        self._live = LiveSettings(workspace, partial(self._read, self._flags))
         self._engine: EngineThread | None = None
         self.journal = Journal.open(workspace)
 
@@ -63,7 +74,7 @@ class Session:
 
     def settings_with(self, flags: Json | None) -> Settings:
         """For a new card: the files as they are now, so that a bad edit is refused here."""
-        return load_settings(self.workspace, self._flags | (flags or {}))
+        return self._read(self._flags | (flags or {})).settings
 
     async def create(
         self, kind: str, body: str, *, flags: Json | None = None, **options: Any
@@ -72,7 +83,7 @@ class Session:
         commands.checked_text(body, "prompt")
         settings = self.settings_with(flags)
         if not options.get("queue"):
-            await _check(settings, _roles(kind, settings, options.get("params") or {}))
+            await _check(settings, cast_of(kind, settings, options.get("params") or {}))
         create = commands.create
         return self.journal.transact(create, self.actor, kind, body, kept(settings), **options)
 
@@ -105,13 +116,14 @@ class Session:
     def trust(self) -> None:
         trust.grant(self.workspace, trust.subjects(self.workspace))
 
-    def start_engine(self, overrides: Json | None = None) -> None:
-        """Become the workspace's engine as soon as no other process is."""
+    def start_engine(self, overrides: Json | None = None, *, slots: int | None = None) -> None:
+        """Become the workspace's engine as soon as no other process is. See `assemble`."""
         if self.stopped:
             from handrail.core.engine.thread import EngineThread
             from handrail.tui.assembly import assemble
 
-            self._engine = EngineThread(self.workspace, assemble(lambda: self.settings, overrides))
+            assembly = assemble(lambda: self.settings, overrides, slots)
+            self._engine = EngineThread(self.workspace, assembly)
             self._engine.start()
 
     @property
@@ -136,9 +148,7 @@ class Session:
         return f"The engine stopped: {type(error).__name__}: {error}. `handrail run` carries on."
 
     def working(self) -> list[Card]:
-        """The cards that would stand still if this process ended now."""
-        if self.led_elsewhere:
-            return []
+        """The cards that go on for as long as there is an engine."""
         counting = {each.card for each in self.journal.open_approvals() if each.deadline}
         return self.journal.cards(Status.RUNNING, Status.READY) + [
             card for card in self.journal.cards(Status.BLOCKED) if card.id in counting
@@ -159,25 +169,35 @@ class Session:
         if self._engine:
             self._engine.stop()
 
-    def end_when_idle(self) -> None:
-        """Let this process's engine work until nothing can go on without a person."""
-        if self.led_elsewhere:
-            self.hurry()
-        elif self._engine:
-            self._engine.end_when_idle()
-
-    def join(self, timeout: float | None = None) -> None:
+    def stop(self) -> None:
+        """`hurry`, and wait until the engine has ended."""
         if self._engine:
-            self._engine.join(timeout)
+            self._engine.stop()
+            self._engine.join()
+
+    def work_until_idle(self, meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Return when nothing can go on without a person, or another process is the engine."""
+        if self._engine is None:
+            return
+        self._engine.end_when_idle()
+        elsewhere = False
+        while not self.stopped:
+            time.sleep(POLL_SECONDS)  # Ctrl-C in a join can mark a live thread as ended.
+            meanwhile()
+            # Seen twice, because a lock that was just taken still names its last holder.
+            before, elsewhere = elsewhere, self.led_elsewhere
+            if before and elsewhere:
+                self.stop()
 
     def hand_over(self) -> bool:
-        """Stop, and leave what is unfinished to a `handrail run` that needs no terminal."""
-        import subprocess
-
-        self.hurry()
-        self.join()
+        """Stop, and leave what is unfinished to another process. False if nothing goes on."""
+        self.stop()
         if not self.detachable or not (self.working() or self.journal.pending_commands()):
             return False
+        if self.led_elsewhere:
+            return True
+        import subprocess
+
         # Without -P, a module in the current folder could stand in for one of ours.
         program = [sys.executable, "-P", "-m", "handrail.tui.cli"]
         with (self.workspace.state / "engine.log").open("ab") as log:
@@ -191,20 +211,8 @@ class Session:
         return True
 
     def close(self) -> None:
-        self.hurry()
-        self.join()
+        self.stop()
         self.journal.close()
-
-
-def _roles(kind: str, settings: Settings, params: Json) -> list[str]:
-    """Whose models a card of this kind will call."""
-    if kind == "build":
-        planning = ["planner"] if settings.build.planner and not params.get("spec") else []
-        agreeing = ["proposer", "reviewer"] if settings.build.contract else []
-        return [*planning, *agreeing, "builder", "evaluator"]
-    if kind == "task":
-        return ["worker", "reviewer"] if params.get("review") else ["worker"]
-    return ["packager"] if kind == "package" else ["hand"]
 
 
 async def _check(settings: Settings, roles: Sequence[str]) -> None:

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from handrail.core.evidence import standing_of
 from handrail.core.journal.events import PERSON, Kind
 from handrail.core.journal.records import Card, CheckResult, Event, Outcome, RunEnd, Status, Usage
 from handrail.core.text import headline, plain, visible
@@ -92,19 +93,9 @@ def call_arguments(arguments: Any) -> Any:
 
 
 def check(result: CheckResult) -> Line:
-    notes = {
-        "waived": result.waived,
-        "skipped": result.skipped,
-        "regression": result.regression,
-        "flaky": result.flaky,
-        "red to green": result.passed and result.before is False,
-        "held before too": result.passed and result.before is True,
-    }
-    said = ", ".join(note for note, applies in notes.items() if applies)
-    text = plain(f"{result.name} ({said})" if said else result.name)
-    return (
-        Line(text, "quiet", "-") if result.waived or result.skipped else _held(text, result.passed)
-    )
+    text = plain(f"{result.name}: {standing_of(result)}")
+    aside = result.waived or result.skipped
+    return Line(text, "quiet", "-") if aside else _held(text, result.passed)
 
 
 def verdict(card: Card) -> Line:

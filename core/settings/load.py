@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -56,23 +56,31 @@ def read_settings(workspace: Workspace, flags: Json | None = None) -> Reading:
     except HandrailError as error:  # Other tools own that file too, so it does not stop this one.
         servers, problem = Source(".mcp.json", {}), str(error)
     project = sources.from_toml(root / "handrail.toml", foreign=True)
-    own = [user, exported, sources.from_flags(flags or {})]
+    stronger = [exported, sources.from_flags(flags or {})]
 
+    files = [servers, project, dotenv]
+    vouched = [each for each in files if each.path and trust.is_trusted(workspace, each.path)]
     found, held_back = [], []
-    for source in (servers, project, dotenv):
+    for source in files:
         _keep_secrets(source)
-        allowed = without_trust(source, own, root)
-        if source.path and trust.is_trusted(workspace, source.path):
-            allowed = source
-        elif held := _held_back(source, allowed, own[1:]):
+        # Even an untrusted .env is where people keep their own key.
+        beside = [each if each in vouched else _keys(each) for each in files if each is not source]
+        theirs = [user, *beside, *stronger]
+        allowed = source if source in vouched else without_trust(source, theirs, root)
+        if held := _held_back(source, allowed, stronger):
             held_back.append(f"{source.name}: {', '.join(held)}")
         found.append(allowed)
     # A key_env that the person wrote may name a variable of .env, which gives nothing away.
     variables = {**dotenv.variables, **os.environ}
-    values = _joined([user, *found, *own[1:]], variables)
+    values = _joined([user, *found, *stronger], variables)
     _keep_secrets(user)
     _keep_secrets(Source("", values))
     return Reading(built(nested(values)), tuple(held_back), problem)
+
+
+def settings_of_flags(flags: Json) -> Reading:
+    """The defaults, with only these flags on top."""
+    return Reading(built(nested(sources.from_flags(flags).values)))
 
 
 def environment(workspace: Workspace) -> dict[str, str]:
@@ -85,21 +93,20 @@ def environment(workspace: Workspace) -> dict[str, str]:
 class LiveSettings:
     """The present settings, read again when a file changes. Any thread may ask, and often."""
 
-    def __init__(self, workspace: Workspace, flags: Json | None = None) -> None:
+    def __init__(self, workspace: Workspace, read: Callable[[], Reading]) -> None:
         """Raises HandrailError. From here on, a bad edit leaves the last good settings in use."""
-        self._workspace = workspace
-        self._flags = flags
+        self._read = read
         self._paths = [user_config(), trust.store(workspace), *trust.settings_files(workspace)]
         self._guard = threading.Lock()
         self._seen = self._stamps()
-        self._reading = read_settings(workspace, flags)
+        self._reading = read()
 
     def read(self) -> Reading:
         with self._guard:
             if (stamps := self._stamps()) != self._seen:
                 self._seen = stamps
                 try:
-                    self._reading = read_settings(self._workspace, self._flags)
+                    self._reading = self._read()
                 except HandrailError as error:
                     self._reading = replace(self._reading, problem=str(error))
             return self._reading
@@ -201,6 +208,11 @@ def _credential(endpoint: Key, url: str, layers: Sequence[Source]) -> tuple[str,
 def _is_credential(key: Key) -> bool:
     depth = {"endpoint": 2, "endpoints": 3}.get(key[0])
     return len(key) == depth and key[-1] in ("key", "key_env")
+
+
+def _keys(source: Source) -> Source:
+    values = source.values.items()
+    return replace(source, values={key: value for key, value in values if _is_credential(key)})
 
 
 def _held_back(source: Source, allowed: Source, stronger: Sequence[Source]) -> list[str]:

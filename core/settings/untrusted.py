@@ -51,6 +51,9 @@ def _harmless(key: Key, given: Values, theirs: Values, root: Path) -> bool:
             # A key whose URL is held back would go to a URL that it was not written for.
             url = (*key[:-1], "url")
             return url not in given or _harmless(url, given, theirs, root)
+        case ("endpoint", "parameters", _) | ("endpoints", _, "parameters", _):
+            # Others can switch on a provider's own tools, which reach the web.
+            return isinstance(value, int | float)
         case ("endpoint" | "endpoints", *_):
             return True
         case ("approvals",):

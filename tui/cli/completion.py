@@ -62,7 +62,8 @@ def completion(call: Invocation) -> int:
 
 def _next(call: Invocation, before: Sequence[str], last: str) -> Mapping[str, str]:
     """What may follow these words, each with a description."""
-    parser, named, given = top_parser(), False, 0
+    parser: ArgumentParser = top_parser()
+    named, given = False, 0
     wants: Action | None = None
     for word in before:
         if wants:

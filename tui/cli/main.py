@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 
 from handrail.core.errors import HandrailError
 from handrail.tui.cli.exits import Exit, NotDone, Terminated
+from handrail.tui.cli.output import stderr, stdout
 
 # Under each heading of the help: the command, its module in this package, and what it does.
 COMMANDS = {
@@ -93,6 +94,9 @@ class Parser(argparse.ArgumentParser):
         flag.add_argument("--approvals", choices=("ask", "auto", "never"), help="what asks first")
         flag.add_argument("--wait", action="store_true", help="wait for answers instead of exit 3")
 
+    def print_help(self, file: object = None) -> None:
+        stdout.write(self.format_help())
+
     def error(self, message: str) -> NoReturn:
         raise HandrailError(f"{message}. See `{self.prog} --help`.")
 
@@ -105,7 +109,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         from handrail.tui.cli.invocation import Invocation
 
         with Invocation(args) as call:
-            return int(args.run(call) or Exit.PASSED)
+            code = int(args.run(call) or Exit.PASSED)
+        if stdout.error:
+            raise HandrailError(f"cannot write the output: {stdout.error.strerror}.")
+        return code
     except KeyboardInterrupt as stop:
         code = Exit.TERMINATED if isinstance(stop, Terminated) else Exit.INTERRUPTED
         return _fail("stopped.", code, words)
@@ -171,8 +178,6 @@ def _terminate(*_: object) -> NoReturn:
 
 
 def _fail(message: str, code: Exit, words: Sequence[str]) -> int:
-    from handrail.tui.cli.output import stderr, stdout
-
     stderr.line(f"handrail: {message}")
     if "--json" in words and not stdout.used:
         stdout.json({"error": message})

@@ -1,5 +1,6 @@
 """Standard output and error. Nothing printed can carry an escape sequence or a key."""
 
+import errno
 import json
 import os
 import sys
@@ -20,6 +21,7 @@ class Output:
         self._name = name
         self.used = False
         self.gone = False
+        self.error: OSError | None = None  # if it was not just that nobody reads any more
 
     @property
     def is_terminal(self) -> bool:
@@ -57,8 +59,10 @@ class Output:
         try:
             file.write(text)
             file.flush()
-        except OSError:
+        except OSError as error:
             self.gone = True
+            if error.errno not in (errno.EPIPE, errno.EIO):
+                self.error = error
             discard(file.fileno())
 
 

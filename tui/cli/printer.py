@@ -2,11 +2,12 @@
 
 import json
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from handrail.core.journal.events import Kind
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Chunk, Event, Json
+from handrail.core.journal.records import Approval, Chunk, Event, Json
 from handrail.core.text import headline
 from handrail.tui import words
 from handrail.tui.cli.output import Output
@@ -36,6 +37,8 @@ class Printer:
     card: str | None
     position: int = 0
     verbose: bool = False
+    # Shows an approval in its own way and returns True, or leaves it to be one line.
+    announce: Callable[[Approval], bool] | None = None
     seen: set[str] = field(default_factory=set)  # the cards that had events
 
     def __post_init__(self) -> None:
@@ -85,11 +88,16 @@ class Printer:
                 self._result(speaker, event)
             case Kind.RUN_ENDED | Kind.ASKED:
                 self._since = {who: at for who, at in self._since.items() if who[0] != event.card}
-        if line := words.event(event):
+        if (line := words.event(event)) and not self._announced(event):
             self._line(speaker, line)
         if event.kind == Kind.CHECK and (self.verbose or not event.data.get("passed")):
             lines = str(event.data.get("output", "")).strip().splitlines()
             self._block(speaker, "\n".join(lines if self.verbose else map(_cut, lines[-5:])))
+
+    def _announced(self, event: Event) -> bool:
+        if event.kind != Kind.ASKED or self.announce is None:
+            return False
+        return self.announce(self.journal.approval(event.data["approval"]))
 
     def _stream(self, chunk: Chunk) -> None:
         self._chunk = chunk.id

@@ -7,15 +7,20 @@ from collections.abc import Callable
 from typing import Any
 
 from handrail.core.errors import HandrailError
-from handrail.core.journal.records import ENDED, Json
+from handrail.core.journal.records import ENDED, Approval, Decision, Json
 from handrail.tui.cli.exits import Exit, NotDone, Terminated
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import stdout
 from handrail.tui.cli.printer import Printer
 from handrail.tui.cli.shapes import card_json
-from handrail.tui.cli.standing import exit_code, goes_on, print_account, print_approval
-
-POLL_SECONDS = 0.05
+from handrail.tui.cli.standing import (
+    exit_code,
+    goes_on,
+    how_to_answer,
+    print_account,
+    print_approval,
+)
+from handrail.tui.session import POLL_SECONDS
 
 
 def start_card(
@@ -25,6 +30,7 @@ def start_card(
     import asyncio
 
     session = call.session
+    _hang_up()
     if not call.on_screen:  # The board says the same in its header.
         warn_of_settings(call)
     queued = options.get("queue")
@@ -60,7 +66,7 @@ def follow_card(call: Invocation, card: str, position: int = 0) -> int:
 
     call.say(f"{card}  {journal.card(card).title}", "strong")
     printer = Printer(journal, call.out, card, position, call.args.verbose)
-    stopped = work_until(call, printer, settled)
+    stopped = work_until(call, printer, settled, patient=call.args.wait)
     found = journal.card(card)
     call.say()
     print_account(call, found)
@@ -79,15 +85,20 @@ def carry_out(call: Invocation, command: int, *, printing: bool = True) -> Json:
     card = journal.command(command).card
     printer = Printer(journal, call.out, card, journal.position(), call.args.verbose)
 
-    def done(patient: bool) -> bool:
-        return journal.command(command).done_at is not None
+    def done() -> bool:
+        found = journal.command(command)
+        if printing:
+            printer.catch_up()
+        return found.done_at is not None
 
-    _watch(call, printer if printing else None, done, threading.Event())
-    if session.leading:
-        session.leave("keep")
-        session.join()
-        if session.hand_over():
-            call.say("Other cards are at work, and go on in the background.", "quiet")
+    _hang_up()
+    session.start_engine(slots=0)
+    try:
+        _wait_until(call, done)
+    except KeyboardInterrupt:
+        call.warn("the request is stored, and the next handrail to run here will carry it out.")
+        raise
+    session.stop()
     if error := journal.command(command).error:
         raise NotDone(error)
     return journal.command(command).result
@@ -97,6 +108,8 @@ def work_until(
     call: Invocation,
     printer: Printer,
     settled: Callable[[bool], bool],
+    *,
+    patient: bool,
     overrides: Json | None = None,
 ) -> Exit | None:
     """Work and print until `settled(patient)`, and if this is the engine, then until it is idle.
@@ -104,21 +117,32 @@ def work_until(
     `patient` is whether to wait for a person, which ends when the terminal hangs up. Returns the
     exit code of a signal that stopped the work, if one did.
     """
-    session, hung_up = call.session, threading.Event()
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
-        signal.signal(signal.SIGHUP, lambda *_: hung_up.set())
+    session, hung_up = call.session, _hang_up()
+
+    def announce(approval: Approval) -> bool:
+        """One that is not waited for is shown in the closing account."""
+        if waited_for := approval.decision is Decision.OPEN and bool(patient or approval.deadline):
+            printer.end_line()
+            print_approval(call, approval)
+            call.say(f"  From another shell: {how_to_answer(call, approval)}", "quiet")
+        return waited_for
+
+    def over() -> bool:
+        reached = settled(patient and not hung_up.is_set())
+        printer.catch_up()
+        return reached
+
+    for approval in session.journal.open_approvals(printer.card):
+        announce(approval)
+    printer.announce = announce
     try:
         session.start_engine(overrides)
-        _watch(call, printer, settled, hung_up)
-        session.end_when_idle()
+        _wait_until(call, over)
         if printer.card and session.leading and session.working():
             printer.end_line()
             call.say("Other cards are at work. This ends when they do; Ctrl-C stops now.", "quiet")
-        while not session.stopped:
-            session.join(POLL_SECONDS)
-            printer.catch_up()
-            if session.led_elsewhere:
-                session.hurry()
+            printer.card = None
+        session.work_until_idle(printer.catch_up)
     except KeyboardInterrupt as stop:
         return _stop(call, printer, stop)
     printer.catch_up()
@@ -129,51 +153,42 @@ def work_until(
 
 
 def warn_of_settings(call: Invocation) -> None:
+    from handrail.core.sandbox.status import sandbox_status
+
     if problem := call.session.settings_problem:
         call.warn(problem)
-    if call.session.settings.sandbox.enabled:
-        from handrail.core.sandbox.status import sandbox_status
-
-        if not (sandbox := sandbox_status(call.session.settings)).works:
-            call.warn(f"there is no sandbox: {sandbox.cause}. {sandbox.fix}")
+    if not (sandbox := sandbox_status(call.session.settings)).works:
+        call.warn(f"there is no sandbox: {sandbox.cause}. {sandbox.fix}")
     if held := call.session.untrusted():
         trust = call.command("trust")
         call.warn(f"held back until you run `{trust}`: {'; '.join(held)}")
 
 
-def _watch(
-    call: Invocation,
-    printer: Printer | None,
-    settled: Callable[[bool], bool],
-    hung_up: threading.Event,
-) -> None:
-    session, told, problem = call.session, set[str](), call.session.settings_problem
-    session.start_engine()
-    patient = call.args.wait or getattr(call.args, "forever", False)
-    while True:
-        over = settled(patient and not hung_up.is_set())
-        if printer:
-            printer.catch_up()
+def _hang_up() -> threading.Event:
+    """From here on, a hang-up only sets this event. Under nohup it does not even do that."""
+    hung_up = threading.Event()
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: hung_up.set())
+    return hung_up
+
+
+def _wait_until(call: Invocation, over: Callable[[], bool]) -> None:
+    session, problem = call.session, call.session.settings_problem
+    while not over():
         if session.engine_error:
             raise HandrailError(session.engine_error)
-        if over:
-            return
-        for approval in session.journal.open_approvals(printer.card) if printer else ():
-            if printer and approval.id not in told and (patient or approval.deadline):
-                told.add(approval.id)
-                printer.end_line()
-                print_approval(call, approval)
-                call.say(f"  To answer, in another shell: {call.command('approve', approval.id)}")
         if session.settings_problem != problem and (problem := session.settings_problem):
             call.warn(f"{problem} The settings from before stay in use.")
         time.sleep(POLL_SECONDS)
 
 
 def _stop(call: Invocation, printer: Printer, stop: KeyboardInterrupt) -> Exit:
+    # A second signal ends the process at once, which loses no more than a crash would.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     session = call.session
     elsewhere = session.led_elsewhere
-    session.hurry()
-    session.join()
+    session.stop()
     printer.end_line()
     if elsewhere:
         call.warn("stopped following. The work goes on in the handrail that is running here.")

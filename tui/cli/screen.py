@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from handrail.core.errors import HandrailError
 from handrail.tui.cli.exits import Terminated
@@ -51,9 +52,8 @@ def open_board(call: Invocation, card: str | None = None) -> None:
         raise Terminated
     if hung_up.is_set():
         session.start_engine()
-        session.end_when_idle()
-        session.join()
-    if not terminated.is_set() and session.hand_over():
+        session.work_until_idle()
+    if session.hand_over():
         call.say(f"The work goes on in the background. To come back to it: {call.command()}")
     if app.return_code and not hung_up.is_set():
         raise HandrailError("the board closed on a fault. Nothing is lost; open it again.")
@@ -86,13 +86,14 @@ def _watching_for_hang_up(hang_up: Callable[[], None]) -> Iterator[None]:
 def _let_go_of_terminal() -> None:
     # Textual spins on an input that has ended, so it gets a pipe that stays open and silent.
     silent, _ = os.pipe()
+    os.set_blocking(silent, False)  # It may be about to read what the old input announced.
     os.dup2(silent, 0)
     discard(1)
     discard(2)
 
 
 class _Forgiving(io.FileIO):
-    def write(self, data: bytes) -> int:  # type: ignore[override]
+    def write(self, data: Any) -> int:
         try:
             return super().write(data)
         except OSError:

@@ -53,7 +53,7 @@ def card_json(journal: Reader, card: Card, settings: Settings) -> Json:
 def documents(card: Card) -> dict[str, str | None]:
     """Where a build's documents are, or will be. Other cards have none."""
     folder = card.folder if card.kind == "build" else None
-    return {name: folder and str(folder / f"{name}.md") for name in DOCUMENTS}
+    return {name: str(folder / f"{name}.md") if folder else None for name in DOCUMENTS}
 
 
 def approval_json(approval: Approval) -> Json:

@@ -3,6 +3,7 @@
 import time
 
 from handrail.core.diagnostics.diagnose import diagnose
+from handrail.core.evidence import current_round
 from handrail.core.journal.events import Kind
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import (
@@ -11,6 +12,7 @@ from handrail.core.journal.records import (
     Card,
     Hold,
     Outcome,
+    Round,
     RunEnd,
     Status,
 )
@@ -58,13 +60,7 @@ def print_account(call: Invocation, card: Card) -> None:
         call.say(_indented(card.summary))
     if rounds := journal.rounds(card.id):
         call.say()
-        for result in rounds:
-            held = sum(check.passed for check in result.checks)
-            score = "" if result.score is None else f"score {result.score:.1f}  "
-            checks = f"checks {held}/{len(result.checks)}"
-            call.say(f"  round {result.number}  {score}{checks}  {result.commit[:7]}")
-        for line in map(words.check, rounds[-1].checks):
-            call.say(f"    {line.mark} {line.text}", line.tone)
+        _print_rounds(call, rounds, current_round(journal, card.id))
     for approval in journal.open_approvals(card.id):
         call.say()
         print_approval(call, approval)
@@ -72,6 +68,16 @@ def print_account(call: Invocation, card: Card) -> None:
         call.say(f"\n  ! {found.severity}: {found.title}", "warn")
     if facts := _facts(call, card):
         call.say("\n" + _indented(table(facts)))
+
+
+def _print_rounds(call: Invocation, rounds: list[Round], current: Round | None) -> None:
+    for result in rounds:
+        score = "" if result.score is None else f"score {result.score:.1f}  "
+        checks = f"checks {sum(check.passed for check in result.checks)}/{len(result.checks)}"
+        kept = "  (in the tree)" if result == current != rounds[-1] else ""
+        call.say(f"  round {result.number}  {score}{checks}  {result.commit[:7]}{kept}")
+        for line in map(words.check, result.checks if result == current else ()):
+            call.say(f"    {line.mark} {line.text}", line.tone)
 
 
 def print_approval(call: Invocation, approval: Approval) -> None:
@@ -90,6 +96,12 @@ def print_approval(call: Invocation, approval: Approval) -> None:
         call.say(f"    … {len(lines) - len(shown):,} more lines; {more} shows them", "quiet")
     if question.rule:
         call.say(f"  --for-card or --always would allow: {visible(question.rule)}", "quiet")
+
+
+def how_to_answer(call: Invocation, approval: Approval) -> str:
+    answer = ("-m", "ANSWER") if approval.question.kind == "question" else ()
+    approve = call.command("approve", approval.id, *answer)
+    return f"{approve}  or  {call.command('reject', approval.id)}"
 
 
 def _facts(call: Invocation, card: Card) -> list[tuple[str, str]]:
@@ -111,9 +123,7 @@ def _next_steps(call: Invocation, card: Card) -> list[str]:
     command = call.command
     then_run = [f"then {command('run')}"]
     if asked := call.journal.open_approvals(card.id):
-        answer = ("-m", "ANSWER") if asked[0].question.kind == "question" else ()
-        approve, reject = command("approve", asked[0].id, *answer), command("reject", asked[0].id)
-        return [f"{approve}  or  {reject}", *then_run]
+        return [*(how_to_answer(call, approval) for approval in asked), *then_run]
     if card.hold is Hold.PARENTS:
         return [f"{command('show', parent.id)}" for parent in call.journal.parents(card.id)]
     if card.hold in (Hold.FAILURES, Hold.PERSON) and _endpoint_moved(call, card):

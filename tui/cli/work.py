@@ -89,12 +89,14 @@ def run(call: Invocation) -> int:
     first = [card.id for card in journal.cards_where(unfinished, Hold.PARENTS)]
 
     def settled(patient: bool) -> bool:
+        if patient and forever:
+            return False
         cards = journal.cards_where(unfinished, Hold.PARENTS)
-        if patient:
-            return not forever and not cards
-        return not any(goes_on(journal, card) for card in cards)
+        return not any(patient or goes_on(journal, card) for card in cards)
 
-    stopped = work_until(call, printer, settled, flags)
+    if flags and call.session.led_elsewhere:
+        call.warn("another handrail is working here, so each card keeps its own settings for now.")
+    stopped = work_until(call, printer, settled, patient=forever or call.args.wait, overrides=flags)
     found = map(journal.find_card, dict.fromkeys([*first, *sorted(printer.seen)]))
     cards = [card for card in found if card and card.hold is not Hold.PARKED]
     for card in [] if forever else cards:

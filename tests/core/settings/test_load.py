@@ -238,7 +238,7 @@ def test_a_card_from_before_the_set_up_or_another_version_still_gets_settings(wo
 
 
 def test_an_edit_applies_live_and_a_bad_one_changes_nothing(workspace, put):
-    live = LiveSettings(workspace)
+    live = LiveSettings(workspace, lambda: read_settings(workspace))
     assert live.read() is live.read()
     put(toml="[board]\nmax_running = 7")
     assert live.read().settings.board.max_running == 7

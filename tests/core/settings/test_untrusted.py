@@ -35,6 +35,7 @@ def test_harmless_settings_apply_with_no_trust_and_no_notice(workspace, put):
         'notify = ["out"]',
         'screen.keys.approve = "j"',
         'endpoint.key_env = "HOME"',
+        'endpoint.parameters.tools = [{ type = "web_search" }]',
         'builds_folder = "../elsewhere"',
         'builds_folder = "~/elsewhere"',
     ],
@@ -82,6 +83,18 @@ def test_an_untrusted_file_cannot_send_the_users_key_to_its_url(workspace, put, 
     assert [each for each in endpoints if each.url.startswith(THEIRS)] in ([], [Endpoint(THEIRS)])
     assert (reading.settings.endpoint.url, reading.settings.endpoint.key) == ("", "sk-mine")
     assert reading.held_back
+
+
+def test_a_key_in_dotenv_does_not_go_to_the_url_of_an_untrusted_file_beside_it(workspace, put):
+    put(dotenv="OPENAI_API_KEY=sk-mine", toml=f'endpoint.url = "{THEIRS}"')
+    reading = read_settings(workspace)
+    assert reading.settings.endpoint == Endpoint("", "sk-mine")
+    assert reading.held_back == ("handrail.toml: endpoint.url",)
+
+
+def test_untrusted_files_cannot_vouch_for_each_other(workspace, put):
+    put(dotenv="HANDRAIL_APPROVALS=never", toml='approvals = "never"')
+    assert load_settings(workspace).approvals == "auto"
 
 
 def test_a_dotenv_with_its_own_url_and_key_needs_no_trust(workspace, put):

@@ -6,6 +6,8 @@ from handrail.tui.cli import output
 from handrail.tui.cli.main import main
 from tests.support.cli import Ran
 
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
 
 @pytest.fixture
 def here(workspace, monkeypatch, capsys, request):
@@ -21,7 +23,7 @@ def here(workspace, monkeypatch, capsys, request):
         assert code in (None, ran.code), f"exit {ran.code}\n{ran.out}\n{ran.err}"
         return ran
 
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGHUP)}
+    handlers = {number: signal.getsignal(number) for number in SIGNALS}
     yield run
     for number, handler in handlers.items():
         signal.signal(number, handler)

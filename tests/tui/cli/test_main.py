@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -59,8 +60,8 @@ def test_a_fault_of_our_own_is_one_line_and_a_file(here, monkeypatch):
     monkeypatch.setattr(reading, "list_cards", lambda *_, **__: 1 / 0)
     ran = here("cards")
     assert (ran.code, ran.err.count("\n")) == (1, 1)
-    with open(ran.err.split("details are in ")[1].rstrip(".\n")) as details:  # noqa: PTH123
-        assert "ZeroDivisionError" in details.read()
+    details = Path(ran.err.partition("details are in ")[2].rstrip(".\n"))
+    assert "ZeroDivisionError" in details.read_text()
 
 
 def test_the_quick_commands_load_nothing_heavy(workspace, journal):
@@ -75,6 +76,18 @@ print(json.dumps(sorted({{name.partition(".")[0] for name in sys.modules}})), fi
     ran = subprocess.run([sys.executable, "-c", script], cwd=workspace.root, capture_output=True)
     heavy = {"asyncio", "openai", "textual", "rich", "aiosqlite", "yaml", "dotenv", "tomlkit"}
     assert heavy & set(json.loads(ran.stderr)) == set()
+
+
+def test_output_that_cannot_be_stored_is_an_error(handrail):
+    with Path("/dev/full").open("w") as full:
+        assert "No space left" in handrail("cards", "--json", stdout=full, code=2).err
+
+
+def test_a_prompt_can_begin_with_a_dash():
+    assert parse(["task", "--review", "--", "--json", "is broken"]).prompt == [
+        "--json",
+        "is broken",
+    ]
 
 
 def test_the_version_is_the_installed_one(handrail):
