@@ -55,11 +55,11 @@ class Dialect:
     def learn(self, fault: Fault, request: Request, body: Json) -> str | None:
         """Change what the endpoint objects to, and say what changed. None if nothing can."""
         error = fault.body
-        has_images = self.images and any(message.images for message in request.messages)
-        if has_images and (_IMAGE.search(error) and fault.cause is not Cause.OVERFLOW):
-            return self._drop_images()
-        if fault.cause is not Cause.REJECTED and fault.status != 404:
+        if fault.cause is not Cause.REJECTED and fault.status not in (404, 500):
             return None
+        has_images = self.images and any(message.images for message in request.messages)
+        if has_images and _IMAGE.search(error.replace(self.model.lower(), "")):
+            return self._drop_images()
         if self.guessed and self.wire == "chat" and "v1/responses" in error:
             self.wire = "responses"
             return "needs the Responses format, which is used from here on"

@@ -152,7 +152,7 @@ def _cause(status: int, body: str, retry_after: float | None) -> Cause:
         return Cause.REJECTED if "moderation" in body else Cause.KEY
     if status in (404, 405, 501) or 300 <= status < 400:
         return Cause.URL
-    return Cause.PASSING if status == 200 else Cause.REJECTED
+    return Cause.PASSING if status == 200 and "invalid_request" not in body else Cause.REJECTED
 
 
 def _message(error: Any) -> str:

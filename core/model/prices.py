@@ -48,6 +48,7 @@ def _look_up(target: Target) -> Price | None:
     except LookupError:
         provider = None  # A gateway, most likely: the model's maker sets the price.
     try:
-        return Price(*table.find_provider_model(target.model, provider, None, None))
+        name = target.model.removeprefix("models/")  # as Gemini lists them
+        return Price(*table.find_provider_model(name, provider, None, None))
     except LookupError:
         return None

@@ -30,6 +30,7 @@ WIRES: dict[str, type[Chat | Responses | Messages]] = {
 
 ASSUMED_WINDOW = 128_000
 SMALLEST_GUESS = 4_096  # also Ollama's default on a small GPU
+SHORTEST_REPLY, LONGEST_REPLY = 500, 32_000
 STALL_SECONDS = 300.0
 # A local server is silent while it reads the prompt, and Ollama while it writes a call too.
 LOCAL_STALL_SECONDS = 900.0
@@ -72,23 +73,28 @@ class Route:
         self.price = None if self.listing.server else await find_price(self.target)
         if self.price:
             self._offer_window(self.price.window)
-        elif self.listing.server == OLLAMA and not self.window_known:
-            self._offer_window(await ollama_window(self.transport, self.target))
+        elif self.listing.server == OLLAMA:
+            window = await ollama_window(self.transport, self.target)
+            self.listing = replace(self.listing, window=window)
+            self._offer_window(window)
+            # Ollama refuses nothing, so a setting that is too large would never be corrected.
+            self.window = min(self.window, window or self.window)
         self._ready = True
 
     async def attempt(self, request: Request, listener: Listener) -> Reply:
         """Raises Fault, unless the endpoint objects to something that can be changed."""
         while True:
-            body = self._body(request)
+            body, history = self._body(request), self._history
             try:
                 return await self._exchange(request, self._encoded(request, body), listener)
             except Fault as fault:
                 if fault.cause is Cause.OVERFLOW:
-                    self._narrow(fault, request)
-                if not (lesson := self.dialect.learn(fault, request, body)):
-                    raise
-                self._history = self._new_history()
-                await listener.notice(f"{self.target.name} {lesson}.")
+                    request = self._refit(fault, request)
+                elif history is self._history:  # Else another agent has just taught the dialect.
+                    if not (lesson := self.dialect.learn(fault, request, body)):
+                        raise
+                    self._history = self._new_history()
+                    await listener.notice(f"{self.target.name} {lesson}.")
 
     def silence(self, size: int) -> float:
         """How long nothing may arrive after a request of `size` bytes."""
@@ -98,13 +104,19 @@ class Route:
             return STALL_SECONDS
         return LOCAL_STALL_SECONDS + size // LOCAL_BYTES_PER_SECOND
 
+    def _limit(self, request: Request) -> int | None:
+        """Of the reply's tokens. Only Messages has to be given one."""
+        endpoint = self.target.endpoint
+        asked = (endpoint.parameters | request.parameters).get("max_tokens")
+        limits = [n for n in (asked, endpoint.max_output_tokens) if isinstance(n, int) and n > 0]
+        if self.dialect.wire == "messages" and not limits:
+            return min(self.window // 4, self.listing.max_output or self.window, LONGEST_REPLY)
+        return min(limits, default=None)
+
     def _body(self, request: Request) -> Json:
-        endpoint, dialect = self.target.endpoint, self.dialect
-        parameters = endpoint.parameters | request.parameters
-        limits = [n for n in (parameters.pop("max_tokens", 0), endpoint.max_output_tokens) if n]
-        if dialect.wire == "messages" and not limits:
-            limits = [min(self.window // 4, self.listing.max_output or self.window, 32_000)]
-        body = WIRES[dialect.wire].body(request, dialect, min(limits, default=None))
+        dialect, parameters = self.dialect, self.target.endpoint.parameters | request.parameters
+        parameters.pop("max_tokens", None)
+        body = WIRES[dialect.wire].body(request, dialect, self._limit(request))
         for name in parameters.keys() & body.keys():
             ours, theirs = body.pop(name), parameters[name]
             if isinstance(ours, dict) and isinstance(theirs, dict):
@@ -122,11 +134,9 @@ class Route:
     async def _exchange(self, request: Request, body: bytes, listener: Listener) -> Reply:
         began, draft, heard = time.monotonic(), Draft(listener.show), False
         wire = WIRES[self.dialect.wire](draft)
-        events = self.transport.events(
-            f"{self.target.url}/{wire.path}", body, self.silence(len(body))
-        )
+        url, silence = f"{self.target.url}/{wire.path}", self.silence(len(body))
         try:
-            async with aclosing(events):
+            async with aclosing(self.transport.events(url, body, silence)) as events:
                 async for event in events:
                     heard = True
                     wire.read(event)
@@ -179,6 +189,12 @@ class Route:
             said = f"it read {read:,} of about {sent:,} tokens; raise OLLAMA_CONTEXT_LENGTH"
             raise Fault(Cause.OVERFLOW, said, body=f"maximum context length is {window}")
 
-    def _narrow(self, fault: Fault, request: Request) -> None:
-        guess = max(SMALLEST_GUESS, int(0.8 * request_tokens(request)))
+    def _refit(self, fault: Fault, request: Request) -> Request:
+        """Correct the window. vLLM counts the reply's limit in it, so a lower one may be enough."""
+        tokens = request_tokens(request)
+        guess = max(SMALLEST_GUESS, int(0.8 * tokens))
         self.window = min(self.window, fault.window or guess)
+        spare = int(0.9 * self.window) - tokens
+        if not SHORTEST_REPLY <= spare < (self._limit(request) or 0):
+            raise fault
+        return replace(request, parameters=request.parameters | {"max_tokens": spare})

@@ -1,6 +1,7 @@
 """Retries, parking, the fallback, and parameters that an endpoint refuses."""
 
 import asyncio
+import threading
 import time
 from dataclasses import replace
 from email.utils import formatdate
@@ -28,7 +29,7 @@ from tests.support.endpoint import (
     whole,
 )
 from tests.support.endpoint_replies import Raw
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
 
 NOWHERE = "http://127.0.0.1:9/v1"
 IMPATIENT = Retries(first_delay=0.005, longest_delay=0.02, park_after=0.1)
@@ -256,21 +257,38 @@ async def test_a_model_that_needs_responses_gets_it_unless_a_setting_says_chat(e
         await (await connect(wire="chat")).ask(HELLO)
 
 
+async def test_agents_that_are_refused_together_both_go_on(endpoint, connect):
+    both = threading.Barrier(2)
+
+    def reply(request):
+        if request.wire != "chat":
+            return "Hi"
+        both.wait(PATIENCE)
+        return fail(404, "This model is only supported in v1/responses.")
+
+    endpoint.script(reply)
+    model = await connect()
+    replies = await asyncio.gather(model.ask(HELLO), model.ask(HELLO))
+    assert [reply.text for reply in replies] == ["Hi", "Hi"]
+
+
 async def test_a_card_shows_the_countdown_and_forgets_the_cut_text(endpoint, journal, open_job):
-    endpoint.script([first := hold("Doomed"), second := hold("Kept")])
+    endpoint.script([cut("Doomed"), second := hold("Kept")])
 
     def live():
         return "".join(row[0] for row in journal.rows("SELECT text FROM chunks ORDER BY id"))
 
-    async with open_job(endpoint.settings(endpoint=endpoint.address(stall_seconds=1.5))) as job:
+    async with open_job(endpoint.settings()) as job:
         flushing = asyncio.create_task(job._streams.run())
+        job.stream("worker", "text", "Already stored. ")
+        await until(live)
         model = await model_for(job, "worker")
         asking = asyncio.create_task(model.ask(HELLO, JobListener(job, "worker")))
-        await until(first.abandoned.is_set)
-        await until(lambda: live() == "Kept")
+        await until(lambda: live().endswith("Kept"))
+        assert live() == "Kept"
         second.release()
         await asking
         flushing.cancel()
-    (notice,) = [event for event in journal.events(card=job.id) if event.kind == Kind.NOTICE]
+    (notice,) = journal.events(job.id, kinds=[Kind.NOTICE])
     assert notice.data["level"] == "warning"
     assert notice.data["until"] > 0

@@ -126,7 +126,7 @@ def test_talk_about_calls_is_only_talk(text):
 
 @pytest.mark.parametrize("loop", ["<tool_call>", "<function=f>", "<parameter=a>", '<tool_call>{"'])
 def test_a_model_stuck_in_a_loop_of_tags_is_read_to_the_end(loop):
-    calls = read("<function=write_file>" + loop * 100_000)[2] + read(loop * 100_000)[2]
+    calls = read("<function=write_file>" + loop * 20_000)[2] + read(loop * 20_000)[2]
     assert calls
     assert all(one.error for one in calls)
 

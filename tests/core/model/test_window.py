@@ -43,7 +43,7 @@ def lm_studio(**facts):
 async def test_the_window_is_the_one_that_is_loaded(endpoint, connect, pages, window):
     endpoint.pages = pages
     assert (await connect()).window == window
-    assert (await connect(context_window=5000)).window == 5000
+    assert (await connect(context_window=4000)).window == 4000
 
 
 async def test_a_known_model_has_its_published_window(endpoint, connect):
@@ -60,11 +60,17 @@ async def test_ollama_is_made_to_load_the_model_so_that_it_tells(endpoint, conne
     assert (await connect()).window == 16_384
 
 
+async def test_no_setting_exceeds_what_ollama_has_loaded(endpoint, connect):
+    endpoint.pages = ollama(context_length=4096)
+    assert (await connect(context_window=32_000)).window == 4096
+
+
 @pytest.mark.parametrize("loaded", [{"context_length": 4096}, {}])
 async def test_ollamas_silent_truncation_is_an_overflow(endpoint, connect, loaded):
-    endpoint.pages = ollama(**loaded)
+    endpoint.pages = ollama(context_length=32_000)
     endpoint.script([say("I forget the task.", input_tokens=3900)])
-    model = await connect(context_window=32_000)
+    model = await connect()
+    endpoint.pages = ollama(**loaded)
     with pytest.raises(Overflow, match="OLLAMA_CONTEXT_LENGTH"):
         await model.ask(long_request(9000))
     assert model.window == 4096
@@ -116,6 +122,18 @@ async def test_an_overflow_is_known_by_its_wording(endpoint, connect, status, wo
         await model.ask(long_request(40_000))
     assert model.window == window if window else 30_000 < model.window < 40_000
     assert len(endpoint.requests) == 1
+
+
+async def test_a_reply_limit_that_alone_overflows_is_lowered(endpoint, connect):
+    def vllm(request):
+        fits = request.tokens + request.body["max_tokens"] <= 8192
+        return "Fits." if fits else fail(400, "This model's maximum context length is 8192 tokens.")
+
+    endpoint.script(vllm)
+    model = await connect(max_output_tokens=16_000)
+    assert (await model.ask(long_request(3000))).text == "Fits."
+    with pytest.raises(Overflow):
+        await model.ask(long_request(8000))
 
 
 async def test_a_window_set_too_large_is_corrected_by_the_endpoint(endpoint, connect, wire):

@@ -158,6 +158,15 @@ async def test_a_model_that_refuses_images_gets_words(endpoint, connect, screens
     assert "An image is left out" in endpoint.requests[-1].last
 
 
+async def test_an_outage_of_a_vision_model_does_not_cost_its_images(endpoint, connect, screenshot):
+    endpoint.models = ["llama-vision"]
+    faults = [fail(429, "Too many images per minute."), fail(500, "llama-vision crashed.")]
+    endpoint.script([call("write_file"), *faults, "I see."])
+    model = await connect()
+    await model.ask(with_screenshot(await model.ask(HELLO), screenshot))
+    assert endpoint.requests[-1].images == 1
+
+
 async def test_images_can_be_turned_off_and_may_be_missing(endpoint, connect, screenshot):
     endpoint.script(lambda request: call("write_file", path="a"))
     for model, path in [
