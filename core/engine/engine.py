@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakSet
 
 from handrail.core.engine import dispatch
 from handrail.core.engine.job import Job, JobKind, Stopping
@@ -56,6 +57,7 @@ class Engine:
         self._commands: dict[int, asyncio.Task[None]] = {}
         self._services: list[asyncio.Task[None]] = []
         self._resting: dict[object, float] = {}  # a service's task, and the last event it saw
+        self._cancelled: WeakSet[asyncio.Task[None]] = WeakSet()
         self._woken = asyncio.Event()
         self._changes = asyncio.Condition()
         self._seen = journal.position()
@@ -114,7 +116,7 @@ class Engine:
             tasks = [task for _, task in self._runs.values()]
             tasks += [*self._commands.values(), *background]
             for task in tasks:
-                _cancel_once(task)
+                self._cancel(task)
             await asyncio.gather(*tasks, return_exceptions=True)
 
     def _finished(self) -> bool:
@@ -139,7 +141,7 @@ class Engine:
         for job, task in self._runs.values():
             card = self.journal.find_card(job.id)
             if card is None or card.run != job.run:
-                _cancel_once(task)
+                self._cancel(task)
             job.wake()
         if not self._draining:
             await self._dispatch()
@@ -166,7 +168,7 @@ class Engine:
         deadlines = [each.deadline for each in self.journal.open_approvals() if each.deadline]
         if deadlines and min(deadlines) <= now:
             await self.write(dispatch.expire_countdowns)
-        busy = {card for card, (_, task) in self._runs.items() if task.cancelling()}
+        busy = {card for card, (_, task) in self._runs.items() if task in self._cancelled}
         for command in self.journal.pending_commands():
             # A card does one thing at a time: its run winds up, then its commands go in order.
             if command.id not in self._commands and command.card not in busy:
@@ -265,6 +267,13 @@ class Engine:
         task.add_done_callback(lambda _: self._woken.set())
         return task
 
+    def _cancel(self, task: asyncio.Task[None]) -> None:
+        # A second cancellation would cut short the clean-up that the first one began. The task's
+        # own count will not do: a timeout inside it raises that too.
+        if task not in self._cancelled:
+            self._cancelled.add(task)
+            task.cancel()
+
     def _describe(self, error: Exception) -> str:
         if isinstance(error, HandrailError):
             return str(error)
@@ -285,12 +294,6 @@ def _finish_command(tx: Transaction, command: Command, row: Json) -> None:
     tx.set("commands", command.id, row | {"done_at": tx.now})
     if error := row.get("error"):
         tx.emit(command.card, Kind.NOTICE, text=f"{command.kind}: {error}", level="error")
-
-
-def _cancel_once(task: asyncio.Task[None]) -> None:
-    # A second cancellation would cut short the clean-up that the first one began.
-    if not task.cancelling():
-        task.cancel()
 
 
 def _raise_fatal(tasks: Sequence[asyncio.Task[None]]) -> None:

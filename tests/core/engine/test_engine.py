@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -213,3 +214,21 @@ def test_a_stored_command_is_carried_out_by_the_next_engine(journal, start_engin
     run_until_idle(start_engine, assembly(asking, handlers={"double": lambda: double}))
     assert journal.command(known).result == {"twice": 42}
     assert "cannot triple" in journal.command(unknown).error
+
+
+def test_a_pause_is_not_lost_in_a_timeout_of_the_jobs_own(journal, start_engine):
+    begun, ended = threading.Event(), threading.Event()
+
+    async def work(job):
+        job.exits.callback(ended.set)
+        async with asyncio.timeout(0):
+            with suppress(asyncio.CancelledError):
+                await asyncio.Event().wait()
+            begun.set()  # The timeout has fired, and has not yet been dealt with.
+            await asyncio.Event().wait()
+
+    card = add(journal)
+    start_engine(assembly(work))
+    wait_for(begun.is_set)
+    journal.transact(commands.pause, "ada", card)
+    wait_for(ended.is_set)
