@@ -124,6 +124,9 @@ class Merge:
 
     async def _combine(self, tree: Tree, tip: str, target: Target) -> Draft:
         files = await target.home.tree_of(tip)
+        if marked := await tree.unresolved():
+            text = f"{self._card.id} still has conflict markers in {named(marked)}."
+            raise Obstacle(text, f"conflicts in {named(marked)}", marked)
         if target.commit:
             ours = await self._with_squashed(tip, target)
             merged = await combine(self._job.workspace, tree.place, ours, tip)
@@ -194,14 +197,15 @@ class Merge:
 
     async def _settle(self, tree: Tree, tip: str, target: Target, commit: str) -> Json:
         job, home = self._job, target.home
-        merged = {"tip": tip, "commit": commit, "into": target.name}
+        merged, brought = {"tip": tip, "commit": commit, "into": target.name}, []
         for card in _forebears(job.journal, self._card)[1:]:
             place = place_of(job.journal, card) if card.status is Status.REVIEW else None
             theirs = await place.tip() if place and place.existing else None
             if theirs and theirs != card.base and await home.holds(tip, theirs):
                 await mark_merged(job, card, self._actor, merged | {"tip": theirs})
+                brought.append(card.id)
         await mark_merged(job, self._card, self._actor, merged)
-        return _result(self._card, merged)
+        return _result(self._card, merged, *brought)
 
     async def _doing(self, note: str) -> None:
         await self._job.write(Transaction.update, self._job.id, note=note)
@@ -229,6 +233,7 @@ def _hand_over(tx: Transaction, actor: str, card: str, text: str, base: str) -> 
     commands.retry(tx, actor, card, clip(text, commands.TEXT_LIMIT // 2))
 
 
-def _result(card: Card, merged: Json) -> Json:
-    text = f"{card.id} is merged into {merged['into']} as {merged['commit'][:10]}."
+def _result(card: Card, merged: Json, *brought: str) -> Json:
+    also = f", with the work of {', '.join(brought)} that it started from" if brought else ""
+    text = f"{card.id} is merged into {merged['into']} as {merged['commit'][:10]}{also}."
     return {"merged": True, "text": text, "into": merged["into"], "commit": merged["commit"]}

@@ -4,16 +4,19 @@ import asyncio
 import os
 import shutil
 import signal
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from handrail.core.errors import HandrailError
 from handrail.core.text import clip, plain
 
 TIMEOUT = 1800.0
+
+Ended = tuple[int, str, str]  # the exit code, the output and the errors
 
 # Each of these could start a program, and a program in a card's tree is the agent's.
 _SETTINGS = {
@@ -37,7 +40,10 @@ _SETTINGS = {
 _LFS = {"git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process"}
 _TEXT_MERGE = "git merge-file -L ours -L base -L theirs %A %O %B"
 # The commands that never read a working file, and so never reach a filter or a merge driver.
-_INERT = {"config", "init", "rev-parse", "symbolic-ref", "update-ref", "commit-tree", "merge-base"}
+_INERT = {
+    *("config", "init", "rev-parse", "symbolic-ref", "update-ref", "show-ref", "for-each-ref"),
+    *("commit-tree", "merge-base", "mktree", "ls-tree", "diff-tree", "rev-list"),
+}
 _KEPT_VARIABLES = ("GIT_CONFIG_", "GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CEILING_", "GIT_EXEC_PATH")
 
 # The read returns when this process dies, however it dies. On SIGTERM git removes its lock files.
@@ -76,10 +82,7 @@ class Git:
         command += [f for key, value in overrides.items() for f in ("-c", f"{key}={value}")]
         command += map(str, args)
         running = _execute(command, self.root, stdin, environment(env), limit, tethered)
-        try:
-            code, out, said = await (running if tethered else asyncio.shield(running))
-        except TimeoutError:
-            code, out, said = 1, "", f"it had not ended after {TIMEOUT / 60:.0f} minutes"
+        code, out, said = await (running if tethered else _to_its_end(running))
         if code:
             raise GitError(f"git {args[0]} failed in {self.root}: {clip(plain(said or out), 1000)}")
         return out
@@ -178,35 +181,48 @@ async def _execute(
     env: Mapping[str, str],
     limit: int | None,
     tethered: bool,
-) -> tuple[int, str, str]:
+) -> Ended:
     if tethered:
         command = ["/bin/sh", "-c", _TETHERED, f"/dev/fd/{_lifeline()}", *command]
-    pipe = asyncio.subprocess.PIPE
-    try:
-        process = await asyncio.create_subprocess_exec(
-            *command,
-            cwd=cwd,
-            env=env,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            pass_fds=[_lifeline()],
-            start_new_session=True,
+    pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
+    starting = asyncio.create_task(
+        asyncio.create_subprocess_exec(
+            *command, cwd=cwd, env=env, pass_fds=[_lifeline()], start_new_session=True, **pipes
         )
-    except OSError as error:
-        raise GitError(f"git cannot start in {cwd}: {error.strerror}.") from error
-    assert process.stdin and process.stdout and process.stderr
+    )
     try:
+        # Cancelled while it starts, asyncio would kill the shell alone and leave git running.
+        process = await asyncio.shield(starting)
+        assert process.stdin and process.stdout and process.stderr
         process.stdin.write(os.fsencode(stdin))
         process.stdin.close()
         async with asyncio.timeout(TIMEOUT):
             out, said = await asyncio.gather(_read(process.stdout, limit), process.stderr.read())
             return await process.wait(), os.fsdecode(out), said.decode(errors="replace").strip()
+    except TimeoutError:
+        return 1, "", f"it had not ended after {TIMEOUT / 60:.0f} minutes"
+    except OSError as error:
+        return 1, "", str(error)
     finally:
-        if process.returncode is None:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGTERM)
-            await asyncio.gather(process.stdout.read(), process.stderr.read(), process.wait())
+        with suppress(OSError):
+            await _end(await starting)
+
+
+async def _to_its_end(running: Coroutine[Any, Any, Ended]) -> Ended:
+    task = asyncio.create_task(running)
+    try:
+        return await asyncio.shield(task)
+    finally:
+        await asyncio.wait([task])
+
+
+async def _end(process: asyncio.subprocess.Process) -> None:
+    if process.returncode is None:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGTERM)
+        assert process.stdin
+        process.stdin.close()
+        await process.communicate()
 
 
 async def _read(stream: asyncio.StreamReader, limit: int | None) -> bytes:

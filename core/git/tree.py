@@ -37,15 +37,18 @@ class Tree:
     async def commit(self, message: str) -> str:
         """Commit everything that is not ignored. With nothing changed, return the head."""
         await self._mend()
-        head = await self.head()
         tree = await files.snapshot(self._git, self._job.journal.state(self._job.id, "copied", []))
-        subject, *parents = await self._describe(head)
-        unchanged = tree == await self._git.tree_of(head)
-        if unchanged and (subject != _CONFLICTED or await self.unresolved()):
+        listed = await self._git.run("rev-list", "-1", "--format=%T%n%P%n%s", self.place.branch_ref)
+        named, old_tree, old_parents, subject = listed.split("\n")[:4]
+        head = named.split()[1]
+        parents, message = [head], redact(message)
+        if subject == _CONFLICTED:
+            # It is replaced and not built upon, so that no marker stays in the branch's history.
+            parents = old_parents.split()
+            message = _CONFLICTED if await self.unresolved(tree) else message
+        if tree == old_tree and (subject != _CONFLICTED or message == _CONFLICTED):
             return head
-        # The commit that resolves conflicts takes the place of the one that holds their markers.
-        parents = parents if subject == _CONFLICTED else [head]
-        made = await self._git.commit_tree(tree, redact(message), *parents)
+        made = await self._git.commit_tree(tree, message, *parents)
         await self._point_at(made)
         return made
 
@@ -85,12 +88,12 @@ class Tree:
         await self._move_to(await self._git.commit_tree(merged.tree, subject, head, other))
         return conflicts
 
-    async def unresolved(self) -> list[str]:
-        """The files that `absorb` left with conflicts and whose last commit still has markers."""
+    async def unresolved(self, at: str = "") -> list[str]:
+        """The files that `absorb` left with conflicts, and that have markers at the head still."""
         paths = [f":(literal){p}" for p in self._job.journal.state(self._job.id, "conflicts", [])]
         if not paths:
             return []
-        head, marker = await self.head(), "^(<{7}|>{7}) "
+        head, marker = at or await self.head(), "^(<{7}|>{7}) "
         found = await self._git.answer("grep", "-z", "-l", "-E", marker, head, "--", *paths) or ""
         return [name.removeprefix(f"{head}:") for name in found.split("\0")[:-1]]
 
@@ -205,12 +208,6 @@ class Tree:
         refs = (self.place.branch_ref, self.place.ref("tip"))
         updates = "".join(f"update {ref} {commit}\n" for ref in refs)
         await self.place.home.run("update-ref", "--stdin", stdin=updates)
-
-    async def _describe(self, commit: str) -> list[str]:
-        """A commit's subject, then its parents."""
-        said = await self._git.line("show", "--no-patch", "--format=%P%n%s", commit)
-        parents, _, subject = said.partition("\n")
-        return [subject, *parents.split()]
 
     def _clear_locks(self) -> None:
         """Only this engine writes these, and it is not doing so now."""

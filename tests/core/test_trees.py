@@ -1,0 +1,81 @@
+import shutil
+
+import pytest
+
+from handrail.core import board, commands, trees
+from handrail.core.errors import HandrailError
+from handrail.core.journal.records import Status
+from tests.support.git import git, write
+from tests.support.waiting import wait_for
+
+
+@pytest.fixture(autouse=True)
+def watchful(monkeypatch):
+    monkeypatch.setattr(trees, "LOOK_SECONDS", 0.05)
+
+
+def test_a_tree_is_freed_once_the_person_has_merged_it_with_git(desk):
+    edited, merged, unmerged = (desk.work(name, {name: "x"}) for name in ("a", "b", "c"))
+    desk.do(board.archive, unmerged.id)
+    write(edited.workdir, {"uncommitted": "x"})
+    git(desk.root, "merge", "--quiet", "--no-edit", edited.branch, merged.branch)
+    wait_for(lambda: not merged.workdir.exists() and not desk.journal.pending_commands())
+    assert desk.journal.card(merged.id).note == "merged into main"
+    assert [edited.workdir.exists(), unmerged.workdir.exists()] == [True, True]
+
+
+def test_a_tree_that_changed_nothing_is_freed_after_a_while(desk, monkeypatch):
+    card = desk.ended(desk.add("Look", "Seen.", "Seen again."))
+    assert card.workdir.exists()
+    monkeypatch.setattr(trees, "UNCHANGED_SECONDS", 0)
+    wait_for(lambda: not card.workdir.exists())
+    desk.do(commands.retry, card.id)
+    assert desk.ended(card.id).summary == "Seen again."
+
+
+def test_a_folder_deleted_by_hand_comes_back_for_a_shell(desk):
+    card = desk.work("Page", {"page.txt": "x"})
+    shutil.rmtree(card.workdir)
+    desk.request("attach", card)
+    assert (card.workdir / "page.txt").exists()
+    desk.request("merge", card)
+    with pytest.raises(HandrailError, match="was freed"):
+        desk.request("attach", card)
+
+
+def test_discarding_removes_the_worktree_and_every_ref(desk):
+    card = desk.work("Page", {"page.txt": "x"})
+    tip = git(desk.root, "rev-parse", card.branch)
+    assert tip[:10] in desk.request("discard", card)["text"]
+    assert not card.workdir.exists()
+    assert git(desk.root, "for-each-ref", "--format=%(refname)") == "refs/heads/main"
+    assert desk.journal.card(card.id).status is Status.ARCHIVED
+
+
+def test_pruning_keeps_unmerged_work_and_what_others_wait_for(desk):
+    merged, unmerged, awaited = (desk.work(name, {name: "x"}) for name in ("a", "b", "c"))
+    for card in (merged, awaited):
+        desk.request("merge", card)
+    desk.do(board.archive, unmerged.id)
+    child = desk.add("Later", after=[awaited.id], queue=True)
+    assert desk.request("prune", days=1)["pruned"] == []
+    dry = desk.request("prune", days=0, dry_run=True)
+    assert (dry["pruned"], dry["kept"]) == ([merged.id], [unmerged.id])
+    assert merged.folder.exists()
+    assert desk.request("prune", days=0)["pruned"] == [merged.id]
+    assert not merged.folder.exists()
+    assert unmerged.workdir.exists()
+    assert desk.request("prune", days=0, force=True)["pruned"] == [unmerged.id]
+    assert [card.id for card in desk.journal.cards()] == [awaited.id, child]
+    refs = git(desk.root, "for-each-ref")
+    for table in ("events", "runs", "steps", "rounds", "state", "links"):
+        left = str([tuple(row) for row in desk.journal.rows(f"SELECT * FROM {table}")]) + refs
+        assert merged.id not in left and unmerged.id not in left
+
+
+def test_a_new_project_is_never_deleted(plain_desk):
+    card = plain_desk.work("Page", {"page.txt": "x"})
+    with pytest.raises(HandrailError, match="deletes no other folder"):
+        plain_desk.request("discard", card)
+    assert plain_desk.request("prune", days=0, force=True)["pruned"] == [card.id]
+    assert (card.workdir / "page.txt").exists()
