@@ -68,6 +68,13 @@ def test_a_card_behind_a_parked_one_does_not_hang(here, endpoint):
     assert [card["summary"] for card in here("run", "--json", code=0).json] == ["One.", "Two."]
 
 
+def test_a_request_to_the_engine_sets_no_other_card_going(here, endpoint, journal):
+    card = here("task", "Greet", "--queue", "--json").json["id"]
+    here("resume", card)
+    here("prune", code=0)
+    assert (journal.card(card).status, journal.runs(card)) == (Status.READY, [])
+
+
 def test_a_wrong_key_exits_2_before_there_is_a_card(here, endpoint, journal, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-not-the-right-one")
     ran = here("build", "Greet", code=2)

@@ -219,3 +219,20 @@ def test_sigterm_gives_the_terminal_back_and_leaves_the_card_to_be_resumed(
     assert terminal.wait() == 143
     assert b"\x1b[?1049l" in terminal.raw
     assert journal.cards()[0].status is Status.READY
+
+
+@pytest.mark.slow
+def test_work_outlives_a_hang_up_inside_the_editor(handrail, endpoint, journal):
+    endpoint.script({"planner": ["# Greeter\n\nIt greets."], "builder": [held := hold("Done.")]})
+    editor = {"VISUAL": "echo editing; read line; :"}
+    terminal = handrail.terminal("build", "Greet", "--no-contract", env=editor)
+    assert held.reached.wait(PATIENCE)
+    terminal.press("2")
+    terminal.shows("It greets.")
+    terminal.press("e")
+    terminal.shows("editing")
+    terminal.hang_up()
+    comes_to_rest(psutil.Process(terminal.process.pid))
+    assert journal.cards()[0].status is Status.RUNNING
+    handrail("cancel", journal.cards()[0].id, code=0)
+    assert terminal.wait() == 1
