@@ -7,6 +7,7 @@ import time
 from base64 import b64encode
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -15,6 +16,8 @@ from handrail.core.model.faults import Cause, Fault, http_fault, stream_fault
 from handrail.core.model.target import ANTHROPIC, OPENAI, Target
 
 if TYPE_CHECKING:
+    from ssl import SSLContext
+
     from httpx2 import Response
     from openai import AsyncOpenAI
 
@@ -64,6 +67,18 @@ class Transport:
                 await response.aclose()
 
     async def _send(self, url: str, body: bytes | None, seconds: float, stream: bool) -> "Response":
+        from httpx2 import ReadError, RemoteProtocolError, WriteError
+        from openai import APIConnectionError
+
+        try:
+            return await self._once(url, body, seconds, stream)
+        except APIConnectionError as error:
+            if not isinstance(error.__cause__, ReadError | WriteError | RemoteProtocolError):
+                raise
+        # llama.cpp closes a kept connection just after a stream. That is no outage to wait out.
+        return await self._once(url, body, seconds, stream)
+
+    async def _once(self, url: str, body: bytes | None, seconds: float, stream: bool) -> "Response":
         from httpx2 import Response, Timeout
 
         options: Any = {"timeout": Timeout(seconds, connect=CONNECT_SECONDS)}
@@ -174,6 +189,14 @@ def _reason(error: BaseException) -> str:
     return str(error) if isinstance(error, OSError) and str(error) else "no answer"
 
 
+@cache
+def _certificates() -> "SSLContext":
+    """Loading them takes longer than many steps do, and each run has its own client."""
+    from httpx2 import create_ssl_context
+
+    return create_ssl_context()
+
+
 def _connect(target: Target) -> tuple["AsyncOpenAI", Json]:
     import openai
 
@@ -191,7 +214,9 @@ def _connect(target: Target) -> tuple["AsyncOpenAI", Json]:
     # A redirect would carry x-api-key to another host, and a proxy cannot reach our loopback.
     loopback = target.host in ("localhost", "::1") or target.host.startswith("127.")
     try:
-        http = openai.DefaultAsyncHttpxClient(follow_redirects=False, trust_env=not loopback)
+        http = openai.DefaultAsyncHttpxClient(
+            verify=_certificates(), follow_redirects=False, trust_env=not loopback
+        )
     except (ValueError, ImportError, OSError) as error:
         said = f"the proxy or certificate variables are unusable: {error}"
         raise Fault(Cause.UNREACHABLE, said) from None

@@ -21,6 +21,7 @@ import pytest
 from handrail.core.settings.schema import Endpoint, Retries, Settings
 from tests.support.endpoint_replies import (
     Cut,
+    HangUp,
     Hold,
     Raw,
     as_answer,
@@ -211,6 +212,9 @@ class _Handler(BaseHTTPRequestHandler):
     def answer(self, request, reply):
         if isinstance(reply, Raw):
             return self.send(reply)
+        if isinstance(reply, HangUp):
+            self.close_connection = True
+            return None
         if isinstance(reply, Hold) and reply.silent and not self.wait(reply):
             return None
         answer = reply.answer if isinstance(reply, Cut | Hold) else reply

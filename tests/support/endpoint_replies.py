@@ -39,6 +39,10 @@ class Cut:
     cleanly: bool
 
 
+class HangUp:
+    """The connection is closed with no answer at all."""
+
+
 @dataclass(frozen=True)
 class Hold:
     answer: Answer

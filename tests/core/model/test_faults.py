@@ -28,7 +28,7 @@ from tests.support.endpoint import (
     stall,
     whole,
 )
-from tests.support.endpoint_replies import Raw
+from tests.support.endpoint_replies import HangUp, Raw
 from tests.support.waiting import PATIENCE, until
 
 NOWHERE = "http://127.0.0.1:9/v1"
@@ -61,6 +61,13 @@ async def test_a_passing_fault_is_retried_and_leaves_no_trace(endpoint, connect,
         assert len(ears.countdowns) == 1, name
     # Two requests for each: the SDK made none of its own.
     assert len(endpoint.requests) == 2 * len(PASSING)
+
+
+@pytest.mark.parametrize(("hang_ups", "notices"), [(1, 0), (2, 1)])
+async def test_a_connection_gone_stale_is_replaced_quietly(endpoint, connect, hang_ups, notices):
+    endpoint.script([HangUp()] * hang_ups + ["Hi"])
+    assert (await (await connect()).ask(HELLO, ears := Ears())).text == "Hi"
+    assert len(ears.notices) == notices
 
 
 @pytest.mark.parametrize("silence", [stall, hold])

@@ -28,7 +28,7 @@ pytestmark = [
 
 def real(**address):
     key = os.environ.get("HANDRAIL_REAL_KEY", "")
-    endpoint = Endpoint(URL, key, max_output_tokens=120, parameters={"temperature": 0}, **address)
+    endpoint = Endpoint(URL, key, max_output_tokens=48, parameters={"temperature": 0}, **address)
     return Settings(model=os.environ.get("HANDRAIL_REAL_MODEL", "smollm2"), endpoint=endpoint)
 
 
@@ -36,7 +36,7 @@ async def work(job, folder, tool, task):
     async with open_sandbox(job, folder) as sandbox:
         tools = [one for one in file_tools(sandbox) if one.name == tool]
         system = "You are the worker. Use your tool, then say in one sentence what you did."
-        agent = Agent("worker", "worker", system, task, tools, limits=Budget(steps=3))
+        agent = Agent("worker", "worker", system, task, tools, limits=Budget(steps=2))
         return await run_agent(job, agent)
 
 
