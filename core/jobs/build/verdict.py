@@ -11,7 +11,7 @@ _LONGEST_LINE = 500
 _LABEL = r"(?:(?:final |my )?(?:verdict|decision|status|strategy|review|result)\W+)?"
 _APPROVED = re.compile(rf"\W*{_LABEL}approved\b(.*)", re.I)
 _RESERVATION = re.compile(
-    r"\s*\?|\W*(?:or|if|once|only|after|when|unless|provided|pending|subject|conditional\w*"
+    r"\s*\?|[^\w.!]*(?:or|if|once|only|after|when|unless|provided|pending|subject|conditional\w*"
     r"|is|would|cannot|not yet|(?:no|false)\W*$)\b|.*\b(?-i:REVISE|NOT APPROVED)\b",
     re.I,
 )
@@ -99,11 +99,10 @@ def _candidates(report: str) -> Iterator[tuple[str, re.Match[str], bool]]:
     column, heading = None, ""
     for line in _lines(report):
         cells = [cell.strip() for cell in line.strip("|").split("|")]
+        if titles := [index for index, cell in enumerate(cells) if index and _is_score_title(cell)]:
+            column = titles[0]
+            continue
         if line.startswith("|") or len(cells) > 2 or (column is not None and len(cells) > 1):
-            titles = [index for index, cell in enumerate(cells) if _is_score_title(cell)]
-            if titles and titles[0] > 0:
-                column = titles[0]
-                continue
             name = next((cell for cell in cells if cell[:1].isalpha()), "").rstrip(":")
             for cell in cells[1:] if column is None else cells[column : column + 1]:
                 if name and (score := _SCORE_CELL.match(cell)):
@@ -119,7 +118,9 @@ def _candidates(report: str) -> Iterator[tuple[str, re.Match[str], bool]]:
 
 
 def _is_score_title(cell: str) -> bool:
-    return bool(re.fullmatch(r"(?:score|rating|grade|mark)s?(?:\W.*)?", cell, re.I))
+    return bool(
+        re.fullmatch(r"(?:score|rating|grade|mark)s?(?:\W+(?:out of |0-|1-)?10\W*)?", cell, re.I)
+    )
 
 
 def _key(name: str) -> str:

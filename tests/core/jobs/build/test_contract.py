@@ -1,0 +1,73 @@
+from handrail.core.evidence import Check
+from handrail.core.jobs.build.contract import edits_of_checks, read_contract, with_checks
+from handrail.core.journal.records import Document
+from tests.support.builds import contract
+
+TEXT = """\
+# Contract
+```setup
+npm ci
+```
+### **Fifteen** prints `FizzBuzz`
+Some prose.
+```check
+# a comment, not a heading
+run 15
+```
+```sh
+not a check
+```
+1. [ ] In a list:
+   ~~~ CHECK
+   if true; then
+     run 3
+   fi
+   ~~~
+   ```bash check
+   run 5
+   ```
+- The same text again
+```check
+run 5
+```
+- Only talk
+```check
+# nothing runs here
+```
+- On the page
+```browser
+open index.html
+```
+- Cut short
+```check
+run
+"""
+
+
+def test_checks_are_named_by_what_is_above_them_and_identified_by_their_text():
+    found = read_contract(TEXT)
+    assert found.setup == "npm ci"
+    assert [(each.name, each.script, each.kind) for each in found.checks] == [
+        ("Fifteen prints FizzBuzz", "# a comment, not a heading\nrun 15", "shell"),
+        ("In a list", "if true; then\n  run 3\nfi", "shell"),
+        ("In a list (2)", "run 5", "shell"),
+        ("On the page", "open index.html", "browser"),
+    ]
+
+
+def test_a_check_that_holds_a_fence_is_written_so_that_it_reads_back():
+    check = Check("Fenced", "cat <<EOF\n```\nEOF")
+    assert read_contract(with_checks("# Contract", [check], "More")).checks == (check,)
+
+
+def test_the_persons_checks_last_until_they_take_them_out():
+    history = [
+        ("proposer", contract(a="run a", b="run b")),
+        ("person", contract(a="run a", mine="run mine", brief="run brief")),
+        ("person", contract(a="run a", mine="run mine")),
+        ("proposer", contract(c="run c")),
+    ]
+    versions = [Document("t", "contract", n, *each) for n, each in enumerate(history)]
+    written, removed = edits_of_checks(versions)
+    assert [(each.name, each.origin) for each in written] == [("mine", "person")]
+    assert removed == {Check("", "run b").id, Check("", "run brief").id}

@@ -1,0 +1,172 @@
+import shutil
+
+from handrail.core import commands
+from handrail.core.jobs.build import history
+from handrail.core.journal.records import Outcome
+from tests.support.builds import (
+    GREETS,
+    RIGHT,
+    SPEC,
+    WRONG,
+    Cast,
+    builds,
+    contract,
+    judges,
+    report,
+    two_rounds,
+)
+from tests.support.endpoint import hold
+from tests.support.git import git, init_repository
+from tests.support.waiting import wait_for
+
+
+def held_once(reply):
+    """A reply that streams until released, and after that is given at once."""
+    held = hold(reply)
+    return held, lambda request: reply if held.reached.is_set() else held
+
+
+def save_by_rename(path, text):
+    draft = path.with_suffix(".swp")
+    draft.write_text(text)
+    draft.replace(path)
+
+
+def test_an_edit_mid_build_is_in_the_very_next_request_and_survives_a_restart(build):
+    write, done = builds(RIGHT)
+    (first, writing), (second, ending) = held_once(write), held_once(done)
+    build.start(Cast(builder=[[writing, ending]]))
+    wait_for(first.reached.is_set)
+    save_by_rename(build.path("spec"), f"{SPEC}\n- Greet in Welsh too.\n")
+    first.release()
+    wait_for(second.reached.is_set)
+    assert "+- Greet in Welsh too." in build.requests("builder")[1].last
+
+    build.stop_engine()
+    save_by_rename(build.path("spec"), f"{SPEC}\n- Greet in Welsh too.\n- And in Breton.\n")
+    build.start_engine()
+    assert build.ended().outcome is Outcome.PASSED
+    resumed = build.requests("builder")[2].text
+    assert resumed.count("+- Greet in Welsh too.") == 1
+    assert "+- And in Breton." in resumed
+    assert "And in Breton." in build.requests("evaluator")[0].text
+    assert len(build.journal.events(build.id, kinds=["message"])) == 2
+
+
+def test_an_edit_shows_at_once_while_no_request_is_made(build):
+    build.start(Cast(), stop_after=("spec",))
+    build.asked()
+    for text in ("# One\n", "# Two\n"):
+        save_by_rename(build.path("spec"), text)
+        wait_for(lambda text=text: build.journal.document(build.id, "spec").text == text)
+    assert build.journal.document(build.id, "spec").author == "person"
+
+
+def test_the_persons_check_runs_in_this_round_and_outlasts_the_next_negotiation(build):
+    held, judging = held_once(judges(9)[0])
+    cast = Cast(
+        builder=[builds(RIGHT), builds({"LICENSE": "MIT\n"})], evaluator=[[judging, report(9)]]
+    )
+    build.start(cast)
+    wait_for(held.reached.is_set)
+    build.path("contract").write_text(contract(greets=GREETS, licensed="test -f LICENSE"))
+    held.release()
+    assert build.ended().outcome is Outcome.PASSED
+    assert [[(c.name, c.origin, c.passed) for c in r.checks][1] for r in build.rounds] == [
+        ("licensed", "person", False),
+        ("licensed", "person", True),
+    ]
+    assert build.path("contract").read_text().count("test -f LICENSE") == 1
+
+
+def test_taking_a_check_out_of_the_contract_stops_it_running(build):
+    write, done = builds(RIGHT)
+    held, writing = held_once(write)
+    build.start(Cast(proposer=[[contract(greets=GREETS, no="false")]], builder=[[writing, done]]))
+    wait_for(held.reached.is_set)
+    build.path("contract").write_text(contract(greets=GREETS) + "\n")
+    held.release()
+    assert build.ended().outcome is Outcome.PASSED
+    assert [check.name for check in build.rounds[0].checks] == ["greets"]
+
+
+def test_editing_a_score_changes_no_verdict_and_a_note_is_kept(build):
+    write, done = builds(WRONG)
+    held, writing = held_once(write)
+    build.start(two_rounds(builder=[builds(WRONG), [writing, done]], evaluator=[judges(4)]))
+    wait_for(held.reached.is_set)
+    build.path("feedback").write_text(report(10) + "\n\nMind the accents.\n")
+    held.release()
+    assert build.ended().outcome is Outcome.FAILED
+    assert [each.score for each in build.rounds] == [4, 4]
+    assert "Mind the accents." in build.path("feedback").read_text()
+
+
+def test_documents_come_back_after_git_clean(build, workspace):
+    init_repository(workspace.root, {"README": "A shop\n"})
+    build.start(Cast(), stop_after=("contract",))
+    build.asked()
+    git(workspace.root, "clean", "-xdff")
+    wait_for(lambda: build.path("spec").exists() and build.path("contract").exists())
+    build.stop_engine()
+    shutil.rmtree(workspace.root / ".handrail")
+    build.start_engine()
+    wait_for(lambda: build.path("spec").exists() and build.path("contract").exists())
+    assert build.path("spec").read_text() == f"{SPEC}\n"
+    assert git(workspace.root, "status", "--porcelain") == ""
+
+
+def test_a_finished_card_can_be_asked_for_more(build):
+    cast = Cast(
+        proposer=[[contract(greets=GREETS)], [contract(waves="test -f wave.sh")]],
+        builder=[builds(RIGHT), builds({"wave.sh": "true\n"})],
+    )
+    build.run(cast)
+    build.journal.transact(commands.retry, "ada", build.id, "Also wave")
+    assert build.ended().outcome is Outcome.PASSED
+    assert [check.name for check in build.rounds[1].checks] == ["waves", "greets"]
+    assert "Also wave" in build.requests("proposer", 2)[0].text
+    assert len(build.requests("planner")) == 1
+
+
+def test_going_back_discards_nothing(build, handrail):
+    card = build.run(two_rounds())
+    build.stop_engine()
+    (card.workdir / "notes.txt").write_text("uncommitted\n")
+    assert "has no round 7" in handrail("rewind", card.id, 7, code=2).err
+    assert handrail("rewind", card.id, 1, "--json", code=0).json["outcome"] == "failed"
+    assert (card.workdir / "greet.sh").read_text() == WRONG["greet.sh"]
+    assert "It says goodbye." in build.path("feedback").read_text()
+    assert git(card.workdir, "show", "HEAD~1:notes.txt") == "uncommitted"
+    assert handrail("rewind", card.id, 2, "--json", code=0).json["outcome"] == "passed"
+
+
+def test_a_running_card_goes_on_from_the_round_it_is_taken_back_to(build):
+    held, stuck = held_once("Never mind.")
+    cast = Cast(
+        builder=[builds(WRONG), builds({"detour": "x"}), [stuck]],
+        evaluator=[judges(5, "The first."), judges(3, "The second."), judges(8)],
+    )
+    build.start(cast, rounds=4)
+    wait_for(held.reached.is_set)
+    cast.builder[2] = builds(RIGHT)
+    build.journal.transact(history.request_rewind, "ada", build.id, 1)
+    card = build.ended()
+    assert card.outcome is Outcome.PASSED
+    assert not (card.workdir / "detour").exists()
+    told = build.requests("builder")[-1].text
+    assert "The first." in told
+    assert "Round 2" not in told
+
+
+def test_a_fork_starts_from_a_round_with_the_checks_that_held(build):
+    source = build.run(Cast(evaluator=[judges(5)]), rounds=1)
+    build.endpoint.script(
+        Cast(proposer=[[contract(waves="test -f wave.sh")]], builder=[builds({"wave.sh": "\n"})])
+    )
+    fork = build.ended(build.journal.transact(history.fork, "ada", source.id, 1, "Wave").id)
+    assert fork.outcome is Outcome.PASSED
+    assert [c.name for c in build.journal.rounds(fork.id)[0].checks] == ["waves", "greets"]
+    assert (fork.folder / "spec.md").read_text() == f"{SPEC}\n"
+    assert (fork.workdir / "greet.sh").exists()
+    assert not (source.workdir / "wave.sh").exists()
