@@ -131,7 +131,7 @@ class Transaction(Reader):
         self.insert("commands", row | {"at": self.now, "done_at": self.now})
         return self.emit(card, kind, text=text, actor=actor, **args)
 
-    def request(self, kind: str, card: str | None, actor: str, **args: Any) -> int:
+    def request(self, kind: str, card: str | None, actor: str, /, **args: Any) -> int:
         """Store a command that only an engine can carry out, and return its number."""
         row = {"kind": kind, "card": card, "actor": actor, "args": args, "at": self.now}
         return self.insert("commands", row)

@@ -8,15 +8,16 @@ from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from handrail.core import commands
-from handrail.core.errors import Refused
+from handrail.core.errors import HandrailError, Refused
 from handrail.core.journal.records import Json
 from handrail.core.journal.transaction import Journal
+from handrail.core.settings.load import load_settings
 from handrail.core.workspace import Workspace, open_workspace
 from handrail.tui.cli.invocation import Invocation
-from handrail.tui.cli.running import POLL_SECONDS, start_card
-from handrail.tui.cli.work import model_flags
+from handrail.tui.cli.running import start_card
 from handrail.tui.demo.endpoint import scripted_endpoint
 from handrail.tui.demo.lines import MODEL, PROMPT
+from handrail.tui.session import POLL_SECONDS
 
 WATCHING_PAUSE = 0.03
 ANSWERER = "the demo itself, since nobody is watching"
@@ -34,7 +35,10 @@ def demo(call: Invocation) -> int:
         scripted_endpoint(WATCHING_PAUSE if watched else 0) as url,
         nullcontext() if watched else _answering(workspace),
     ):
-        call.open_session(workspace, demo_flags(url), label="scripted model", detachable=False)
+        flags = demo_flags(url) | _about_this_machine(workspace)
+        call.open_session(
+            workspace, flags, label="scripted model", detachable=False, flags_only=True
+        )
         if not watched:
             call.say("The model is scripted. The tools, git and the checks are real.", "quiet")
         code = start_card(call, "build", PROMPT)
@@ -45,16 +49,17 @@ def demo(call: Invocation) -> int:
 
 
 def demo_flags(url: str) -> Json:
-    """Its own endpoint, and none of the user's settings that would change the story."""
-    return model_flags([MODEL]) | {
-        "endpoint": {"url": url, "key": "none", "wire": "chat", "context_window": 128_000},
-        "fallback_model": "",
-        "builds_folder": "",
-        "build": {"rounds": 3, "threshold": 7, "planner": True, "contract": True, "stop_after": []},
-        "project": {"checks": [], "setup": ""},
-        "max_iterations": 60,
-        "notify": [],
-    }
+    return {"model": MODEL, "endpoint": {"url": url, "key": "none"}, "build": {"rounds": 3}}
+
+
+def _about_this_machine(workspace: Workspace) -> Json:
+    """The only ones of the user's settings that apply. The rest could change the story."""
+    try:
+        own = load_settings(workspace)
+    except HandrailError:
+        return {}
+    screen = {name: value for name, value in vars(own.screen).items() if value is not None}
+    return {"chromium": own.chromium, "sandbox": {"enabled": own.sandbox.enabled}, "screen": screen}
 
 
 @contextmanager
