@@ -46,12 +46,14 @@ def exists(path: Path) -> bool:
 
 
 def within(path: Path, folders: Iterable[Path]) -> bool:
-    return any(map(path.is_relative_to, folders))
+    # Path.is_relative_to is slow, and a launch asks thousands of times.
+    parts = path.parts
+    return any(parts[: len(folder.parts)] == folder.parts for folder in folders)
 
 
 def enclosing(path: Path, mounts: Sequence[Mount]) -> Mount | None:
     """The mount that decides what is seen at `path`."""
-    around = [mount for mount in mounts if path.is_relative_to(mount.path)]
+    around = [mount for mount in mounts if within(path, [mount.path])]
     return max(reversed(around), key=lambda mount: len(mount.path.parts), default=None)
 
 

@@ -19,7 +19,7 @@ def outputs_folder(workspace: Workspace, card: str) -> Path:
 
 def shorten(text: str, folder: Path, limit: int = SHOWN_CHARACTERS) -> str:
     """`text` if it is short. Otherwise its ends, and the name of a new file that has it all."""
-    text = redact(text)  # Before clipping, which could cut a secret in two.
+    text = str(redact(text))  # Before clipping, which could cut a secret in two.
     if len(text) <= limit:
         return text
     file = folder / f"{os.urandom(3).hex()}.txt"

@@ -2,10 +2,11 @@
 
 import asyncio
 import json
+import os
 import shutil
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,7 +23,7 @@ from handrail.core.sandbox.reach import Reach
 from handrail.core.sandbox.relay import relay
 from handrail.core.sandbox.runner import loopback
 from handrail.core.sandbox.runner.helper import MARK
-from handrail.core.sandbox.scratch import Scratch
+from handrail.core.sandbox.scratch import Scratch, sweep_homes
 from handrail.core.sandbox.status import sandbox_status
 from handrail.core.sandbox.walls import TEMP, Walls
 from handrail.core.settings.schema import Settings
@@ -124,6 +125,7 @@ class Sandbox:
             if scratch := self._scratch:
                 self._scratch = self._walls = None
                 await asyncio.to_thread(scratch.remove)
+                await asyncio.to_thread(sweep_homes, self.workspace)
 
     @property
     def confined(self) -> bool:
@@ -146,7 +148,7 @@ class Sandbox:
         """
         argv, began = shell_command(script), time.monotonic()
         watch = partial(self._stream, agent, "output") if self._stream and agent else None
-        async with self._online() if network else self._offline() as link:
+        async with self._online() if network else nullcontext(await self.link()) as link:
             reply = await self._finish(link, argv, timeout, KEPT_BYTES, watch)
         output = shorten(plain(reply["output"]), self.reach.outputs, limit)
         return Ran(reply["code"], output, time.monotonic() - began, "timed_out" in reply)
@@ -189,10 +191,6 @@ class Sandbox:
     @property
     def host_ports(self) -> list[int]:
         return sorted(set(self.settings.sandbox.ports)) if self.network and self.confined else []
-
-    @asynccontextmanager
-    async def _offline(self) -> AsyncIterator[Link]:
-        yield await self.link()
 
     @asynccontextmanager
     async def _online(self) -> AsyncIterator[Link]:
@@ -243,6 +241,7 @@ class Sandbox:
             await asyncio.to_thread(walls.mounts, network=network), network=network
         )
         env |= {"HOME": str(walls.home), "TMPDIR": str(TEMP)}
+        env["PATH"] += f"{os.pathsep}{walls.home / '.local/bin'}"
         return await Link.launch([status.program, *flags], env)
 
     async def _stop(self) -> None:

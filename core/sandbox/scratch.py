@@ -1,11 +1,14 @@
-"""A sandbox's private folder on the host, which holds its /tmp and its home."""
+"""The private folders of sandboxes on the host: their /tmp, and their home."""
 
 import fcntl
 import os
-import shutil
 import tempfile
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
+
+from handrail.core.git.files import remove
+from handrail.core.workspace import Workspace
 
 # Short, because the path of a Unix socket made in it may have only about 100 characters.
 PREFIX = "handrail-box-"
@@ -37,6 +40,22 @@ class Scratch:
         os.close(self._lock)
 
 
+def tree_home(workspace: Workspace, tree: Path) -> Path:
+    """A home that lasts as long as its tree, for what a set-up installs with `pip install`."""
+    folder = workspace.state / "homes" / sha256(os.fsencode(tree)).hexdigest()[:16]
+    folder.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        (folder / "tree").symlink_to(tree)
+    return folder / "home"
+
+
+def sweep_homes(workspace: Workspace) -> None:
+    for folder in (workspace.state / "homes").glob("*"):
+        if (folder / "tree").is_symlink() and not (folder / "tree").exists():
+            _remove(folder / "home")
+            _remove(folder)
+
+
 def _sweep() -> None:
     for path in Path(tempfile.gettempdir()).glob(f"{PREFIX}*"):
         with suppress(OSError):
@@ -51,11 +70,5 @@ def _sweep() -> None:
 
 
 def _remove(path: Path) -> None:
-    shutil.rmtree(path, ignore_errors=True)
-    # Go leaves its modules in folders that may not be written.
-    for parent, folders, _ in os.walk(path):
-        for folder in (Path(parent, name) for name in folders):
-            with suppress(OSError):
-                if not folder.is_symlink():
-                    folder.chmod(0o700)
-    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):  # Another sandbox may be sweeping too.
+        remove(path)

@@ -41,6 +41,8 @@ _PREFIX_SETTINGS = (
     *(".npmrc", "npmrc", "etc/npmrc", "pip.conf", ".condarc", "config.toml", "uv/uv.toml"),
     *("versions/node/*/etc/npmrc", "versions/*/pip.conf", "conda/.condarc", "gitconfig"),
 )
+# It fails on read-only shims, and would make each `pip install` that worked exit with 1.
+_PYENV_REHASH = "pyenv.d/exec/pip-rehash.bash"
 _PREFIX_SECRETS = ("credentials", "credentials.toml", ".env", ".netrc", ".pypirc")
 # They matter when handrail runs as root.
 _SYSTEM_SECRETS = (
@@ -58,10 +60,11 @@ def toolchain_mounts(home: Path, needed: Sequence[Path], private: Sequence[Path]
     for folder in _on_path():
         is_prefix = any(exists(folder.parent / sign) for sign in _SIGNS_OF_A_PREFIX)
         paths += [folder, folder.parent] if is_prefix else [folder]
-    found = [path for path in paths if path.is_absolute() and exists(path)]
-    found = [path for path in found if not any(within(each, [path.resolve()]) for each in private)]
+    real = {path: path.resolve() for path in set(paths) if path.is_absolute() and exists(path)}
+    too_wide = {folder for each in private for folder in (each, *each.parents)}
+    found = {each for pair in real.items() if pair[1] not in too_wide for each in pair}
     chosen: list[Path] = []
-    for path in sorted({*found, *map(Path.resolve, found)}):
+    for path in sorted(found):
         in_system = within(path, SYSTEM) and not within(path, private)
         if not in_system and not within(path, chosen):
             chosen.append(path)
@@ -72,7 +75,7 @@ def credential_masks(mounts: Sequence[Mount], scratch: Scratch) -> list[Mount]:
     """Covers for the credentials that lie in `mounts`, the system's and the toolchains'."""
     prefixes = {mount.path for mount in mounts} | {folder.parent for folder in _on_path()}
     secrets = [Path("/etc", name) for name in _SYSTEM_SECRETS]
-    secrets += [prefix / name for prefix in prefixes for name in _PREFIX_SECRETS]
+    secrets += [prefix / name for prefix in prefixes for name in (*_PREFIX_SECRETS, _PYENV_REHASH)]
     settings = [
         file for prefix in prefixes for name in _PREFIX_SETTINGS for file in _glob(prefix, name)
     ]

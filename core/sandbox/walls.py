@@ -12,7 +12,7 @@ from handrail.core.sandbox.link import PYTHON, RUNNER
 from handrail.core.sandbox.mounts import SYSTEM, Mount, enclosing, exists, shown, within
 from handrail.core.sandbox.reach import Reach
 from handrail.core.sandbox.runner.secrets import is_secret
-from handrail.core.sandbox.scratch import Scratch
+from handrail.core.sandbox.scratch import Scratch, tree_home
 from handrail.core.sandbox.toolchains import (
     CACHES,
     copy_settings,
@@ -51,7 +51,11 @@ class Walls:
         home = Path.home()
         taken = within(home, (reach.root, *reach.read)) or TEMP.is_relative_to(home)
         self.home = _SPARE_HOME if taken else home
-        copy_settings(home, scratch.folder("home"))
+        lasting = reach.writable and not sealed
+        own_home = tree_home(workspace, reach.root) if lasting else scratch.path / "home"
+        if not own_home.exists():  # Later, a command could have left a link where a copy goes.
+            own_home.mkdir()
+            copy_settings(home, own_home)
         needed = [RUNNER, PYTHON, Path(sys.base_prefix)]
         if not sealed:
             needed += filter(None, [browser_packages(), _chromium_folder(settings)])
@@ -66,7 +70,7 @@ class Walls:
             *credential_masks(tools, scratch),
             Mount(TEMP, scratch.temp, writable=True),
             Mount(Path("/var/tmp"), scratch.temp, writable=True),
-            Mount(self.home, scratch.folder("home"), writable=True),
+            Mount(self.home, own_home, writable=True),
             *([] if sealed else self._caches(workspace.state / "cache")),
             *shown(reach.read),
             Mount(reach.root, reach.root, reach.writable),

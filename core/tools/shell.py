@@ -3,6 +3,7 @@
 from handrail.core.errors import Refused
 from handrail.core.sandbox.output import SHOWN_CHARACTERS
 from handrail.core.sandbox.sandbox import DEFAULT_SECONDS, Ran, Sandbox
+from handrail.core.text import headline, visible
 from handrail.core.tools.policy import permit
 from handrail.core.tools.tool import Call, Tool, ToolResult, argument, forgiving, parameters
 
@@ -38,6 +39,8 @@ def shell_tools(sandbox: Sandbox) -> list[Tool]:
             _ending(ran, timeout, could_ask),
         ]
         summary = "timed out" if ran.timed_out else f"exit {ran.code}"
+        if call.edited:
+            summary = f"edited to {headline(visible(command), 60)}, {summary}"
         return ToolResult("\n".join(filter(None, lines)), ran.ok, summary)
 
     optional = {"timeout": argument("integer", f"seconds, default {DEFAULT_SECONDS:g}")}

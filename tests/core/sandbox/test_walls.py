@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,17 @@ async def test_the_toolchains_of_this_machine_work(box, command):
     assert ran.ok, ran.output
 
 
+@pytest.mark.skipif("pyenv" not in (shutil.which("pip") or ""), reason="pip is not pyenv's")
+async def test_pip_installs_under_pyenv_into_the_sandboxs_home(box):
+    with zipfile.ZipFile(box.root / "greet-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("greet.py", "print('hello')")
+        wheel.writestr("greet-1.dist-info/METADATA", "Name: greet\nVersion: 1\n")
+        wheel.writestr("greet-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr("greet-1.dist-info/RECORD", "")
+    ran = await box.run("pip install --no-index *.whl && python3 -m greet")
+    assert ran.ok and ran.output.endswith("hello\n"), ran.output
+
+
 async def test_what_is_private_stays_so_in_a_system_folder(
     open_box, workspace, tmp_path, monkeypatch
 ):
@@ -158,11 +170,23 @@ async def test_a_command_with_the_network_leaves_files_but_no_process(box):
 async def test_a_server_is_reached_by_the_next_command_and_by_no_other_sandbox(open_box):
     port = free_port()
     async with open_box() as box, open_box() as fresh:
-        await box.run(f"echo hello > page; touch /tmp/left ~/left; {file_server(port)} &")
+        await box.run(f"echo hello > page; touch /tmp/left; {file_server(port)} &")
         waiting = f"until {fetching(port, 'page')} 2>/dev/null; do sleep 0.05; done"
         assert await box.says(waiting) == "hello"
         assert "Connection refused" in await fresh.says(fetching(port, "page"))
-        assert not (await fresh.run("test -e /tmp/left -o -e ~/left")).ok
+        assert not (await fresh.run("test -e /tmp/left")).ok
+
+
+async def test_a_home_lasts_as_long_as_its_tree_and_is_no_other_trees(open_box, workspace, tree):
+    other = tree.with_name("other")
+    other.mkdir()
+    async with open_box() as box:
+        await box.run("mkdir ~/installed; touch ~/installed/tool; chmod 500 ~/installed")
+    async with open_box() as again, open_box(root=other) as fresh:
+        assert await again.says("ls ~/installed") == "tool"
+        assert not (await fresh.run("test -e ~/installed")).ok
+        tree.rmdir()
+    assert not list(workspace.state.rglob("installed"))
 
 
 async def test_the_package_cache_lasts_and_is_not_the_persons(home, open_box):

@@ -1,5 +1,8 @@
 """Real Chromium. Each visit starts one, so each test asks a lot of a single visit."""
 
+import asyncio
+
+import psutil
 import pytest
 from PIL import Image
 from playwright.async_api import async_playwright
@@ -14,7 +17,14 @@ from handrail.core.settings.schema import Settings
 from handrail.core.tools.browser import run_browser_check
 from handrail.core.tools.browser_steps import parse_browser_check
 from tests.support.git import script, write
-from tests.support.sandbox import UNCONFINED, fetching, file_server, free_port
+from tests.support.sandbox import (
+    UNCONFINED,
+    fetching,
+    file_server,
+    free_port,
+    with_and_without_bubblewrap,
+)
+from tests.support.waiting import until
 
 CHROMIUM = find_chromium(Settings())
 needs_chromium = pytest.mark.skipif(CHROMIUM is None, reason="no Chromium")
@@ -181,6 +191,23 @@ async def test_a_server_that_dies_or_is_anothers_fails_before_any_browser_starts
         box.sandbox, f"serve true\nopen localhost:{port}\nexpect no errors"
     )
     assert ran.code == 1 and "proves nothing" in ran.output
+
+
+@needs_chromium
+@with_and_without_bubblewrap
+async def test_cancelling_a_visit_ends_its_chromium(open_box, walls):
+    async with open_box(Settings(sandbox=walls)) as box:
+        check = f"serve {file_server('$PORT')} 2>log\nopen localhost:{free_port()}\n"
+        check += "wait 60s\nexpect no errors"
+        checking = asyncio.create_task(run_browser_check(box.sandbox, check))
+        await until(
+            lambda: (box.root / "log").exists() and "app.js" in (box.root / "log").read_text()
+        )
+        started = psutil.Process().children(recursive=True)
+        browsers = [each for each in started if "chrom" in each.name()]
+        assert browsers
+        checking.cancel()
+        await until(lambda: not any(each.is_running() for each in browsers))
 
 
 async def test_without_chromium_there_is_no_tool_and_a_check_says_how_to_get_it(open_box):

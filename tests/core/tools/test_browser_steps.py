@@ -1,5 +1,6 @@
 import re
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -83,6 +84,11 @@ def test_every_step_in_the_guide_is_one():
     assert len(parse_browser_check(example)) == 7
     listed = re.findall(r"`([a-z][^`]*)`", "".join(re.findall(r"\n- .*", BROWSER_CHECK_GUIDE)))
     assert len({read(line)[0] for line in listed}) == 21
+
+
+def test_the_check_in_the_manual_is_one():
+    manual = (Path(__file__).parents[3] / "docs/sandbox.md").read_text()
+    assert len(parse_browser_check(manual.split("```browser")[1].split("```")[0])) == 8
 
 
 def test_actions_are_read_tolerantly_and_bad_ones_named():

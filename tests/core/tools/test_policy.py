@@ -116,6 +116,7 @@ def test_an_edited_command_is_what_runs_also_after_a_restart(desk, tree):
     assert desk.question() is None
     assert [file.name for file in tree.iterdir()] == ["mine"]
     assert "changed the command to: touch mine" in desk.results[0].text
+    assert desk.results[0].summary == "edited to touch mine, exit 0"
 
 
 def test_an_answer_does_not_carry_over_to_another_command(desk):

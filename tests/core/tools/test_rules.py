@@ -1,4 +1,6 @@
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -73,6 +75,18 @@ def test_a_quoted_star_and_the_lines_of_an_opaque_script_are_no_patterns():
     assert not allowed("rm '*'", "rm x")
     assert not allowed("rm *", "rm x")
     assert not allowed("cat > notes <<END\nrm x\nEND", "rm x")
+
+
+def test_the_rules_in_the_manual_do_what_it_says():
+    manual = (Path(__file__).parents[3] / "docs/sandbox.md").read_text()
+    rows = re.findall(r"^\| `.*", manual.split("### Rules")[1].split("\n## ")[0], re.MULTILINE)
+    assert rows
+    for row in rows:
+        (script,), (rule,), also, refused = (
+            re.findall("`(.*?)`", cell) for cell in row.split("|")[1:-1]
+        )
+        assert rule_for(script, network=False) == rule
+        assert [each for each in also + refused if allowed(script, each)] == also
 
 
 def test_only_a_rule_for_the_network_grants_it():
