@@ -3,6 +3,8 @@
 import time
 from functools import partial
 
+from rich.text import Text
+from textual import events
 from textual.dom import DOMNode
 from textual.screen import Screen
 
@@ -25,6 +27,7 @@ class Handrail(BaseApp):
         self.session = session
         self.board = BoardScreen(session, card)
         self.lookout = Watch(self.board)
+        self.begun = False
         self._stamp: int | None = None
         self._position = self._own = -1
         self._behind = False
@@ -41,12 +44,14 @@ class Handrail(BaseApp):
         if not self.session.configured and (self.session.after_set_up or not self.board.card):
             await self.board.action_set_up()
         await self._poll()
+        self.begun = True
         self.call_after_refresh(self.session.start_engine)
         self.set_interval(POLL_SECONDS, partial(self.call_next, self._poll))
 
     async def _poll(self) -> None:
         try:
-            await self._follow(time.monotonic())
+            if self.is_running:
+                await self._follow(time.monotonic())
         except HandrailError as error:
             self.lookout.trouble(error)
 
@@ -74,12 +79,24 @@ class Handrail(BaseApp):
             if sync := getattr(screen, "sync", None):
                 sync()
 
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and not event.is_forwarded and self.screen is self.board:
+            self.board.yield_to_board(event.key)
+        await super().on_event(event)
+
     async def _dispatch_action(self, namespace: DOMNode, action_name: str, params: object) -> bool:
         handled = await super()._dispatch_action(namespace, action_name, params)
         self.lookout.person_is_here()
-        if self._stamp is not None and own_changes(self.session.journal) != self._own:
+        if self.begun and own_changes(self.session.journal) != self._own:
             await self._poll()  # So that the next key meets the board that this one left.
         return handled
+
+    def _fatal_error(self) -> None:
+        """Textual would print the value of every variable, and some hold keys."""
+        from handrail.tui.cli.faults import recorded
+
+        self._exit_renderables.append(Text(recorded(self._exception or RuntimeError())))
+        self._close_messages_no_wait()
 
     def on_unmount(self) -> None:
         self.lookout.close()

@@ -18,7 +18,7 @@ from textual.widget import Widget
 from handrail.core.errors import HandrailError
 from handrail.core.settings.schema import ScreenSettings
 from handrail.core.text import clip, plain
-from handrail.tui.keys import key
+from handrail.tui.keys import key, keymap
 from handrail.tui.theme import Look, terminal_look
 
 ERROR_SECONDS = 12.0
@@ -43,7 +43,7 @@ class BaseApp(App[None], inherit_bindings=False):
         self.stylesheet.set_variables(self.get_css_variables())
         self.animation_level = "none"
         self.look = terminal_look(settings.theme, self.console.color_system, settings.ascii)
-        self._keymap = self._normalize_keymap(settings.keys)
+        self._keymap = self._normalize_keymap(keymap(settings.keys))
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return (self.look,)

@@ -1,5 +1,7 @@
 """Keys. Each binding is named for its action, and `[screen.keys]` rebinds it by that name."""
 
+from collections.abc import Mapping
+
 from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.keys import key_to_character
@@ -19,17 +21,39 @@ _NAMES = {
     "plus": "+",
     "minus": "-",
 }
+_TEXTUAL_NAMES = {shown: name for name, shown in _NAMES.items()}
 
 
-def key(keys: str, action: str, does: str, footer: str = "", *, priority: bool = False) -> Binding:
+def key(
+    keys: str, action: str, does: str, footer: str = "", *, priority: bool = False, name: str = ""
+) -> Binding:
     """Bind `keys` (Textual's names, with commas) to the method `action_ACTION`.
 
     `does` is its line in the help and the palette. With a `footer` word it is also offered at the
-    foot of the screen. A `check_action` that answers False hides it from all three.
+    foot of the screen. A `check_action` that answers False hides it from all three. Actions that
+    take turns on one key share a `name`, so that they are rebound together.
     """
     return Binding(
-        keys, action, footer, show=bool(footer), tooltip=does, id=action, priority=priority
+        keys, action, footer, bool(footer), priority=priority, tooltip=does, id=name or action
     )
+
+
+def is_ours(binding: Binding) -> bool:
+    """False for the keys that Textual's own widgets bring."""
+    return bool(binding.id and binding.tooltip)
+
+
+def keymap(rebound: Mapping[str, str]) -> dict[str, str]:
+    """The person's keys as Textual spells them. A lone letter keeps its case."""
+
+    def spelled(name: str) -> str:
+        return name if len(name) == 1 else _TEXTUAL_NAMES.get(name.lower(), name.lower())
+
+    return {
+        action.lower(): ",".join(spelled(name.strip()) for name in keys.split(","))
+        for action, keys in rebound.items()
+        if all(name.strip() for name in keys.split(","))
+    }
 
 
 def key_for(node: DOMNode, action: str, which: int = 0) -> str:

@@ -1,5 +1,6 @@
 """Markdown, code and diffs as lines. The parser and the lexers load on first use."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 # Past these, text is shown as it is: parsing it would hold up the keys.
 MARKDOWN_LIMIT = 60_000
 HIGHLIGHT_LIMIT = 20_000
+NESTING_LIMIT = 16  # A little deeper, and the parser drops the text.
 WRAPPED_BY_HAND = 60
 
 _TOKENS = {
@@ -53,6 +55,7 @@ _INLINE = {
     "link": Style(underline=True),
     "code_inline": CODE,
 }
+_FILE_NAMES = re.compile(r"\A--- .*\n\+\+\+ .*\n(?=@@)")
 _LANGUAGES = {"check": "bash", "setup": "bash"}
 
 
@@ -87,6 +90,11 @@ def diff_lines(diff: str, width: int, indent: Part = "") -> list[Line]:
     return lines
 
 
+def hunks(diff: str) -> str:
+    """The diff of one file, without the two lines that name it."""
+    return diff if diff.count("\n+++ ") > 1 else _FILE_NAMES.sub("", diff)
+
+
 def code_lines(code: str, language: str, width: int, indent: Part = "") -> list[Line]:
     """Code, highlighted and wrapped."""
     if language == "diff":
@@ -98,9 +106,12 @@ def code_lines(code: str, language: str, width: int, indent: Part = "") -> list[
 def markdown(text: str, width: int) -> list[Line]:
     from markdown_it.tree import SyntaxTreeNode
 
-    if len(text) > MARKDOWN_LIMIT:
-        return code_lines(text, "", width)
-    return _blocks(SyntaxTreeNode(_parser().parse(plain(text))).children, width)
+    if len(text) <= MARKDOWN_LIMIT:
+        tokens = _parser().parse(plain(text))
+        every = (each for token in tokens for each in (token, *(token.children or ())))
+        if all(token.level < NESTING_LIMIT for token in every):
+            return _blocks(SyntaxTreeNode(tokens).children, width)
+    return code_lines(text, "", width)
 
 
 @cache

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 from handrail.core.errors import HandrailError
 from handrail.core.journal import overview
 from handrail.core.journal.transaction import Transaction
+from handrail.core.settings.schema import ScreenSettings
 from handrail.core.text import headline
 from handrail.tui import away, outside
 from handrail.tui.base import BaseApp
+from handrail.tui.keys import keymap
 from handrail.tui.theme import ACCENT, BAD, WARN, terminal_look
 from handrail.tui.widgets.header import Banner
 
@@ -106,7 +108,13 @@ class Watch:
         unset = "No model is set up yet." * (not session.configured)
         for name, text, ink, action, does in (
             ("engine", session.engine_error, BAD, "problem", "more"),
-            ("settings", session.settings_problem, BAD, "problem", "more"),
+            (
+                "settings",
+                session.settings_problem or _key_problem(settings.screen),
+                BAD,
+                "problem",
+                "more",
+            ),
             ("sandbox", unboxed, WARN, "problem", "shows the fix"),
             ("model", unset, WARN, "set_up", "sets one up"),
         ):
@@ -115,7 +123,7 @@ class Watch:
         if settings.screen != self._look and isinstance(app, BaseApp):
             self._look = look = settings.screen
             app.wear(terminal_look(look.theme, app.console.color_system, look.ascii))
-            app.set_keymap(look.keys)
+            app.set_keymap(keymap(look.keys))
 
     def _call_for_attention(self) -> None:
         app, header, waiting = self._screen.app, self._screen.header, self._screen.approvals.waiting
@@ -143,3 +151,11 @@ class Watch:
             self._pending.discard(command.id)
             if command.actor == self._session.actor:
                 self._screen.command_ended(command)
+
+
+def _key_problem(settings: ScreenSettings) -> str:
+    if not settings.keys:
+        return ""
+    from handrail.tui.key_list import key_problem
+
+    return key_problem(tuple(settings.keys.items()))

@@ -1,4 +1,4 @@
-"""A board with a day's work on it. Its clock and its ids are fixed, so it always looks the same."""
+"""A board with a day's work on it. Its ids are fixed, so it always looks the same."""
 
 import json
 
@@ -13,7 +13,6 @@ from handrail.core.journal.records import (
     Usage,
 )
 
-NOW = 1_773_498_600.0  # 14 March 2026, 14:30 UTC
 PHASES = ["plan", "contract", "build", "checks", "evaluate"]
 
 SPEC = """# Pomodoro timer
@@ -82,7 +81,7 @@ def ask(tx, card, question):
 
 
 def busy_day(tx):
-    tx.now = NOW - 600
+    tx.now -= 600
     add_card(tx, "a1", "Export orders as CSV", hold=Hold.PARENTS, note="after t_e5000000")
     add_card(tx, "a2", "Translate the checkout to 日本語", hold=Hold.PARKED)
     add_card(tx, "b1", "Fix the login redirect", Status.READY, priority=1)

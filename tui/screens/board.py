@@ -16,11 +16,12 @@ from handrail.tui.widgets.header import Banner
 
 
 class BoardScreen(CardKeys):
+    BINDING_GROUP_TITLE = "The workspace"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("n", "new", "Make a new card", "new"),
         key("H", "hands", "Show the Hands"),
         key("L", "rules", "List and revoke saved approvals"),
-        key("w", "away", "See what happened while you were away"),
+        key("w", "away", "See what happened while away"),
         key("W", "problem", "Read the header's warning in full"),
         key("T", "trust", "Trust this workspace"),
         key("S", "set_up", "Set up the endpoint and model"),

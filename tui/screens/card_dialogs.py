@@ -1,11 +1,15 @@
 """The dialogs that say something to a card, or change it."""
 
+from functools import partial
+
 from handrail.core import board, commands
 from handrail.core.errors import Refused
 from handrail.core.journal.records import Card, Hold, Status
 from handrail.core.journal.transaction import Transaction
+from handrail.core.settings.load import reconnected
 from handrail.core.text import headline
 from handrail.tui.screens.card_keys import CardKeys
+from handrail.tui.screens.dialogs import Choice, Option
 from handrail.tui.screens.form import Field, Form
 from handrail.tui.screens.prompt import Prompt, Switch
 
@@ -40,6 +44,22 @@ def more_prompt(screen: CardKeys, card: Card) -> Prompt:
         placeholder="What more do you want?",
         journal=screen.journal,
     )
+
+
+def retry_menu(screen: CardKeys, card: Card) -> Choice:
+    session, kept = screen.session, screen.journal.card_settings(card.id)
+    present = reconnected(kept, session.settings)
+
+    def reconnect(tx: Transaction) -> None:
+        tx.set_state(card.id, "settings", present)
+        commands.retry(tx, session.actor, card.id)
+
+    options = [Option("Work it again", partial(screen.command, commands.retry, card), "y")]
+    if kept and present != kept:
+        again = partial(screen.journal.transact, reconnect)
+        options.append(Option("With the present endpoint", again, "e", session.settings.model))
+    text = f"The agents work on “{headline(card.title, 50)}” again, on top of what they made."
+    return Choice("Retry", options, text)
 
 
 def body_prompt(screen: CardKeys, card: Card) -> Prompt:

@@ -22,7 +22,7 @@ _APPLIES: dict[str, Callable[[Card], bool]] = {
     "resume": lambda card: card.status is Status.BLOCKED and card.hold is not Hold.APPROVAL,
     "pause": lambda card: card.status not in ENDED,
     "merge": lambda card: card.status is Status.REVIEW,
-    "retry": lambda card: card.status in ENDED or card.hold is Hold.FAILURES,
+    "retry": lambda card: card.status in ENDED or card.hold in (Hold.FAILURES, Hold.PERSON),
     "cancel": lambda card: card.status not in ENDED,
     "archive": lambda card: card.status is not Status.ARCHIVED,
     "unflag": lambda card: card.needs_human,
@@ -42,13 +42,14 @@ _MOVE_KEYS = {
 
 
 class CardKeys(Layout):
+    BINDING_GROUP_TITLE = "The selected card"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("exclamation_mark", "diagnostics", "See what is wrong, and act on it", "diagnose"),
         key("m", "merge", "Merge, squash or accept", "merge"),
         key("s", "steer", "Send the agent a message", "steer"),
-        key("s", "ask_for_more", "Ask an ended card for more", "more"),
-        key("p", "start", "Start a parked card", "start"),
-        key("p", "resume", "Let a waiting card go on", "resume"),
+        key("s", "ask_for_more", "Ask an ended card for more", "more", name="steer"),
+        key("p", "start", "Start a parked card", "start", name="pause"),
+        key("p", "resume", "Let a waiting card go on", "resume", name="pause"),
         key("p", "pause", "Pause", "pause"),
         key("F", "unflag", "Take the flag down", "unflag"),
         key("e", "edit", "Edit a document, or the prompt", "edit"),
@@ -149,13 +150,9 @@ class CardKeys(Layout):
         await self.app.push_screen(details_form(self, self.selected))
 
     async def action_retry(self) -> None:
-        from handrail.tui.screens.dialogs import confirm
+        from handrail.tui.screens.card_dialogs import retry_menu
 
-        card = self.selected
-        text = f"The agents work on “{headline(card.title, 50)}” again, on top of what they made."
-        await self.app.push_screen(
-            confirm("Retry", text, "Work it again", partial(self.command, commands.retry, card))
-        )
+        await self.app.push_screen(retry_menu(self, self.selected))
 
     async def action_cancel(self) -> None:
         from handrail.tui.screens.dialogs import confirm

@@ -96,8 +96,10 @@ class Entry(Dialog):
 
 
 class Text(Lines):
-    def __init__(self, body: Body) -> None:
-        super().__init__()
+    def __init__(self, body: Body, *, leads: bool = False) -> None:
+        """Text that `leads` a choice leaves the keys to the options."""
+        super().__init__(classes="lead" if leads else None)
+        self.can_focus = not leads
         self._body = body
 
     def lines(self, width: int) -> list[Line]:
@@ -160,21 +162,40 @@ class Options(Lines):
 class Choice(Dialog):
     """Runs the option that is chosen: by its key, by the cursor or by a click."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [key("enter", "choose", "Choose", "choose")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("enter", "choose", "Choose", "choose"),
+        key("pagedown", "read_on", "Scroll the text down", "read on", priority=True),
+        key("pageup", "read_back", "Scroll the text up", priority=True),
+    ]
 
     def __init__(self, title: str, options: Sequence[Option], text: Body = "") -> None:
         super().__init__(title)
         self.options = options
         self.list = Options(options, self.action_choose)
-        self._text = text
+        self._text = Text(text, leads=True) if text else None
         for number, option in enumerate(options):
             if len(option.key) == 1 and option.key.isalnum():
                 self._bindings.bind(option.key, f"option({number})", show=False, priority=True)
 
     def parts(self) -> Iterable[Widget]:
         if self._text:
-            yield Note(lambda width: [*Text(self._text).lines(width)[:14], []])
+            yield self._text
         yield self.list
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.refresh_bindings)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        overflows = self._text is not None and len(self._text.rows) > self._text.page
+        return overflows or action not in ("read_on", "read_back")
+
+    def action_read_on(self) -> None:
+        if self._text:
+            self._text.action_next_page()
+
+    def action_read_back(self) -> None:
+        if self._text:
+            self._text.action_previous_page()
 
     async def action_choose(self) -> None:
         await self.action_option(self.list.cursor)

@@ -31,7 +31,7 @@ class Form(Entry):
             "enter",
             "enter_field",
             "Go on, or save from the last field",
-            "next, then save",
+            "go on",
             priority=True,
         ),
         key("tab,down", "next_field", "Go to the next field"),

@@ -5,14 +5,16 @@ from itertools import zip_longest
 from typing import Any
 
 from textual.binding import Binding
+from textual.dom import DOMNode
 from textual.screen import Screen
 
-from handrail.tui.keys import key_name
+from handrail.tui.keys import is_ours, key_name
 from handrail.tui.line import Line, cut, fit, line, paragraphs
 from handrail.tui.screens.dialogs import Finder, Option, Page
 from handrail.tui.theme import HEADING, MUTED, STRONG
 from handrail.tui.widgets.footer import active_keys
 
+_IN_PANE, _ANYWHERE = "In this pane", "Anywhere"
 _REBINDING = "Dim keys do not apply now. To change a key, see [screen.keys] in the settings."
 
 
@@ -34,15 +36,18 @@ def help_page(screen: Screen[Any]) -> Page:
     applying = {active.binding.action for active in active_keys(screen)}
     groups: dict[str, dict[str, list[Binding]]] = {}
     for node, bindings in screen._modal_binding_chain:
-        group = "Anywhere" if node in (screen, screen.app) else "In this pane"
         for _, binding in bindings:
-            if binding.id == binding.action:
-                groups.setdefault(group, {}).setdefault(binding.action, []).append(binding)
+            if is_ours(binding):
+                group = groups.setdefault(_group(node, binding.action), {})
+                group.setdefault(binding.action, []).append(binding)
+    order = [vars(each).get("BINDING_GROUP_TITLE") for each in type(screen).__mro__]
+    titles = sorted(groups, key=[_IN_PANE, *order, _ANYWHERE].index)
 
     def lines(width: int) -> list[Line]:
         columns = 2 if width >= 90 else 1
         shown: list[Line] = []
-        for title, actions in groups.items():
+        for title in titles:
+            actions = groups[title]
             rows = [_row(keys, action in applying) for action, keys in actions.items()]
             height = -(-len(rows) // columns)
             pairs = zip_longest(rows[:height], rows[height:], fillvalue=line())
@@ -54,8 +59,18 @@ def help_page(screen: Screen[Any]) -> Page:
     return Page("Keys", lines)
 
 
+def _group(node: DOMNode, action: str) -> str:
+    """The title of the class that binds an action."""
+    if not isinstance(node, Screen):
+        return _ANYWHERE if node is node.app else _IN_PANE
+    for own in map(vars, type(node).__mro__):
+        if any(getattr(binding, "action", None) == action for binding in own.get("BINDINGS", ())):
+            return str(own.get("BINDING_GROUP_TITLE") or _IN_PANE)
+    return _IN_PANE
+
+
 def _row(bindings: list[Binding], applies: bool) -> Line:
-    names = [key_name(each.key) for each in bindings]
+    names = list(dict.fromkeys(key_name(each.key) for each in bindings))
     keys = " ".join(names[:2] if len(" ".join(names[:2])) < 10 else names[:1])
     does = bindings[0].tooltip
     return line((f"{keys:<10}", HEADING if applies else MUTED), does if applies else (does, MUTED))

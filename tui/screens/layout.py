@@ -5,29 +5,24 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Container, Vertical
+from textual.geometry import Region
 from textual.screen import Screen
 from textual.timer import Timer
 from textual.widget import Widget
 
 from handrail.core.journal.records import Card
 from handrail.tui.base import attempt
-from handrail.tui.keys import key, key_for
-from handrail.tui.line import Line, line, paragraphs, rule
+from handrail.tui.keys import key
+from handrail.tui.screens.placement import Pane, Wishes, place
 from handrail.tui.session import Session
-from handrail.tui.theme import HEADING, MUTED, STRONG
 from handrail.tui.widgets.approvals import Approvals
-from handrail.tui.widgets.board import AIRY, Board
+from handrail.tui.widgets.board import Board
 from handrail.tui.widgets.detail import TABS, Detail, tabs_of
 from handrail.tui.widgets.footer import KeyBar
 from handrail.tui.widgets.header import Header
-from handrail.tui.widgets.lines import Note
 from handrail.tui.widgets.panes import FactsPane
+from handrail.tui.widgets.welcome import Welcome
 
-# From these widths on, the approvals go beside the card, and the card's facts under them.
-SIDE_BY_SIDE, WITH_FACTS = 110, 150
-LEAST_ROWS = 6  # of a pane that is worth showing
-BOARD_HEIGHTS = {48: 22, 42: 18, 35: 15, 30: 11, 22: 8, 0: 4}  # at most, by the terminal's height
 # The card's panes wait this long for the selection to rest, so that a held key stays quick.
 REST_SECONDS = 0.05
 
@@ -36,14 +31,12 @@ _TAB_NAMES = {"card": "the card's details", "all": "every agent in one log"}
 
 
 class Layout(Screen[None], inherit_bindings=False):
-    DEFAULT_CSS = """
-    Layout #lower { height: 1fr; }
-    Layout #welcome { padding: 0 3; }
-    """
+    DEFAULT_CSS = "Layout > .pane { position: absolute; }"
 
+    BINDING_GROUP_TITLE = "Moving around"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("a", "approvals", "Go to the approvals", "approvals"),
-        key("y", "to_approve", "Go to the approvals, where it approves"),
+        key("y", "to_approve", "Go to the approval, to approve it"),
         key("enter", "open", "Go into the selected card", "open"),
         key("escape", "back", "Go back to the board", "board"),
         key("tab", "next_pane", "Go to the next pane"),
@@ -62,21 +55,21 @@ class Layout(Screen[None], inherit_bindings=False):
         super().__init__()
         self.session = session
         self.journal = session.journal
-        self.header = Header(session)
+        self.header = Header(session, self.place_panes)
         self.board = Board(self.journal, self._selection_moved)
         self.detail = Detail(self.journal, lambda: self.board.face)
         self.approvals = Approvals(self.journal, session.actor, self._approval_turned)
-        self._facts = FactsPane(self.journal, lambda: self.board.face, id="facts")
-        self._facts.can_focus = False
-        self._about = Vertical(
-            Note(lambda width: [rule(line(("Card", MUTED)), width)]), self._facts
-        )
-        self._side = Vertical(self.approvals, self._about)
-        self._lower = Container(self.detail, self._side, id="lower")
-        self._welcome = Note(self._first_steps, id="welcome")
+        self._facts = FactsPane(self.journal, lambda: self.board.face, beside=True)
+        self._welcome = Welcome(self.board.columns)
+        self._panes: dict[Pane, Widget] = {
+            "board": self.board,
+            "welcome": self._welcome,
+            "detail": self.detail,
+            "approvals": self.approvals,
+            "facts": self._facts,
+        }
+        self._placed: dict[Pane, Region] = {}
         self._zoomed = False
-        self._board_rows = 0
-        self._sized: dict[tuple[Widget, str], object] = {}
         self._resting: Timer | None = None
         self.board.columns.read(card)
         self.approvals.waiting = self.journal.open_approvals()
@@ -89,7 +82,9 @@ class Layout(Screen[None], inherit_bindings=False):
 
     def compose(self) -> ComposeResult:
         self.place_panes()
-        yield from (self.header, self.board, self._welcome, self._lower, KeyBar())
+        yield self.header
+        yield from (pane.add_class("pane", update=False) for pane in self._panes.values())
+        yield KeyBar()
 
     def on_mount(self) -> None:
         self.set_focus(self.board)
@@ -122,70 +117,38 @@ class Layout(Screen[None], inherit_bindings=False):
             self.board.sync(card)
         self._selection_moved()
 
-    def place_panes(self) -> None:
-        width, height = self.app.size
-        focus = self._focused_pane() if self.is_mounted else self.board
-        alone = focus if self._zoomed else None
-        narrow, empty = width < SIDE_BY_SIDE, self._is_empty()
-        answering = focus is self.approvals
-        asking = answering or bool(self.approvals.waiting)
-        about = width >= WITH_FACTS and self.card is not None and not alone
-        about &= self.detail.tab not in ("card", "diff", "rounds")
-
-        most = next(rows for least, rows in BOARD_HEIGHTS.items() if height >= least)
-        # The board grows as it fills but does not shrink, so that the log does not jump about.
-        board_rows = self._board_rows = min(most, max(self._board_rows, self.board.rows_for(most)))
-        lower_rows = height - board_rows - 2
-        side_cells = width if narrow or alone else max(46, min(72, width * 34 // 100))
-        needed = self.approvals.height_at(side_cells) if asking else 0
-        # Being answered, an approval takes all the room that it needs. Until then, a share.
-        crowding = answering and needed > lower_rows - LEAST_ROWS
-        asked_rows = needed if answering else min(needed, max(4, lower_rows // 3))
-        filled = alone is self.approvals or (narrow and crowding)
-
-        self.board.display = alone in (None, self.board)
-        self._welcome.display = empty and self.board.display
-        self._lower.display = alone is not self.board and not (empty and focus is self.board)
-        self.detail.display = not filled
-        self.approvals.display = asking
-        self._about.display = about = about and not crowding
-        self._side.display = (asking or about) and alone is not self.detail
-
-        self._size_pane(
-            self.board,
-            height=(3 if height >= AIRY else 1) if empty else "1fr" if alone else board_rows,
+    def place_panes(self, focus: Pane | None = None) -> None:
+        focus, (width, height) = focus or self._focused_pane(), self.app.size
+        asking = focus == "approvals" or self.approvals.waiting
+        wishes = Wishes(
+            focus,
+            self.board.wanted_rows(),
+            self.approvals.height_at if asking else None,
+            zoomed=self._zoomed,
+            empty=not any(self.board.columns.sizes.values()),
+            facts=self.card is not None and self.detail.tab not in ("card", "diff", "rounds"),
         )
-        self._size_pane(self._lower, layout="vertical" if narrow else "horizontal")
-        self._size_pane(
-            self._side, width=side_cells, height=asked_rows if narrow and not filled else "1fr"
-        )
-        self._size_pane(self.approvals, height=asked_rows + answering if about else "1fr")
-        self._size_pane(self.detail.tabs, height=3 if height >= AIRY else 2)
-        self._size_pane(self.detail, margin=(0, int(self._side.display and not narrow), 0, 0))
+        above = self.header.rows
+        regions = place(width, max(2, height - above - 1), wishes)
+        placed = {name: region.translate((0, above)) for name, region in regions.items()}
+        for name, pane in self._panes.items():
+            pane.display = name in placed
+            if (region := placed.get(name)) and region != self._placed.get(name):
+                pane.styles.offset = region.offset
+                pane.styles.width, pane.styles.height = region.size
+        self._placed = placed
 
-    def _size_pane(self, pane: Widget, **rules: object) -> None:
-        """Set only what differs, because each change lays the whole screen out again."""
-        for name, value in rules.items():
-            if self._sized.get((pane, name)) != value:
-                self._sized[pane, name] = value
-                setattr(pane.styles, name, value)
-
-    def _is_empty(self) -> bool:
-        return not any(self.board.columns.sizes.values())
-
-    def _focused_pane(self) -> Widget:
+    def _focused_pane(self) -> Pane:
         if self.focused is self.approvals:
-            return self.approvals
-        return self.board if self.focused in (None, self.board) else self.detail
+            return "approvals"
+        return "board" if self.focused in (None, self.board) else "detail"
 
-    def _go_to(self, pane: Widget) -> None:
-        for each in (*pane.ancestors_with_self[:-2],):
-            each.display = True
-        if pane is self.detail:
+    def _go_to(self, pane: Pane) -> None:
+        self.place_panes(pane)
+        if pane == "detail":
             self.detail.enter()
         else:
-            self.set_focus(pane, scroll_visible=False)
-        self.place_panes()
+            self.set_focus(self._panes[pane], scroll_visible=False)
 
     def _selection_moved(self) -> None:
         self.refresh_bindings()
@@ -194,35 +157,22 @@ class Layout(Screen[None], inherit_bindings=False):
         self._resting = self.set_timer(REST_SECONDS, lambda: attempt(self, self._show_card))
 
     async def _show_card(self) -> None:
+        if not self.app.is_running:
+            return
         await self.detail.sync()
         self.place_panes()
-        if self.card and self._about.display:
+        if self.card and self._facts.display:
             self._facts.show(self.card)
 
     def _approval_turned(self) -> None:
         if asked := self.approvals.current:
             self.select(asked.card)
-        else:
-            self._go_to(self.board)
 
-    def _first_steps(self, width: int) -> list[Line]:
-        if self.board.columns.wanted:
-            return [
-                [],
-                *paragraphs(
-                    f"No card matches. {key_for(self, 'back')} clears the filter.", width, MUTED
-                ),
-            ]
-        steps = {
-            "new": "Say what you want done. Agents do it, and handrail checks their work.",
-            "hands": "Look at the Hands, agents that run on a schedule.",
-            "help": "List every key.",
-        }
-        lines = [[], line(("Nothing is on the board yet.", STRONG)), []]
-        for action, does in steps.items():
-            lines += paragraphs(does, width, None, (f"{key_for(self, action):<3}", HEADING))
-        demo = "To watch a whole build with no key or model, run: handrail demo"
-        return [*lines, [], *paragraphs(demo, width, MUTED)]
+    def yield_to_board(self, pressed: str) -> None:
+        """The approvals keep the focus for the next one, but not against a key of the board's."""
+        idle = self.focused is self.approvals and not self.approvals.waiting
+        if idle and (pressed == "enter" or pressed in self.board._bindings.key_to_bindings):
+            self._go_to("board")
 
     def on_resize(self) -> None:
         self.place_panes()
@@ -232,7 +182,7 @@ class Layout(Screen[None], inherit_bindings=False):
         self.place_panes()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        on_board = self._focused_pane() is self.board
+        on_board = self._focused_pane() == "board"
         match action:
             case "open":
                 return on_board and self.card is not None
@@ -253,7 +203,7 @@ class Layout(Screen[None], inherit_bindings=False):
                 next((each for each in waiting if each.card == selected), waiting[0])
             )
             self._approval_turned()
-        self._go_to(self.approvals)
+        self._go_to("approvals")
 
     def action_to_approve(self) -> None:
         """A stray key must not approve what nobody has read."""
@@ -261,7 +211,7 @@ class Layout(Screen[None], inherit_bindings=False):
 
     async def action_open(self) -> None:
         await self._show_card()
-        self._go_to(self.detail)
+        self._go_to("detail")
 
     def action_back(self) -> None:
         if self._zoomed:
@@ -269,7 +219,7 @@ class Layout(Screen[None], inherit_bindings=False):
         elif self.focused is self.board:
             self._filter("")
         else:
-            self._go_to(self.board)
+            self._go_to("board")
 
     def action_next_pane(self) -> None:
         self._cycle(1)
@@ -278,8 +228,9 @@ class Layout(Screen[None], inherit_bindings=False):
         self._cycle(-1)
 
     def _cycle(self, step: int) -> None:
-        panes: list[Widget] = [self.board, self.detail]
-        panes += [self.approvals] * (bool(self.approvals.waiting) or self.approvals.has_focus)
+        panes: list[Pane] = ["board", "detail"]
+        if self.approvals.waiting or self.focused is self.approvals:
+            panes.append("approvals")
         self._go_to(panes[(panes.index(self._focused_pane()) + step) % len(panes)])
 
     def action_zoom(self) -> None:
@@ -299,15 +250,15 @@ class Layout(Screen[None], inherit_bindings=False):
         self.board.columns.wanted = self.header.filter = wanted
         self.board.sync()
         self.header.redraw()
-        self._welcome.reload()
+        self._welcome.redraw()
         self.place_panes()
         self._selection_moved()
 
     async def show_tab(self, tab: str) -> None:
         await self.detail.turn_to(tab)
         await self._show_card()
-        if self._zoomed or not (self.detail.display and self._lower.display):
-            self._go_to(self.detail)
+        if not self.detail.display:
+            self._go_to("detail")
         self.refresh_bindings()
 
     async def _turn_tab(self, step: int) -> None:

@@ -19,6 +19,7 @@ from handrail.tui.theme import ACCENT, CODE, FAINT, HEADING, MUTED, STRONG, WARN
 from handrail.tui.widgets.lines import Lines
 
 PREVIEW_LIMIT = 200_000
+TITLE_CELLS = 24  # with less room beside what it wants, a title gets its own line
 # An approval that takes the place of the one being read cannot be answered for this long.
 SETTLE_SECONDS = 0.7
 
@@ -96,10 +97,13 @@ class Approvals(Lines):
 
     def lines(self, width: int) -> list[Line]:
         if self.current is None:
-            return paragraphs("Nothing waits for you.", width, MUTED)
+            return paragraphs(
+                f"Nothing waits for you. {key_for(self, 'back')} leaves.", width, MUTED
+            )
         question, card = self.current.question, self._journal.card(self.current.card)
         wants = _WANTS.get(question.kind, "asks for {action}").format(action=question.action)
-        title = cut(line((card.title, STRONG)), max(12, width - len(wants) - 1))
+        room = width - len(wants) - 1
+        title = cut(line((card.title, STRONG)), room if room >= TITLE_CELLS else width)
         return [*wrap(line(title, " ", wants), width), *_asked(question, width)]
 
     def draw(self, width: int, height: int) -> list[Line]:
@@ -169,7 +173,7 @@ class Approvals(Lines):
 
             def approve(text: str) -> None:
                 commands.checked_text(text, "text")
-                unchanged = text == asked.question.editable
+                unchanged = text == shown
                 self._answer(commands.approve, asked, edited=None if unchanged else text)
 
             await self._type("Edit, then approve", approve, shown, "What you send is what runs.")
@@ -236,7 +240,7 @@ class Approvals(Lines):
 
 
 def _asked(question: Question, width: int) -> list[Line]:
-    from handrail.tui.markup import code_lines, markdown
+    from handrail.tui.markup import code_lines, hunks, markdown
 
     described = _exactly(question.description)
     if question.kind in ("tool", "network"):
@@ -249,6 +253,8 @@ def _asked(question: Question, width: int) -> list[Line]:
     # What leaves the machine is shown as it is written, because rendering would hide links.
     if question.syntax == "markdown" and question.kind == "stop":
         return [*lines, [], *markdown(preview, width)]
+    if question.syntax == "diff":
+        return [*lines, *code_lines(hunks(preview), "diff", width)]
     return [*lines, [], *code_lines(preview, question.syntax, width)]
 
 

@@ -7,11 +7,15 @@ from typing import ClassVar
 
 from textual import events
 from textual.binding import BindingType
+from textual.geometry import Size
 
 from handrail.core.evidence import current_round
+from handrail.core.journal.events import Kind
 from handrail.core.journal.overview import Column
 from handrail.core.journal.reader import Reader
+from handrail.core.journal.records import Status
 from handrail.core.settings.schema import Settings
+from handrail.tui import words
 from handrail.tui.keys import key
 from handrail.tui.line import Line, cells, fit, line
 from handrail.tui.theme import ACCENT, FAINT, HEADING, MUTED, STRONG, WARN
@@ -21,6 +25,7 @@ from handrail.tui.widgets.lines import Canvas
 
 ROOMY = 26  # cells; below this, empty columns give theirs to the others
 AIRY, TALL = 30, 42  # lines of the terminal, from which headings and then titles get more
+MOST_ROWS = {48: 22, 42: 18, 35: 15, 30: 11, 22: 8, 0: 4}  # by the lines of the terminal
 
 Sketch = tuple[object, list[Line]]  # what a card was drawn from, and its lines
 
@@ -43,6 +48,7 @@ class Board(Canvas, can_focus=True):
         self._journal = journal
         self._selected = selected
         self._tops = dict.fromkeys(COLUMNS, 0)
+        self._fullest: dict[Size, int] = {}
         self._faces: dict[str, Face] = {}
         self._sketches: dict[str, Sketch] = {}
 
@@ -84,16 +90,30 @@ class Board(Canvas, can_focus=True):
     def _read(self, name: str, known: Face | None) -> Face:
         card = self._journal.card(name)
         approval = next(iter(self._journal.open_approvals(name)), None) if card.hold else None
+        doing = self._latest_call(name) if card.status is Status.RUNNING else ""
         if known and (known.card, known.approval) == (card, approval):
-            return known
+            return replace(known, doing=doing)
         rounds = self._journal.rounds(name)
         current = current_round(self._journal, name) if rounds else None
-        return Face(card, rounds, current, known.diagnostics if known else (), approval)
+        return Face(card, rounds, current, known.diagnostics if known else (), approval, doing)
 
-    def rows_for(self, most: int) -> int:
-        """The height that shows the fullest column, up to `most`."""
-        fullest = max(self.columns.sizes.values())
-        return min(most, self._head_height + max(1, fullest) * (self._card_height + 1))
+    def _latest_call(self, card: str) -> str:
+        last = self._journal.events(card, kinds=[Kind.REPLY], last=1)
+        calls = [call for reply in last for call in reply.data.get("calls") or ()]
+        return (
+            words.call(calls[0]["name"], calls[0].get("arguments")).replace("  ", " ")
+            if calls
+            else ""
+        )
+
+    def wanted_rows(self) -> int:
+        """Enough for the fullest column. It does not shrink, so that the log does not jump."""
+        terminal, fullest = self.app.size, max(self.columns.sizes.values())
+        if not fullest:
+            return self._head_height
+        self._fullest = {terminal: max(fullest, self._fullest.get(terminal, 0))}
+        most = next(rows for least, rows in MOST_ROWS.items() if terminal.height >= least)
+        return min(most, self._head_height + self._fullest[terminal] * (self._card_height + 1))
 
     @property
     def _card_height(self) -> int:
@@ -128,7 +148,8 @@ class Board(Canvas, can_focus=True):
             share = ROOMY + 6
             spare = (room - share * (len(COLUMNS) - len(empty)) - sum(empty.values())) // len(empty)
             empty = {each: width + spare for each, width in empty.items()}
-        return [empty.get(each, share) for each in COLUMNS]
+        widths = [empty.get(each, share) for each in COLUMNS]
+        return [width + (place < room - sum(widths)) for place, width in enumerate(widths)]
 
     def draw(self, width: int, height: int) -> list[Line]:
         rows = [line(" ") for _ in range(height)]

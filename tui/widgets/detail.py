@@ -9,11 +9,12 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widget import Widget
 
-from handrail.core.journal.records import Card, Status, Usage
+from handrail.core.journal.records import Card, Usage
 from handrail.core.journal.transaction import Journal
 from handrail.tui import words
 from handrail.tui.line import Line, cells, cut, dotted, join, line, rule, spread
-from handrail.tui.theme import ACCENT, FAINT, GOOD, HEADING, MUTED, STRONG
+from handrail.tui.theme import ACCENT, FAINT, GOOD, HEADING, MUTED, STRONG, WARN
+from handrail.tui.widgets.board import AIRY
 from handrail.tui.widgets.face import Face, evidence, standing, warning
 from handrail.tui.widgets.lines import Canvas
 from handrail.tui.widgets.log.view import LogView
@@ -57,6 +58,7 @@ class Detail(Vertical):
         return self._wanted if self._wanted in tabs else tabs[0]
 
     def compose(self) -> ComposeResult:
+        self.on_resize()
         yield self.tabs
         yield self.log_view
 
@@ -104,8 +106,11 @@ class Detail(Vertical):
 
             return RoundsPane(self._journal)
         if tab == "card":
-            return FactsPane(self._journal, self._face, id="card")
+            return FactsPane(self._journal, self._face)
         return DocumentPane(self._journal, tab)
+
+    def on_resize(self) -> None:
+        self.tabs.styles.height = 3 if self.app.size.height >= AIRY else 2
 
     def on_descendant_focus(self) -> None:
         self.tabs.redraw()
@@ -166,13 +171,14 @@ def _progress(face: Face) -> Line:
         if face.diagnostics
         else evidence(card, face.rounds, face.round)
     )
-    if card.status is not Status.RUNNING or phase not in phases:
+    if card.run is None or phase not in phases:
         return dotted(standing(card, face.approval), after)
     now = phases.index(phase)
+    mark = (" ◆", WARN) if face.approval else (" ●", ACCENT)
     steps = [
         line((name, MUTED), (" ✓", GOOD))
         if at < now
-        else line((name, STRONG), (" ●", ACCENT))
+        else line((name, STRONG), mark)
         if at == now
         else line((name, MUTED))
         for at, name in enumerate(phases)

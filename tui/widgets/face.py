@@ -10,7 +10,7 @@ from handrail.core.diagnostics.diagnostic import Diagnostic
 from handrail.core.journal.records import ENDED, Approval, Card, Hold, Round, Status
 from handrail.core.text import headline
 from handrail.tui import words
-from handrail.tui.line import Line, cut, fit, join, line, under, wrap
+from handrail.tui.line import Line, cells, cut, fit, join, line, text_of, under, wrap
 from handrail.tui.theme import (
     ACCENT,
     BAD,
@@ -37,15 +37,24 @@ class Face:
     round: Round | None = None  # the one whose work is in the card's tree
     diagnostics: Sequence[Diagnostic] = ()
     approval: Approval | None = None
+    doing: str = ""  # the latest call of a running card
 
     def lines(self, width: int, height: int, *, selected: bool, focused: bool) -> list[Line]:
         facts = [each for each in (standing(self.card, self.approval), self._second()) if each]
+        if self.doing and len(facts) < (
+            3 if height > 3 and cells(line(self.card.title)) < width - 1 else 2
+        ):
+            facts.append(line((self.doing, MUTED)))
         gap = " " * (width >= CRAMPED)
         room, title_lines = width - 1 - len(gap), height - len(facts)
         ink = STRONG if selected else MUTED if self.card.status is Status.DONE else PLAIN
-        title = wrap(line((self.card.title, ink)), room)
+        whole = line((self.card.title, ink))
+        title = wrap(whole, room)
         if len(title) > title_lines:
-            title[title_lines - 1 :] = [join(" ", title[title_lines - 1 :])]
+            rest = text_of(whole)
+            for each in title[: title_lines - 1]:
+                rest = rest.removeprefix(text_of(each)).lstrip()
+            title[title_lines - 1 :] = [line((rest, ink))]
         lines = [cut(each, room) for each in (*title, *facts)]
         if not selected:
             return [line((f"│{gap}", self._ink()), each) for each in lines]

@@ -4,7 +4,7 @@ from textual import events
 from textual.binding import ActiveBinding
 from textual.screen import Screen
 
-from handrail.tui.keys import key_name
+from handrail.tui.keys import is_ours, key_name
 from handrail.tui.line import Line, cells, line
 from handrail.tui.theme import HEADING, MUTED
 from handrail.tui.widgets.lines import Canvas
@@ -17,7 +17,7 @@ def active_keys(screen: Screen[object]) -> list[ActiveBinding]:
     """Our bindings that apply now, each under its first key, the focused widget's first."""
     found: dict[str, ActiveBinding] = {}
     for active in screen.active_bindings.values():
-        if active.enabled and active.binding.id == active.binding.action:
+        if active.enabled and is_ours(active.binding):
             found.setdefault(active.binding.action, active)
     return list(found.values())
 

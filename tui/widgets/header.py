@@ -1,6 +1,7 @@
 """The top of the screen: where we are, what runs, what it has cost, and what needs a look."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,16 +28,25 @@ class Banner:
     action: str
     does: str
 
+    @property
+    def rows(self) -> list[str]:
+        return self.text.partition("\n\n")[0].split("\n")[:2]
+
 
 class Header(Note):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, resized: Callable[[], None]) -> None:
         super().__init__(self._all_lines, id="header")
+        self._resized = resized
         self.running = self.waiting = 0
         self.filter = ""
         self._session = session
         self._banners: dict[str, Banner] = {}
         self._spent = ""
         self._position = -1
+
+    @property
+    def rows(self) -> int:
+        return 1 + sum(len(banner.rows) for banner in self._banners.values())
 
     def sync(self) -> None:
         journal = self._session.journal
@@ -57,6 +67,7 @@ class Header(Note):
             others = {key: each for key, each in self._banners.items() if key != name}
             self._banners = others | {name: banner} if banner else others
             self.reload()
+            self._resized()
             self.refresh_bindings()
 
     def banners(self, action: str) -> list[Banner]:
@@ -94,8 +105,7 @@ class Header(Note):
 
     def _banner(self, banner: Banner, width: int) -> list[Line]:
         hint = line("  ", (key_for(self, banner.action), HEADING), (f" {banner.does}", MUTED))
-        rows = banner.text.partition("\n\n")[0].split("\n")[:2]
-        first, *others = (line(" ", (headline(row, 400), banner.ink)) for row in rows)
+        first, *others = (line(" ", (headline(row, 400), banner.ink)) for row in banner.rows)
         return [cut(first, width - cells(hint) - 1) + hint, *(cut(row, width) for row in others)]
 
 

@@ -8,10 +8,11 @@ from textual.binding import BindingType
 from handrail.core.journal.events import PERSON
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card, Document, Usage
+from handrail.core.settings.schema import ROLES
 from handrail.core.text import clip
 from handrail.tui import words
 from handrail.tui.keys import key, key_for
-from handrail.tui.line import Line, cut, dotted, fit, line, paragraphs, wrap
+from handrail.tui.line import Line, cut, dotted, fit, line, paragraphs, rule, wrap
 from handrail.tui.markup import markdown
 from handrail.tui.theme import HEADING, MUTED, STRONG
 from handrail.tui.widgets.face import Face, standing, warning
@@ -57,8 +58,13 @@ class DocumentPane(Lines):
 
 
 class FactsPane(Lines):
-    def __init__(self, journal: Reader, face: Callable[[], Face | None], *, id: str) -> None:
-        super().__init__(id=id)
+    def __init__(
+        self, journal: Reader, face: Callable[[], Face | None], *, beside: bool = False
+    ) -> None:
+        """`beside` the log, it has a title of its own and leaves out the long details."""
+        super().__init__()
+        self.can_focus = not beside
+        self._beside = beside
         self._journal = journal
         self._face = face
         self._shown: tuple[Face | None, Usage] | None = None
@@ -76,9 +82,7 @@ class FactsPane(Lines):
         card = face.card
         flags = self._journal.events(card.id, kinds=["flag"], last=1) if card.needs_human else []
         state = [
-            *wrap(
-                dotted(standing(card, face.approval), (card.kind, MUTED), (card.id, MUTED)), width
-            ),
+            *wrap(dotted(standing(card, face.approval), (f"{card.kind} {card.id}", MUTED)), width),
             *(each for flag in flags for each in paragraphs(flag.data["text"], width)),
         ]
         sections = {
@@ -87,12 +91,17 @@ class FactsPane(Lines):
             "Result": markdown(clip(card.summary, 8_000), width),
             "Spent": list(self._spent(card, width)),
             "Asked for": paragraphs(clip(card.body, 8_000), width),
-            "Details": list(self._details(card, width)),
+            "Details": [] if self._beside else list(self._details(card, width)),
         }
         lines: list[Line] = []
         for title, body in sections.items():
             lines += [[], line((title, STRONG)), *body] if title and body else body
         return lines
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        if not self._beside:
+            return super().draw(width, height)
+        return [rule(line(("Card", MUTED)), width), *super().draw(width, height - 1)]
 
     def _diagnostics(self, face: Face, width: int) -> Iterator[Line]:
         for diagnostic in face.diagnostics:
@@ -111,7 +120,9 @@ class FactsPane(Lines):
                 MUTED,
             )
         )
-        rows = [(str(number or ""), role, spent) for (number, role), spent in by_round.items()]
+        order = {role: place for place, role in enumerate(ROLES)}
+        turns = sorted(by_round, key=lambda turn: (turn[0], order.get(turn[1], len(order))))
+        rows = [(str(number or ""), role, by_round[number, role]) for number, role in turns]
         for number, role, spent in [*rows, ("", "total", self._journal.usage(card.id))]:
             tokens = map(
                 words.tokens, (spent.input_tokens, spent.cached_tokens, spent.output_tokens)

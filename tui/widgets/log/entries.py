@@ -13,7 +13,7 @@ from handrail.core.journal.records import Event, Json
 from handrail.core.text import clip, count, headline
 from handrail.tui import words
 from handrail.tui.line import Line, cells, cut, line, paragraphs, rule
-from handrail.tui.markup import code_lines, diff_lines, markdown
+from handrail.tui.markup import code_lines, diff_lines, hunks, markdown
 from handrail.tui.theme import BAD, FAINT, GOOD, HEADING, MUTED, PLAIN, TONES, WARN
 
 SHOWN_CHARACTERS = 100_000  # of one unfolded entry; copying it gives the whole
@@ -48,6 +48,7 @@ class Entry:
 
     def __post_init__(self) -> None:
         self.speaker = Speaker(self.event.card or "", self.event.agent or "")
+        self._counting = time.time() < (self.event.data.get("until") or 0)
         self.place = (self.event.id, self.part)
         self.clock = time.strftime("%H:%M", time.localtime(self.event.at))
 
@@ -58,13 +59,15 @@ class Entry:
         return self._drawn[1]
 
     def holds(self, text: str) -> bool:
-        return text.lower() in self.text.lower()
+        # A prompt only repeats the documents, and would match nearly everything.
+        return self.event.kind != Kind.PROMPT and text.lower() in self.text.lower()
 
     def tick(self) -> bool:
         """Whether it shows a countdown, which is then drawn afresh."""
-        counting = time.time() < (self.event.data.get("until") or 0) + 2
-        self._drawn = None if counting else self._drawn
-        return counting
+        if not self._counting:
+            return False
+        self._counting, self._drawn = time.time() < self.event.data["until"], None
+        return True
 
 
 def entries_of(event: Event, reply: Event | None) -> list[Entry]:
@@ -108,6 +111,8 @@ def _reply(event: Event) -> list[Entry]:
         if unfolded or (rows <= LONG_LINES and len(text) <= LONG_CHARACTERS):
             return markdown(clip(text, SHOWN_CHARACTERS), width)
         start = text[: LONG_CHARACTERS // 3].split("\n")[: LONG_LINES // 3]
+        while len(start) > 1 and start[-1].lstrip()[:1] in ("", "#", "`"):
+            start.pop()
         more = count(rows - len(start), "more line") if rows > len(start) else "more"
         return [*markdown("\n".join(start), width), line((f"▸ {more}", MUTED))]
 
@@ -133,7 +138,7 @@ def _result(event: Event, call: Json) -> Entry:
         if not unfolded:
             return [head]
         if diff:
-            return [head, *diff_lines(clip(diff, SHOWN_CHARACTERS), width, _BAR)]
+            return [head, *diff_lines(clip(hunks(diff), SHOWN_CHARACTERS), width, _BAR)]
         language = values.get("path", "") if call["name"] == "read_file" else ""
         output = code_lines(clip(text, SHOWN_CHARACTERS), language, width, _BAR)
         return [head, *_arguments(values, width), *output]

@@ -1,9 +1,11 @@
 """The end of the log that is not stored yet: text as it streams, and tool calls in flight."""
 
+import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import cycle
 
 from handrail.core.journal.events import Kind
 from handrail.core.journal.overview import Log
@@ -11,13 +13,15 @@ from handrail.core.journal.records import Event, Hold, Json, Status
 from handrail.core.text import plain
 from handrail.tui import words
 from handrail.tui.line import Line, cut, line, wrap
-from handrail.tui.theme import ACCENT, CODE, FAINT, MUTED, STRONG, WARN
+from handrail.tui.theme import ACCENT, CODE, FAINT, MUTED, PLAIN, STRONG, WARN
 from handrail.tui.widgets.log.entries import Speaker, call_line
 
 KEPT_CHARACTERS = 20_000
 LINE_CHARACTERS = 2_000
 OUTPUT_LINES = 6
 SHARED_LINES = 3  # of each reply, where many agents share the view
+
+_EMPHASIS = re.compile(r"\*\*([^*]+)\*\*|`([^`]+)`")
 
 
 @dataclass
@@ -146,7 +150,10 @@ def _prose(text: str, width: int) -> list[Line]:
 def _row(row: str, width: int, fenced: bool) -> list[Line]:
     if fenced:
         return wrap(line((row, CODE)), width, ("│ ", FAINT), ("│ ", FAINT))
-    return wrap(line((row.lstrip("# "), STRONG) if row.startswith("#") else row), width)
+    if row.startswith("#"):
+        return wrap(line((row.lstrip("# "), STRONG)), width)
+    inks = cycle((PLAIN, STRONG, CODE))
+    return wrap(line(*((part or "", next(inks)) for part in _EMPHASIS.split(row))), width)
 
 
 _whole_row = lru_cache(2048)(_row)

@@ -12,7 +12,7 @@ from handrail.core.journal.overview import Log
 from handrail.core.journal.reader import Reader
 from handrail.tui.keys import key, key_for
 from handrail.tui.line import Line, dotted, line, marked, spread, text_of
-from handrail.tui.theme import ACCENT, MATCH, MUTED
+from handrail.tui.theme import ACCENT, HEADING, MATCH, MUTED
 from handrail.tui.widgets.lines import Lines
 from handrail.tui.widgets.log.entries import Entry
 from handrail.tui.widgets.log.sheet import Sheet
@@ -98,15 +98,24 @@ class LogView(Lines):
     def thumb(self, height: int) -> range:
         return range(0) if self.following else super().thumb(height)
 
+    @property
+    def page(self) -> int:
+        return max(
+            1, self.size.height - bool(self.searched or self.window.log.role or not self.following)
+        )
+
     def draw(self, width: int, height: int) -> list[Line]:
-        drawn = super().draw(width, height) or [line((" Nothing has happened yet.", MUTED))]
-        role, follow = self.window.log.role, f"{key_for(self, 'bottom', -1)} follows"
-        states = (role and f"only {role}", self.searched and f"/{self.searched}")
-        if state := dotted(
-            *((each, ACCENT) for each in (*states, "" if self.following else follow))
-        ):
-            drawn[0] = spread(drawn[0], line(state, "  "), width)
-        return drawn
+        drawn = super().draw(width, self.page) or [line((" Nothing has happened yet.", MUTED))]
+        role = self.window.log.role
+        state = dotted(
+            (role and f"only the {role}", ACCENT),
+            (self.searched and f"/{self.searched}", ACCENT),
+            []
+            if self.following
+            else line((key_for(self, "bottom", -1), HEADING), (" follows the end", MUTED)),
+        )
+        drawn += [[] for _ in range(self.page - len(drawn))]
+        return [*drawn, spread([], line(state, " "), width)] if state else drawn
 
     def row(self, index: int) -> Line:
         return self._sheet.margin(index, self.top) + marked(self.rows[index], self.searched, MATCH)
@@ -190,9 +199,14 @@ class LogView(Lines):
         wanted = self.searched.lower()
         matches = (n for n in rows if wanted in text_of(self.rows[n]).lower())
         self.cursor = next(matches, rows[0])
-        self.top = min(self.cursor, max(self.top, rows[-1] - self.page + 1))
+        self.top = self.cursor if self.searched else self.top
         for direction in (-1, 1):
             self._make_room(direction)
+        end = self._sheet.rows_of(entry)[-1]
+        above = (
+            self.cursor - self.page // 3 if self.searched else max(self.top, end - self.page + 1)
+        )
+        self.top = min(self.cursor, above)
         self.redraw()
 
     async def action_search(self) -> None:

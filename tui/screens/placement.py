@@ -1,0 +1,72 @@
+"""Where the main screen's panes go, for a terminal's size and what the person is doing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from textual.geometry import Region
+
+Pane = Literal["board", "detail", "approvals", "facts", "welcome"]
+
+# From these widths on, the approvals go beside the card, and the card's facts under them.
+SIDE_BY_SIDE, WITH_FACTS = 110, 150
+LEAST_ROWS = 6  # of a pane that is worth showing
+
+
+@dataclass(frozen=True)
+class Wishes:
+    focus: Pane
+    board_rows: int
+    # The rows that the approval takes at a width, if there is one to show.
+    approval_rows: Callable[[int], int] | None = None
+    zoomed: bool = False
+    empty: bool = False
+    facts: bool = True
+
+
+def place(width: int, height: int, wishes: Wishes) -> dict[Pane, Region]:
+    """The panes that show, each with its part of the room between header and footer."""
+    whole = Region(0, 0, width, height)
+    if wishes.zoomed or height < wishes.board_rows + 3:
+        return {wishes.focus: whole}
+    top, lower = whole.split_horizontal(wishes.board_rows)
+    if wishes.empty and wishes.focus == "board":
+        return {"board": top, "welcome": lower}
+    below = _stacked if width < SIDE_BY_SIDE else _beside
+    return {"board": top} | below(lower, wishes)
+
+
+def _stacked(room: Region, wishes: Wishes) -> dict[Pane, Region]:
+    rows = _approval_rows(room, wishes)
+    if rows in (0, room.height):
+        return {"approvals" if rows else "detail": room}
+    detail, approvals = room.split_horizontal(-rows)
+    return {"detail": detail, "approvals": approvals}
+
+
+def _beside(room: Region, wishes: Wishes) -> dict[Pane, Region]:
+    facts = wishes.facts and room.width >= WITH_FACTS
+    if not (facts or wishes.approval_rows):
+        return {"detail": room}
+    left, side = room.split_vertical(-max(46, min(72, room.width * 34 // 100)))
+    panes: dict[Pane, Region] = {"detail": left.shrink((0, 1, 0, 0))}
+    rows = _approval_rows(side, wishes)
+    if not facts or rows == side.height:
+        return panes | {"approvals": side}
+    if not rows:
+        return panes | {"facts": side}
+    approvals, rest = side.split_horizontal(rows)
+    return panes | {
+        "approvals": approvals,
+        "facts": rest.shrink((int(wishes.focus == "approvals"), 0, 0, 0)),
+    }
+
+
+def _approval_rows(room: Region, wishes: Wishes) -> int:
+    """While it is being answered, an approval takes all that it needs. Until then, a share."""
+    if wishes.approval_rows is None:
+        return 0
+    needed = wishes.approval_rows(room.width)
+    if wishes.focus != "approvals":
+        return min(needed, max(4, room.height // 3), room.height)
+    return room.height if needed > room.height - LEAST_ROWS else needed
