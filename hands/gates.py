@@ -39,13 +39,12 @@ async def hold_delivery(job: Job, hand: Hand, output: str) -> str:
             approval = await job.ask(f"gate/{gate.name}/{attempt}", question)
             if not approval.approved:
                 raise Rejected(approval)
-            if approval.edited is None:
-                break
+            output = output if approval.edited is None else approval.edited
             try:
-                output = read_output(approval.edited, hand.output.format)
+                output = read_output(output, hand.output.format)
                 break
             except HandrailError as error:
-                output, attempt = approval.edited, attempt + 1
+                attempt += 1
                 said = f"{asked.description} Your edit cannot be sent: {error}."
                 question = replace(question, description=said, auto_approve_after=None)
     return output

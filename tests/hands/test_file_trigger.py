@@ -1,0 +1,37 @@
+import pytest
+
+from handrail.core.errors import HandrailError
+from handrail.hands import file_trigger
+from handrail.hands.file_trigger import survey
+from tests.support.git import write
+
+FILES = [
+    *("a.py", "b.txt", ".env", "src/c.py", "src/.c.py.swp", "src/c.py~", "src/deep/d.py"),
+    *("node_modules/e.py", ".github/f.yml", "src/news_20260301_120000.md"),
+]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "matched", "watched"),
+    [
+        ("*.py", ["a.py"], ["."]),
+        ("**/*.py", ["a.py", "src/c.py", "src/deep/d.py"], [".", "src", "src/deep"]),
+        ("src", ["src/c.py", "src/deep/d.py"], ["src", "src/deep"]),
+        ("src/?.py", ["src/c.py"], ["src"]),
+        (".env", [".env"], ["."]),
+        (".github/*", [".github/f.yml"], [".github"]),
+        ("not/yet/*.py", [], ["."]),
+    ],
+)
+def test_a_pattern_matches_its_files_and_watches_few_folders(tmp_path, pattern, matched, watched):
+    write(tmp_path, dict.fromkeys(FILES, ""))
+    found = survey(tmp_path, [pattern], ["news"])
+    assert list(found.changed_at) == matched
+    assert found.folders == {tmp_path / name for name in watched}
+
+
+def test_a_pattern_that_covers_too_much_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(file_trigger, "ENTRY_LIMIT", 3)
+    write(tmp_path, dict.fromkeys(FILES, ""))
+    with pytest.raises(HandrailError, match="covers over 3 files"):
+        survey(tmp_path, ["**"], [])
