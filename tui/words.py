@@ -134,6 +134,8 @@ def event(happened: Event) -> Line | None:
             return Line(
                 f"got your edit of {edit}.md" if edit else "got your message", "accent", "▸"
             )
+        case Kind.NUDGE if data.get("reason") == "resumed":
+            return Line("goes on, and is told that its servers are gone", "quiet")
         case Kind.NUDGE:
             how = "sent back" if data.get("reason") == "review" else "nudged"
             return Line(f"{how}: {headline(text, 160)}", "warn", "!")

@@ -5,12 +5,11 @@ from dataclasses import asdict
 
 from handrail.core import commands
 from handrail.core.journal.records import Approval
-from handrail.core.text import visible
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import table
 from handrail.tui.cli.running import follow_card
 from handrail.tui.cli.shapes import approval_json, moment
-from handrail.tui.cli.standing import print_approval
+from handrail.tui.cli.standing import print_approval, rule_line
 from handrail.tui.cli.steering import hint_at_run
 
 _WHICH = "of the approval, or of a card that has just one open"
@@ -51,7 +50,7 @@ def approve(call: Invocation) -> int | None:
         scope=args.scope or "once",
         edited=args.edit,
     )
-    rule = f", and from now on: {visible(answered.question.rule or '')}" if args.scope else ""
+    rule = f", and from now on: {rule_line(answered.question.rule or '')}" if args.scope else ""
     return _report(call, answered, rule)
 
 
@@ -94,7 +93,7 @@ def declare_rules(parser: ArgumentParser) -> None:
 def rules(call: Invocation) -> None:
     saved = call.journal.rules()
     rows = [
-        (str(rule.id), rule.card or "always", rule.actor, rule.action, visible(rule.pattern))
+        (str(rule.id), rule.card or "always", rule.actor, rule.action, rule_line(rule.pattern))
         for rule in saved
     ]
     shapes = [asdict(rule) | {"at": moment(rule.at)} for rule in saved]

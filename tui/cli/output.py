@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from typing import Literal, TextIO
+from unicodedata import east_asian_width
 
 from handrail.core.redaction import redact
 from handrail.core.text import plain
@@ -26,6 +27,14 @@ class Output:
     @property
     def is_terminal(self) -> bool:
         return self._file is not None and self._file.isatty()
+
+    @property
+    def width(self) -> int:
+        """Of the terminal, or 0 where there is none."""
+        try:
+            return os.get_terminal_size(self._file.fileno()).columns if self._file else 0
+        except (OSError, ValueError):
+            return 0
 
     @property
     def _file(self) -> TextIO | None:
@@ -71,6 +80,12 @@ def discard(descriptor: int) -> None:
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, descriptor)
     os.close(nowhere)
+
+
+def cells(text: str) -> int:
+    """How many columns a text takes, near enough for breaking lines."""
+    wide = 0 if text.isascii() else sum(east_asian_width(letter) in "WF" for letter in text)
+    return len(text) + wide
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

@@ -1,6 +1,7 @@
 """The log as plain lines: what the board shows, for a pipe, a CI job or a scrollback."""
 
 import json
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,14 +9,14 @@ from dataclasses import dataclass, field
 from handrail.core.journal.events import Kind
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Approval, Chunk, Event, Json
-from handrail.core.text import headline
+from handrail.core.text import headline, plain
 from handrail.tui import words
-from handrail.tui.cli.output import Output
+from handrail.tui.cli.output import Output, cells
 from handrail.tui.words import Line
 
 PAGE = 500
 SLOW_CALL_SECONDS = 3.0
-_GUTTER = 11
+_MARGIN = 13
 
 Speaker = tuple[str | None, str | None]  # card and agent
 
@@ -47,7 +48,7 @@ class Printer:
         self._calls: dict[Speaker, list[Json]] = {}
         self._since: dict[Speaker, tuple[float, int]] = {}  # when which of its calls began
         self._speaker: Speaker = (self.card, None)
-        self._mid_line = False
+        self._column = 0
 
     def catch_up(self) -> None:
         while not self.out.gone:
@@ -73,9 +74,9 @@ class Printer:
         self._name_slow_calls()
 
     def end_line(self) -> None:
-        if self._mid_line:
+        if self._column:
             self.out.line()
-            self._mid_line = False
+            self._column = 0
 
     def _event(self, event: Event) -> None:
         speaker = (event.card, event.agent)
@@ -168,28 +169,42 @@ class Printer:
     def _text(self, speaker: Speaker, text: str, tone: str = "plain") -> None:
         *whole, rest = text.replace("\r\n", "\n").split("\n")
         for line in whole:
-            if line:
-                self._margin(speaker)
-            self.out.line(line, tone)
-            self._mid_line = False
-        if rest:
-            self._margin(speaker)
-            self.out.write(rest, tone)
+            self._words(speaker, line, tone)
+            self.out.line()
+            self._column = 0
+        self._words(speaker, rest, tone)
+
+    def _words(self, speaker: Speaker, text: str, tone: str) -> None:
+        """On a terminal, lines break between words so that the margin stays clear."""
+        if not text:
+            return
+        self._margin(speaker)
+        text, width, indent = plain(text), self.out.width, _MARGIN if speaker[1] else 2
+        pieces = []
+        for word in re.findall(r"\s*\S+|\s+", text) if width else [text]:
+            if width and self._column > indent and self._column + cells(word) >= width:
+                pieces.append("\n" + " " * indent)
+                word, self._column = word.lstrip(), indent
+            pieces.append(word)
+            self._column += cells(word)
+        self.out.write("".join(pieces), tone)
 
     def _margin(self, speaker: Speaker) -> None:
         """Begin a line, unless this speaker is in the middle of one. A turn names its role."""
         card, agent = speaker
         if speaker != self._speaker:
             self.end_line()
-        if self._mid_line:
+        if self._column:
             return
         if card and card != self._speaker[0]:
             found = self.journal.find_card(card)
             self.out.line(f"\n{card}  {found.title if found else ''}", "strong")
         if agent:
             name = words.role(agent) if speaker != self._speaker else ""
-            self.out.write(f"  {name} ".ljust(_GUTTER + 2), "accent")
-        self._speaker, self._mid_line = speaker, True
+            margin = f"  {name} ".ljust(_MARGIN)
+            self.out.write(margin, "accent")
+            self._column = len(margin)
+        self._speaker = speaker
 
 
 def _cut(line: str) -> str:

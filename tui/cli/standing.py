@@ -83,7 +83,10 @@ def _print_rounds(call: Invocation, rounds: list[Round], current: Round | None) 
 def print_approval(call: Invocation, approval: Approval) -> None:
     question, deadline = approval.question, approval.deadline
     timer = f"  approves itself in {words.countdown(deadline - time.time())}" if deadline else ""
-    call.say(f"! {approval.id}  {approval.card}  {question.action}{timer}", "warn")
+    action = (
+        f"{question.action}, with the network" if question.kind == "network" else question.action
+    )
+    call.say(f"! {approval.id}  {approval.card}  {action}{timer}", "warn")
     # Not stripped as output is: what is approved must be seen exactly.
     call.say(_indented(visible(question.description)))
     lines = visible(question.preview).splitlines()
@@ -95,7 +98,11 @@ def print_approval(call: Invocation, approval: Approval) -> None:
         more = call.command("approvals", "-v")
         call.say(f"    … {len(lines) - len(shown):,} more lines; {more} shows them", "quiet")
     if question.rule:
-        call.say(f"  --for-card or --always would allow: {visible(question.rule)}", "quiet")
+        call.say(f"  --for-card or --always would allow: {rule_line(question.rule)}", "quiet")
+
+
+def rule_line(pattern: str) -> str:
+    return visible(pattern).replace("\n", "  and  ")
 
 
 def how_to_answer(call: Invocation, approval: Approval) -> str:

@@ -47,6 +47,12 @@ def test_a_reply_shows_as_it_arrives_and_only_once(page):
     assert page.settle(Kind.REPLY, text="\nFirst I read.\n\nThen I write.\n") == " write.\n"
 
 
+def test_on_a_terminal_lines_break_between_words_and_keep_the_margin(page, monkeypatch):
+    monkeypatch.setattr(Output, "width", 26)
+    shown = page.stream("one two th") + page.settle(Kind.REPLY, text="one two three 计时器计 five")
+    assert [line[13:] for line in shown.splitlines()] == ["one two", "three", "计时器计", "five"]
+
+
 def test_a_reply_that_is_asked_for_again_starts_afresh(page):
     page.stream("The first try")
     assert page.settle(Kind.NOTICE, None, text="Again.", level="warning") == "\n! Again.\n"
