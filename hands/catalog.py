@@ -42,6 +42,7 @@ class Catalog:
     """Always as the files are now. A Hand is read again only when one of them has changed."""
 
     def __init__(self, workspace: Workspace) -> None:
+        self._root = workspace.root
         self._folders: dict[Origin, Path] = {
             "workspace": workspace.root / "hands",
             "user": config_home() / "hands",
@@ -77,14 +78,14 @@ class Catalog:
                 if manifest := find_manifest(folder):
                     version = stamp(manifest)
                     if manifest not in self._read or self._read[manifest][0] != version:
-                        self._read[manifest] = version, _entry(manifest, origin)
+                        self._read[manifest] = version, _entry(manifest, origin, self._root)
                     yield self._read[manifest][1]
 
 
-def _entry(manifest: Path, origin: Origin) -> Entry:
+def _entry(manifest: Path, origin: Origin, root: Path) -> Entry:
     from handrail.hands.manifest import read_hand  # Most launches have no Hand to read.
 
     try:
         return Entry(manifest, origin, read_hand(manifest))
     except HandrailError as error:
-        return Entry(manifest, origin, None, str(error))
+        return Entry(manifest, origin, None, str(error).removeprefix(f"{root}/"))

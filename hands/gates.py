@@ -69,7 +69,8 @@ def gated(tool: Tool, gates: Sequence[Gate]) -> Tool:
 
 
 def _question(gate: Gate, detail: str) -> Question:
-    description = f"{gate.description.rstrip('.')}. {detail}"
+    own = "" if gate.description == gate.action else f"{gate.description.rstrip('.')}. "
+    description = own + detail
     return Question("gate", gate.action, description, auto_approve_after=gate.auto_approve_after)
 
 

@@ -55,6 +55,8 @@ def overview(
     paused = on and choices.is_paused(journal, hand.name, settings.board.max_failures)
     if working := cards.unfinished(journal, hand.name):
         state, notes = _at_work(working[0])
+    elif entry.origin == "bundled" and hand.automatic and not on:
+        state, notes = State.OFF, ready.problems  # Nobody has asked for it, so nothing is amiss.
     elif ready.problems:
         state, notes = State.NOT_READY, ready.problems
     elif paused:

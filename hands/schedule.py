@@ -40,7 +40,14 @@ class Schedule:
         return self.cron or f"every {duration(self.interval)}"
 
     def __str__(self) -> str:
-        return f"{self.cron} {self.timezone}" if self.cron else self.rule
+        if not self.cron:
+            return self.rule
+        from cronsim import CronSim
+
+        said = CronSim(self.cron, datetime.min).explain()
+        return (
+            said[0].lower() + said[1:] + ("" if self.timezone == LOCAL else f" ({self.timezone})")
+        )
 
 
 @dataclass(frozen=True)

@@ -175,7 +175,7 @@ def _watched(hand: Hand) -> tuple[str, ...]:
 
 
 def _fell_due(hand: Hand, due: float, now: float) -> str:
-    text = f"Its schedule ({hand.schedule}) fell due."
+    text = f"Its schedule fell due: {hand.schedule}."
     if now - due < 60:
         return text
     since = time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(due))

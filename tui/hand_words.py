@@ -1,6 +1,7 @@
 """How the Hands screen and the command line word a Hand."""
 
 import time
+from pathlib import Path
 
 from handrail.core.text import headline
 from handrail.hands.choices import as_text
@@ -30,10 +31,11 @@ def record(found: Overview) -> str:
     return f"{found.tally.successes}/{found.tally.runs} ok" if found.tally.runs else ""
 
 
-def facts(found: Overview, now: float) -> list[tuple[str, str]]:
+def facts(found: Overview, root: Path, now: float) -> list[tuple[str, str]]:
     """A label and a line for each thing that there is to say."""
+    file = str(found.entry.manifest).removeprefix(f"{root}/")
     if (hand := found.hand) is None:
-        return [("file", str(found.entry.manifest))]
+        return [("file", file)]
     due = upcoming(found, now)
     rows = [
         ("starts", f"{hand.when}{due and f'; next {due}'}"),
@@ -44,7 +46,7 @@ def facts(found: Overview, now: float) -> list[tuple[str, str]]:
     for each in hand.settings:
         value = f"${each.variable}" if each.variable else headline(as_text(each.value), 200)
         rows.append(("setting", f"{each.key} = {value}"))
-    rows.append(("file", str(found.entry.manifest)))
+    rows.append(("file", file))
     labels = [label for label, _ in rows]
     return [("" if label in labels[:at] else label, text) for at, (label, text) in enumerate(rows)]
 

@@ -151,7 +151,9 @@ def _show(call: Invocation, name: str, text: str) -> None:
 
 
 def _describe(call: Invocation, found: Overview, text: str) -> None:
-    rows = [(f"  {label}", value) for label, value in facts(found, time.time())]
+    rows = [
+        (f"  {label}", value) for label, value in facts(found, call.workspace.root, time.time())
+    ]
     notes = [f"✗ {problem}" for problem in found.readiness.problems]
     notes += [f"! {warning}" for warning in found.readiness.warnings]
     call.give(hand_json(found), "\n".join([text, table(rows), *notes]))

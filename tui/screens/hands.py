@@ -32,7 +32,7 @@ from handrail.tui.outside import open_editor
 from handrail.tui.screens.dialogs import Choice, Option, Page, confirm
 from handrail.tui.screens.form import Field, Form
 from handrail.tui.screens.hands_form import settings_form
-from handrail.tui.screens.hands_panes import About, HandList, History, run_page
+from handrail.tui.screens.hands_panes import About, HandList, History, RunView, run_lines
 from handrail.tui.session import Session
 from handrail.tui.theme import HEADING, MUTED, STRONG, WARN
 from handrail.tui.widgets.footer import KeyBar
@@ -76,7 +76,8 @@ class HandsScreen(Screen[str | None], inherit_bindings=False):
         self._listed_for: object = None
         self._list = HandList(self._show_chosen)
         self._about = About(session.journal)
-        self._history = History(session.journal)
+        self._history = History(session.journal, lambda: self._view.show(self._run))
+        self._view = RunView(session.journal)
 
     def compose(self) -> ComposeResult:
         yield Note(self._title)
@@ -89,6 +90,9 @@ class HandsScreen(Screen[str | None], inherit_bindings=False):
             with Vertical(id="runs"):
                 yield Note(lambda width: [rule(line(("Runs", STRONG)), width)])
                 yield self._history
+                with Vertical(id="output"):
+                    yield Note(lambda width: [rule(line(("Output", STRONG)), width)])
+                    yield self._view
         yield KeyBar()
 
     def on_mount(self) -> None:
@@ -179,7 +183,7 @@ class HandsScreen(Screen[str | None], inherit_bindings=False):
     async def action_read_run(self) -> None:
         if card := self._run:
             title = f"{card.title}, {clock(card.created_at, time.time())}"
-            await self.app.push_screen(Page(title, run_page(self._session.journal, card)))
+            await self.app.push_screen(Page(title, partial(run_lines, self._session.journal, card)))
 
     def action_show_run(self) -> None:
         self.dismiss(self._run.id if self._run else None)
@@ -206,9 +210,7 @@ class HandsScreen(Screen[str | None], inherit_bindings=False):
 
     @property
     def _run(self) -> Card | None:
-        """The one under the cursor, or from the other panes the latest."""
-        at = self._history.cursor if self._history.has_focus else 0
-        return next(iter(self._history.cards[at:]), None)
+        return next(iter(self._history.cards[self._history.cursor :]), None)
 
     def _choose(self, name: str) -> None:
         names = [each.entry.name for each in self._list.hands]
@@ -225,6 +227,7 @@ class HandsScreen(Screen[str | None], inherit_bindings=False):
             about.refresh(layout=True)
             self.refresh_bindings()
         history.cards = cards.history(self._session.journal, found.entry.name, HISTORY)
+        self._view.show(self._run)
         for pane in (about, history, *self.query(Note)):
             pane.reload()
 

@@ -44,7 +44,7 @@ class HandList(Lines):
         return [self._row(width, _cells(each, now)) for each in self.hands]
 
     def heading(self, width: int) -> list[Line]:
-        titles = [(title, MUTED) for title in ("HAND", *_COLUMNS, "STARTS")]
+        titles = [(title, MUTED) for title in ("HAND", *_COLUMNS, "DOES")]
         return [line(" ", self._row(width - 2, titles))]
 
     def shows_cursor(self) -> bool:
@@ -71,12 +71,13 @@ class About(Lines):
         if (found := self.found) is None:
             return []
         lines: list[Line] = []
+        root = self._journal.workspace.root
         mark, ink = _STATES[found.state or State.IDLE]
         for note in found.notes:
             lines += paragraphs(note, width, ink, (f"{mark} ", ink))[:6]
         if found.hand and found.hand.description:
             lines += paragraphs(found.hand.description, width)
-        for label, text in [*self._metrics(found), *facts(found, time.time())]:
+        for label, text in [*self._metrics(found), *facts(found, root, time.time())]:
             lines += paragraphs(text, width, None, (label.ljust(_LABEL), MUTED))
         for warning in found.readiness.warnings:
             lines += paragraphs(warning, width, MUTED, ("note".ljust(_LABEL), WARN))
@@ -93,9 +94,10 @@ class About(Lines):
 class History(Lines):
     has_cursor = True
 
-    def __init__(self, journal: Reader) -> None:
+    def __init__(self, journal: Reader, chosen: Callable[[], None]) -> None:
         super().__init__()
         self.cards: Sequence[Card] = ()
+        self._chosen = chosen
         self._journal = journal
 
     def lines(self, width: int) -> list[Line]:
@@ -105,6 +107,9 @@ class History(Lines):
 
     def shows_cursor(self) -> bool:
         return self.has_focus and bool(self.cards)
+
+    def cursor_moved(self) -> None:
+        self._chosen()
 
     def _row(self, card: Card, width: int, now: float) -> Line:
         files = len(self._journal.state(card.id, runs.RESULT, {}).get("files", ()))
@@ -116,32 +121,41 @@ class History(Lines):
         return spread(left, dotted((made, MUTED), (_cost(self._journal, card), MUTED)), width)
 
 
-def run_page(journal: Reader, card: Card) -> Callable[[int], list[Line]]:
+class RunView(Lines):
+    """The run under the cursor, on a screen with room for it."""
+
+    def __init__(self, journal: Reader) -> None:
+        super().__init__()
+        self._journal = journal
+        self._card: Card | None = None
+
+    def show(self, card: Card | None) -> None:
+        if card != self._card:
+            self._card, self.top = card, 0
+            self.reload()
+
+    def lines(self, width: int) -> list[Line]:
+        return run_lines(self._journal, self._card, width) if self._card else []
+
+
+def run_lines(journal: Reader, card: Card, width: int) -> list[Line]:
     """One run in full: what started it, what it said and the files that it made."""
     result, verdict = journal.state(card.id, runs.RESULT, {}), words.verdict(card)
-    output, format = result.get("output", ""), result.get("format")
-    spent = (words.usage(journal.usage(card.id)), MUTED)
-
-    def lines(width: int) -> list[Line]:
-        ink = _INKS.get(verdict.tone, MUTED)
-        page = [dotted((f"{verdict.mark} {headline(verdict.text, 50)}", ink), card.id, spent)]
-        page += paragraphs(card.body, width, MUTED)[:6]
-        for text in (card.note, card.summary.removeprefix(output).strip()):
-            page += [[], *paragraphs(text, width)] if text else []
-        if output and format == "text":
-            page += [[], *paragraphs(output, width)]
-        elif output:
-            page += [
-                [],
-                *markdown(output if format == "markdown" else fenced(output, format), width),
-            ]
-        if result.get("files"):
-            page += [[], line(("Files", STRONG), (f"  {card.branch}", MUTED))]
-        for file in result.get("files", ()):
-            page += paragraphs(file.removeprefix(f"{journal.workspace.root}/"), width)
-        return page
-
-    return lines
+    output, format = result.get("output", ""), result.get("format", "")
+    state = (f"{verdict.mark} {card.outcome or card.status}", _INKS.get(verdict.tone, MUTED))
+    page = [cut(dotted(state, card.id, (words.usage(journal.usage(card.id)), MUTED)), width)]
+    page += paragraphs(card.body, width, MUTED)[:6]
+    for text in (card.note, card.summary.removeprefix(output).strip()):
+        page += [[], *paragraphs(text, width)] if text else []
+    if output and format == "text":
+        page += [[], *paragraphs(output, width)]
+    elif output:
+        page += [[], *markdown(output if format == "markdown" else fenced(output, format), width)]
+    if result.get("files"):
+        page += [[], line(("Files", STRONG), (f"  {card.branch}", MUTED))]
+    for file in result.get("files", ()):
+        page += paragraphs(file.removeprefix(f"{journal.workspace.root}/"), width)
+    return page
 
 
 def _cells(found: Overview, now: float) -> list[Part]:
@@ -155,7 +169,7 @@ def _cells(found: Overview, now: float) -> list[Part]:
         _ran(found.last_run, now) if found.last_run else "",
         record(found),
         ("unknown", MUTED) if cost is None else words.cost(cost) if found.last_run else "",
-        (found.hand.when if found.hand else "", MUTED),
+        (found.hand.description if found.hand else "", MUTED),
     ]
 
 
