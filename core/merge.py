@@ -31,10 +31,9 @@ _turns: WeakKeyDictionary[Engine, asyncio.Lock] = WeakKeyDictionary()
 class Obstacle(Refused):
     """Something in the way of a merge that the card's agent could put right."""
 
-    def __init__(self, text: str, note: str, conflicts: list[str] | None = None) -> None:
+    def __init__(self, text: str, note: str) -> None:
         super().__init__(text)
         self.note = note
-        self.conflicts = conflicts
 
 
 @dataclass(frozen=True)
@@ -126,14 +125,14 @@ class Merge:
         files = await target.home.tree_of(tip)
         if marked := await tree.unresolved():
             text = f"{self._card.id} still has conflict markers in {named(marked)}."
-            raise Obstacle(text, f"conflicts in {named(marked)}", marked)
+            raise Obstacle(text, f"conflicts in {named(marked)}")
         if target.commit:
             ours = await self._with_squashed(tip, target)
             merged = await combine(self._job.workspace, tree.place, ours, tip)
             if merged.conflicts:
                 listed = named(merged.conflicts)
                 text = f"{self._card.id} conflicts with {target.name} in {listed}."
-                raise Obstacle(text, f"conflicts in {listed}", merged.conflicts)
+                raise Obstacle(text, f"conflicts in {listed}")
             files = merged.tree
         return Draft(files, self._message(target), target.commit, tree.place.branch)
 
@@ -182,7 +181,7 @@ class Merge:
     async def _obstructed(self, tree: Tree, tip: str, target: Target, obstacle: Obstacle) -> Json:
         job = self._job
         if not self._wish.resolve:
-            await job.write(_note_obstacle, job.id, obstacle)
+            await job.write(Transaction.update, job.id, note=headline(obstacle.note))
             raise Refused(
                 f"{obstacle}\nNothing was merged. "
                 f"`handrail merge {job.id} --resolve` hands this to the agent."
@@ -222,13 +221,7 @@ def _forebears(journal: Reader, card: Card) -> list[Card]:
     return found
 
 
-def _note_obstacle(tx: Transaction, card: str, obstacle: Obstacle) -> None:
-    tx.set_state(card, "merge_conflicts", obstacle.conflicts)
-    tx.update(card, note=headline(obstacle.note))
-
-
 def _hand_over(tx: Transaction, actor: str, card: str, text: str, base: str) -> None:
-    tx.set_state(card, "merge_conflicts", None)
     tx.update(card, base=base)
     commands.retry(tx, actor, card, clip(text, commands.TEXT_LIMIT // 2))
 

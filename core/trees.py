@@ -165,7 +165,7 @@ def _merged(tx: Transaction, card: Card, actor: str, merged: Json) -> bool:
     if tx.state(card.id, "merged") != merged:
         tx.emit(card.id, "merged", text=f"{note} as {merged['commit'][:10]}", actor=actor, **merged)
     tx.set_state(card.id, "merged", merged)
-    for key in ("landing", "merge_conflicts", "conflicts"):
+    for key in ("landing", "conflicts"):
         tx.set_state(card.id, key, None)
     if now.generation != card.generation:
         return False

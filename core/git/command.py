@@ -84,7 +84,8 @@ class Git:
         running = _execute(command, self.root, stdin, environment(env), limit, tethered)
         code, out, said = await (running if tethered else _to_its_end(running))
         if code:
-            raise GitError(f"git {args[0]} failed in {self.root}: {clip(plain(said or out), 1000)}")
+            why = clip(plain(said or out), 1000).removeprefix("fatal: ").removeprefix("error: ")
+            raise GitError(f"git {args[0]}: {why} (in {self.root})")
         return out
 
     async def line(self, *args: str | Path, env: Mapping[str, str] | None = None) -> str:

@@ -60,7 +60,7 @@ def test_a_conflict_changes_nothing_until_the_agent_has_resolved_it(desk, endpoi
     before = state_of(desk.root)
     with pytest.raises(HandrailError, match=r"conflicts with main in app\.txt"):
         desk.request("merge", card)
-    assert desk.journal.state(card.id, "merge_conflicts") == ["app.txt"]
+    assert desk.journal.card(card.id).note == "conflicts in app.txt"
     look = writes({"unrelated.txt": "x"})
     resolved = writes({"app.txt": "UNO\ntwo\nthree\n"})
     desk.workers.replies["Shout"] = [look, "Resolved.", resolved, "Now it is."]

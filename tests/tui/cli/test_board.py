@@ -1,0 +1,83 @@
+import pytest
+
+from handrail.core import commands
+from handrail.core.engine import dispatch
+from handrail.core.journal.records import RunEnd
+from handrail.core.settings.schema import BoardSettings
+from tests.support.desk import FILES, writes
+from tests.support.git import commit, git, init_repository, write
+
+
+@pytest.fixture
+def parked(journal):
+    return [
+        journal.transact(commands.create, "ada", "task", name, {}, queue=True).id
+        for name in ("First", "Second")
+    ]
+
+
+def test_a_card_is_arranged_from_the_command_line(here, journal, parked):
+    first, second = parked
+
+    def card(*words):
+        return here(*words, "--json", code=0).json
+
+    assert card("edit", first, "--prompt", "New", "--check", "true", "--review")["title"] == "New"
+    assert journal.card(first).params == {"checks": ["true"], "review": True}
+    assert card("prioritise", first, "-2")["priority"] == -2
+    assert card("link", second, "--after", first)["after"] == [first]
+    assert "cycle" in here("link", first, "--after", second, code=2).err
+    assert card("unlink", second, "--after", first)["after"] == []
+    assert card("move", first, "Blocked", "-m", "Ask Sam")["note"] == "Ask Sam"
+    assert card("archive", first)["status"] == "archived"
+    assert card("undo")["status"] == "blocked"
+    assert card("reassign", first, "--model", "other")["status"] == "ready"
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["edit", "ID"], "say what to change"),
+        (["move", "ID", "running"], "invalid choice"),
+        (["move", "ID", "review"], "cannot go from backlog to review"),
+        (["prioritise", "ID", "9" * 30], "Give a priority from"),
+        (["reclaim", "ID"], "is not running"),
+        (["prune", "--days", "nan"], "number of days"),
+        (["diff", "t_none"], "no card"),
+    ],
+)
+def test_a_command_that_does_not_apply_says_why(here, parked, words, said):
+    assert said in here(*(parked[0] if word == "ID" else word for word in words), code=2).err
+
+
+def test_diagnostics_are_listed_with_the_commands_that_act_on_them(here, journal, parked):
+    assert here("diagnostics", code=0).out == "Nothing is wrong.\n"
+
+    def crash(tx):
+        tx.start_run(parked[0])
+        limits = BoardSettings(max_failures=2)
+        dispatch.fail(tx, tx.card(parked[0]), RunEnd.CRASHED, "No space left", limits)
+
+    for _ in range(2):
+        journal.transact(crash)
+    [found] = here("diagnostics", "--json", code=0).json
+    assert (found["card"], found["kind"], found["count"]) == (parked[0], "repeated_crashes", 2)
+    assert set(found["actions"][0]) == {"kind", "label", "payload", "suggested"}
+    said = here("diagnostics", parked[0], code=0).out
+    assert all(text in said for text in ("No space left", "handrail log", "handrail resume"))
+
+
+def test_work_is_read_merged_and_pruned_with_the_installed_command(handrail, endpoint, workspace):
+    root = init_repository(workspace.root, FILES)
+    endpoint.script([writes({"app.txt": "one\n\x1b[8mhidden\n"}), "Done."])
+    card = handrail("task", "Hide it", "--check", "grep -q one app.txt", "--json", code=0).json
+    assert [check["passed"] for check in card["rounds"][0]["checks"]] == [True]
+    assert "+␛[8mhidden\n" in handrail("diff", card["id"], code=0).out
+    assert "unmerged work" in handrail("discard", card["id"], code=2).err
+    write(root, {"app.txt": "mine\n"})
+    assert "uncommitted changes in app.txt" in handrail("merge", card["id"], code=1).err
+    git(root, "restore", "app.txt")
+    commit(root, {"notes.txt": "later\n"})
+    merged = handrail("merge", card["id"], "--squash", "-m", "Hide", "--json", code=0).json
+    assert (merged["status"], git(root, "log", "-1", "--format=%s")) == ("done", "Hide")
+    assert handrail("prune", "--days", "0", "--json", code=0).json["pruned"] == [card["id"]]
