@@ -67,7 +67,7 @@ class Transaction(Reader):
         self.insert("cards", row | {"created_at": self.now, "moved_at": self.now} | fields)
         return card
 
-    def update(self, card: str, **fields: Any) -> None:
+    def update(self, card: str, /, **fields: Any) -> None:
         """Change a card's fields. Its status changes through `move`."""
         self.set("cards", card, fields | {"revision": self.position()})
 
@@ -136,7 +136,7 @@ class Transaction(Reader):
         row = {"kind": kind, "card": card, "actor": actor, "args": args, "at": self.now}
         return self.insert("commands", row)
 
-    def add_document(self, card: str, name: str, author: str, text: str, **data: Any) -> None:
+    def add_document(self, card: str, name: str, author: str, text: str, /, **data: Any) -> None:
         said = f"{name}.md written by the {author}"
         event = self.emit(card, Kind.DOCUMENT, text=said, name=name, author=author, **data)
         row = {"card": card, "name": name, "event": event.id, "author": author, "text": text}
