@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from handrail.core import commands
 from handrail.core.journal.records import Approval
+from handrail.core.text import storable
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import table
 from handrail.tui.cli.running import follow_card
@@ -66,7 +67,7 @@ def reject(call: Invocation) -> int | None:
 
 
 def _name(call: Invocation) -> str:
-    name: str = call.args.approval.strip().lower()
+    name = storable(call.args.approval).strip().lower()
     return call.card(name).id if name.startswith("t_") else name
 
 

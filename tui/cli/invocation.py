@@ -14,6 +14,7 @@ from handrail.core.journal.records import Card, Json
 from handrail.core.journal.transaction import Journal
 from handrail.core.settings.load import load_settings
 from handrail.core.settings.schema import Settings
+from handrail.core.text import storable
 from handrail.core.workspace import Workspace, open_workspace
 from handrail.tui import words
 from handrail.tui.cli.output import Output, stderr, stdout
@@ -38,7 +39,13 @@ class Invocation:
 
     @cached_property
     def workspace(self) -> Workspace:
-        return open_workspace(Path(self.args.folder))
+        try:
+            folder = Path(self.args.folder).expanduser().absolute()
+        except (RuntimeError, FileNotFoundError) as error:  # No such user, or a deleted folder.
+            raise HandrailError(
+                f'The folder "{self.args.folder}" does not exist. Name another with -C.'
+            ) from error
+        return open_workspace(folder)
 
     @cached_property
     def journal(self) -> Journal:
@@ -85,6 +92,7 @@ class Invocation:
 
     def card(self, name: str) -> Card:
         """The card with this id, or the only one whose id starts so. `t_` may be left out."""
+        name = storable(name)
         start = "t_" + name.strip().lower().removeprefix("t_")
         found = self.journal.cards_where("id >= ? AND id < ? LIMIT 2", start, f"{start}g")
         if len(found) > 1 or start == "t_":

@@ -1,6 +1,7 @@
 """The board's life on a terminal, which may go away at any moment. The work goes on without it."""
 
 import asyncio
+import gc
 import io
 import os
 import select
@@ -19,6 +20,7 @@ from handrail.tui.cli.output import discard
 
 def open_board(call: Invocation, card: str | None = None) -> None:
     """Show the board until the person quits or the terminal goes, then see to what still runs."""
+    gc.disable()  # For a quicker start. The app switches it on again once the board is drawn.
     from handrail.tui.app import Handrail
 
     session = call.session
@@ -48,6 +50,7 @@ def open_board(call: Invocation, card: str | None = None) -> None:
             await app.run_async()
 
     asyncio.run(show())
+    gc.enable()
     if terminated.is_set():
         raise Terminated
     if hung_up.is_set():

@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 from handrail.core import commands
+from handrail.core.board import PRIORITY_LIMIT
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Hold, Json, Status
 from handrail.core.settings.schema import ROLES
@@ -140,6 +141,8 @@ def _declare_card(parser: ArgumentParser) -> None:
 
 def _start(call: Invocation, kind: str, prompt: str, flags: Json, params: Json) -> int:
     args, _ = call.args, call.session
+    if abs(args.priority) > PRIORITY_LIMIT:
+        raise HandrailError(f"--priority runs from -{PRIORITY_LIMIT:,} to {PRIORITY_LIMIT:,}.")
     params["checks"] = [commands.checked_text(check, "--check command") for check in args.check]
     if args.base:
         params["base"] = args.base
@@ -159,5 +162,7 @@ def _start(call: Invocation, kind: str, prompt: str, flags: Json, params: Json) 
 def _prompt(words: list[str]) -> str:
     if words != ["-"]:
         return " ".join(words)
+    if sys.stdin is None:
+        return ""
     # Four bytes at most to a character, so this is past the limit whenever the input is.
     return sys.stdin.buffer.read(4 * commands.TEXT_LIMIT + 4).decode("utf-8-sig", "replace")

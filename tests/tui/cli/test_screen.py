@@ -201,11 +201,14 @@ def test_quitting_can_pause_or_cancel(handrail, endpoint, journal, key, status, 
     assert engine_pid(journal.workspace) is None
 
 
-def test_a_pty_that_closes_with_no_signal_is_noticed(handrail):
-    terminal = handrail.terminal(controlling=False)
-    terminal.shows("Backlog")
-    terminal.hang_up()
-    assert terminal.wait() == 0
+# Letting go of the terminal races with Textual's input thread, which one try may not show.
+@pytest.mark.parametrize("tries", [1, pytest.param(15, marks=pytest.mark.slow)])
+def test_a_pty_that_closes_with_no_signal_is_noticed(handrail, tries):
+    for _ in range(tries):
+        terminal = handrail.terminal(controlling=False)
+        terminal.shows("Backlog")
+        terminal.hang_up()
+        assert terminal.wait() == 0
 
 
 @pytest.mark.slow
