@@ -27,6 +27,7 @@ from handrail.core.journal.records import (
     Status,
     Usage,
 )
+from handrail.core.settings.schema import ROLES
 from handrail.core.workspace import Workspace
 
 _SPENT = """
@@ -170,9 +171,11 @@ class Reader:
         return _usage(self.rows(f"SELECT {_SPENT} FROM usage WHERE {where}", *filters.values())[0])
 
     def usage_by_round(self, card: str) -> dict[tuple[int, str], Usage]:
-        """Keyed by round (0 outside any) and role."""
+        """Keyed by round (0 outside any) and role, in the order in which roles work."""
         sql = f"SELECT round, role, {_SPENT} FROM usage WHERE card = ? GROUP BY round, role"
-        return {(row[0], row[1]): _usage(row[2:]) for row in self.rows(sql, card)}
+        order = {role: place for place, role in enumerate(ROLES)}
+        rows = sorted(self.rows(sql, card), key=lambda row: (row[0], order.get(row[1], len(order))))
+        return {(row[0], row[1]): _usage(row[2:]) for row in rows}
 
     def steps(self, card: str, name: str) -> list[Any]:
         """The stored result of a step, as a list of one, or an empty list if it has not ended."""
