@@ -17,7 +17,7 @@ from handrail.core.model.tokens import message_tokens, request_tokens, text_toke
 from handrail.core.model.transport import Transport
 from handrail.core.model.types import Message, Reply, Request
 from handrail.core.model.wire.chat import Chat
-from handrail.core.model.wire.draft import Draft
+from handrail.core.model.wire.draft import Draft, Tokens
 from handrail.core.model.wire.history import History, encoded
 from handrail.core.model.wire.messages import Messages
 from handrail.core.model.wire.responses import Responses
@@ -153,6 +153,8 @@ class Route:
             await self.get_ready()
         if self.listing.server == OLLAMA:
             await self._check_nothing_was_dropped(request, draft.tokens.input)
+        if self.dialect.wire == "responses":
+            draft.cut |= self._ran_out(request, draft.tokens)
         return self._reply(request, draft, time.monotonic() - began)
 
     def _reply(self, request: Request, draft: Draft, seconds: float) -> Reply:
@@ -170,6 +172,12 @@ class Route:
             opaque["source"] = self.dialect.source
         usage = Usage(tokens.input, tokens.output, tokens.cached, cost, seconds, steps=1)
         return Reply(text, reasoning, calls, self.target.name, usage, opaque, draft.cut)
+
+    def _ran_out(self, request: Request, tokens: Tokens) -> bool:
+        """In Responses, llama.cpp calls a reply that it cut "completed". Only the counts tell."""
+        limit, window = self._limit(request), self.listing.window
+        at_limit = limit is not None and tokens.output >= limit
+        return at_limit or (window is not None and tokens.input + tokens.output >= window - 1)
 
     def _nothing(self, request: Request) -> Fault:
         """LM Studio can answer an overflow with an empty 200."""

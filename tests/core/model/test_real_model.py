@@ -18,6 +18,7 @@ from handrail.core.settings.schema import Budget, Endpoint, Settings
 from handrail.core.tools.files import file_tools
 
 URL = os.environ.get("HANDRAIL_REAL_URL", "")
+LIMIT = 48
 
 pytestmark = [
     pytest.mark.real_model,
@@ -28,7 +29,8 @@ pytestmark = [
 
 def real(**address):
     key = os.environ.get("HANDRAIL_REAL_KEY", "")
-    endpoint = Endpoint(URL, key, max_output_tokens=48, parameters={"temperature": 0}, **address)
+    address |= {"max_output_tokens": LIMIT, "parameters": {"temperature": 0}}
+    endpoint = Endpoint(URL, key, **address)
     return Settings(model=os.environ.get("HANDRAIL_REAL_MODEL", "smollm2"), endpoint=endpoint)
 
 
@@ -48,13 +50,15 @@ async def test_it_creates_a_file_through_a_tool_call(open_job, workspace, wire):
     # The second reply shows that the server took the call and its result back.
     first, second, *_ = (entry.data for entry in final.transcript if entry.kind == Kind.REPLY)
     assert second["usage"]["input_tokens"] > first["usage"]["input_tokens"]
+    assert second["cut"] == (second["usage"]["output_tokens"] == LIMIT)
 
 
 async def test_it_survives_an_overflow(open_job, journal, workspace):
     async with open_job(real(context_window=1_000_000)) as job:
         model = await model_for(job, "worker")
         window = model.route.listing.window
-        lines = ["The river runs past the old mill and on to the sea."] * (window // 8)
+        # Few and long, since a model may ask for just the first ten.
+        lines = ["The river runs past the old mill and on to the sea. " * (window // 100)] * 10
         (workspace.root / "notes.txt").write_text("\n".join(lines))
         final = await work(job, workspace.root, "read_file", "Call read_file to read notes.txt.")
     assert model.window == window

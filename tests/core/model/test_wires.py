@@ -99,6 +99,17 @@ async def test_a_call_cut_at_the_token_limit_never_runs(endpoint, connect, wire,
     assert (await model.ask(after(HELLO, reply))).text == "Sorry."
 
 
+@pytest.mark.parametrize(
+    ("sent", "written", "cut"), [(100, 47, False), (100, 48, True), (2040, 8, True)]
+)
+async def test_a_cut_that_responses_does_not_admit_is_seen(endpoint, connect, sent, written, cut):
+    endpoint.window = 2048
+    half = call("write_file", path="a", content="hal")
+    endpoint.script([calls(half, input_tokens=sent, output_tokens=written)])
+    reply = await (await connect(wire="responses", max_output_tokens=48)).ask(HELLO)
+    assert (reply.cut, bool(reply.calls[0].error)) == (cut, cut)
+
+
 async def test_invalid_arguments_do_not_poison_the_history(endpoint, connect, wire):
     endpoint.script([raw_call("no such tool!", '{"path": "a" "b'), "Sorry."])
     model = await connect(wire=wire)
