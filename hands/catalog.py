@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +10,7 @@ from handrail.core import trust
 from handrail.core.errors import HandrailError, Refused
 from handrail.core.workspace import Workspace, config_home
 from handrail.hands.hand import Hand
-from handrail.hands.source import entries, find_manifest, stamp
+from handrail.hands.source import MANIFEST, entries, find_manifest, stamp
 
 BUNDLED = Path(__file__).with_name("bundled")
 
@@ -74,12 +75,20 @@ class Catalog:
 
     def _all(self, origins: Collection[Origin]) -> Iterator[Entry]:
         for origin in origins:
+            if origin == "bundled":
+                yield from _bundled()
+                continue
             for folder in entries(self._folders[origin]).values():
                 if manifest := find_manifest(folder):
                     version = stamp(manifest)
                     if manifest not in self._read or self._read[manifest][0] != version:
                         self._read[manifest] = version, _entry(manifest, origin, self._root)
                     yield self._read[manifest][1]
+
+
+@cache
+def _bundled() -> list[Entry]:
+    return [_entry(folder / MANIFEST, "bundled", BUNDLED) for folder in entries(BUNDLED).values()]
 
 
 def _entry(manifest: Path, origin: Origin, root: Path) -> Entry:

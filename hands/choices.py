@@ -21,14 +21,13 @@ from handrail.hands.hand import Hand, Setting
 from handrail.hands.schedule import read_schedule
 from handrail.hands.table import read_flag
 
-SWITCHES = "hands/switches"
 _CHOICES = "hands/choices"
 
 
 def is_on(journal: Reader, entry: Entry) -> bool:
     """Whichever changed last decides: the switch, or `enabled` in the workspace's own manifest."""
     enabled = _enabled(entry)
-    switch = journal.state(SWITCHES, entry.name)
+    switch = journal.state(cards.SWITCHES, entry.name)
     return bool(switch["on"]) if switch and switch["enabled"] == enabled else enabled
 
 
@@ -42,7 +41,7 @@ def switch(tx: Transaction, actor: str, entry: Entry, on: bool) -> None:
         )
     if not (on and is_on(tx, entry)):
         marks.forget(tx, hand.name)
-    tx.set_state(SWITCHES, hand.name, {"on": on, "enabled": _enabled(entry), "at": tx.now})
+    tx.set_state(cards.SWITCHES, hand.name, {"on": on, "enabled": _enabled(entry), "at": tx.now})
     if on:
         marks.arm(tx, hand)
     text = f"{hand.name} switched {'on' if on else 'off'} by {actor}"
@@ -51,7 +50,7 @@ def switch(tx: Transaction, actor: str, entry: Entry, on: bool) -> None:
 
 def is_paused(journal: Reader, name: str, max_failures: int) -> bool:
     """Whether too many runs in a row have failed since the person last switched it on."""
-    since = journal.state(SWITCHES, name, {}).get("at", 0)
+    since = journal.state(cards.SWITCHES, name, {}).get("at", 0)
     latest = cards.verdicts(journal, name, max_failures)
     failed = [card for card in latest if card.outcome is Outcome.FAILED and card.created_at > since]
     return len(failed) == max_failures

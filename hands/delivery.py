@@ -11,6 +11,7 @@ from handrail.core.journal.transaction import Transaction
 from handrail.hands.channels import Channel, open_channel
 from handrail.hands.hand import Hand
 from handrail.hands.output import drop, file_name
+from handrail.hands.runs import DRY_RUN
 
 ATTEMPTS = 3
 DELIVERED = "delivered"
@@ -47,7 +48,7 @@ def rehearse(hand: Hand) -> list[str]:
     if hand.output.file_drop:
         lines.append(f"write {hand.output.file_drop}/{file_name(hand, datetime.now())}")
     lines += [f"send to {name}" for name in hand.output.channels]
-    return [f"[dry-run] {line}" for line in lines]
+    return [DRY_RUN + line for line in lines]
 
 
 async def _drop(job: Job, hand: Hand, output: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 
 from handrail.core.engine.job import Job
@@ -63,9 +64,19 @@ def gated(tool: Tool, gates: Sequence[Gate]) -> Tool:
             if not approval.approved:
                 said = f"{_refusal(approval)} The call was not made. Do not try another way."
                 return ToolResult(said, ok=False, summary="rejected")
-        return await tool.authorise(call) if tool.authorise else call
+        return await _cleared(tool, call)
 
     return replace(tool, authorise=authorise) if gates else tool
+
+
+async def _cleared(tool: Tool, call: Call) -> Call | ToolResult:
+    """The gate showed this very call, so the policy asks no second time. Its refusals stand."""
+    if tool.authorise is None:
+        return call
+    answered = copy(call.job)
+    answered.settings = replace(call.job.settings, approvals="never")
+    cleared = await tool.authorise(replace(call, job=answered))
+    return replace(cleared, job=call.job) if isinstance(cleared, Call) else cleared
 
 
 def _question(gate: Gate, detail: str) -> Question:

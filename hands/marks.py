@@ -26,7 +26,8 @@ def forget(tx: Transaction, name: str) -> None:
 
 def missing(journal: Reader, hand: Hand, now: float) -> Json:
     """Marks at the present for the triggers that are new or changed: they have missed nothing."""
-    marks, fresh = read(journal, hand.name), {}
+    marks = read(journal, hand.name)
+    fresh: Json = {}
     rule, statuses = hand.schedule and hand.schedule.rule, list(hand.triggers.statuses)
     if marks.get("rule") != rule:
         fresh |= {"rule": rule, "at": now, "wall": ""}

@@ -43,9 +43,9 @@ async def require_ready(entry: Entry, hand: Hand, workspace: Workspace, settings
     ready = await check_readiness(entry, hand, workspace, settings)
     if ready.problems:
         raise Refused(ready.refusal(hand.name))
-    await check_endpoints(
-        replace(settings, models={"hand": hand.model}) if hand.model else settings, ["hand"]
-    )
+    if hand.model:
+        settings = replace(settings, models={"hand": hand.model})
+    await check_endpoints(settings, ["hand"])
 
 
 async def served_tools(

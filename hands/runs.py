@@ -12,6 +12,7 @@ from handrail.hands.hand import Hand
 
 KIND = "hand"
 MANUAL = "manual"
+DRY_RUN = "[dry-run] "
 RESULT = "result"  # in a run's state: its `output`, `format` and `files`
 
 

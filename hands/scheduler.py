@@ -1,4 +1,4 @@
-"""The engine's service that starts Hands when their triggers say so."""
+"""Starts Hands when their triggers say so."""
 
 import asyncio
 import math
@@ -22,59 +22,69 @@ from handrail.hands.schedule import mark_at
 if TYPE_CHECKING:
     from handrail.hands.file_trigger import Watch
 
-# How often the Hands' files and the clock are looked at. A laptop's sleep stops a longer timer.
-POLL_SECONDS = 1.0
 # A card trigger's mark is stored this many events behind at most, to keep its search short.
 MARK_LAG = 500
+# The next occurrence is worked out again this often, in case the machine's zone has changed.
+LONGEST_REST_SECONDS = 60
 FILES_NAMED = 50
 ACTOR = "scheduler"
 
 
-async def schedule_hands(engine: Engine) -> None:
-    scheduler = Scheduler(engine)
-    try:
-        await scheduler.run()
-    finally:
-        for watch in scheduler.watches.values():
-            await watch.close()
-
-
 class Scheduler:
     def __init__(self, engine: Engine) -> None:
-        self.watches: dict[tuple[str, ...], Watch] = {}  # by a Hand's name and its patterns
         self._engine = engine
         self._journal = engine.journal
         self._catalog = Catalog(engine.workspace)
-        self._names: set[str] = set()
+        self._watches: dict[tuple[str, ...], Watch] = {}  # by a Hand's name and its patterns
+        self._entries: list[Entry] = []
+        self._active: list[Hand] = []
+        self._stamp = -1
+        self._due = 0.0  # of the next schedule
 
-    async def run(self) -> None:
-        seen, due, active = 0, 0.0, False
-        while True:
-            position = self._journal.position()
-            if time.monotonic() >= due or self._journal.events(kinds=[Kind.MOVED], after=seen):
-                active = await self.attend()
-                due = time.monotonic() + POLL_SECONDS
-            seen = position
-            await self._engine.rest(position if active else math.inf, due - time.monotonic())
+    async def run(self, poll: float) -> None:
+        """Look after each move of a card, when a schedule falls due, and every `poll` seconds."""
+        seen, next_poll = 0, 0.0
+        try:
+            while True:
+                position = self._journal.position()
+                in_turn = time.monotonic() >= next_poll or time.time() >= self._due
+                if in_turn or self._journal.events(kinds=[Kind.MOVED], after=seen, first=1):
+                    await self._look()
+                    next_poll = time.monotonic() + poll
+                seen = position
+                wait = min(next_poll - time.monotonic(), self._due - time.time())
+                await self._engine.rest(position if self._active else math.inf, max(wait, 0.01))
+        finally:
+            for watch in self._watches.values():
+                await watch.close()
 
-    async def attend(self) -> bool:
-        """Start what is due. Returns whether any Hand is on."""
-        switched = any(each["on"] for each in self._journal.states(choices.SWITCHES).values())
-        entries = self._catalog.entries(() if switched else ["workspace"])
-        self._names = {entry.name for entry in entries}
-        active = []
+    async def _look(self) -> None:
+        stamp = self._journal.stamp()
+        entries = self._catalog.entries(
+            () if cards.any_switched_on(self._journal) else ["workspace"]
+        )
+        stirred = any(watch.stirred for watch in self._watches.values())
+        if (
+            (stamp, entries) == (self._stamp, self._entries)
+            and time.time() < self._due
+            and not stirred
+        ):
+            return
+        self._stamp, self._entries, self._active = stamp, entries, []
+        self._due = time.time() + LONGEST_REST_SECONDS
         for entry in entries:
             try:
                 if hand := await self._if_on(entry):
-                    active.append(hand)
+                    self._active.append(hand)
                     await self._attend(entry, hand)
+                    due = marks.due_at(self._journal, hand, time.time())
+                    self._due = min(self._due, due or math.inf)
             except JournalError:
                 raise
             except HandrailError as error:
                 await self._hold(entry.name, str(error))
-        for key in self.watches.keys() - set(map(_watched, active)):
-            await self.watches.pop(key).close()
-        return bool(active)
+        for key in self._watches.keys() - set(map(_watched, self._active)):
+            await self._watches.pop(key).close()
 
     async def _if_on(self, entry: Entry) -> Hand | None:
         hand = choices.configured(self._journal, entry)
@@ -116,11 +126,11 @@ class Scheduler:
         from handrail.hands.file_trigger import Watch, survey
 
         patterns = list(hand.triggers.files)
-        watch = self.watches.setdefault(_watched(hand), Watch())
+        watch = self._watches.setdefault(_watched(hand), Watch())
         if not watch.stirred:
             return
-        watch.stirred = False
-        now = await asyncio.to_thread(survey, self._engine.workspace.root, patterns, self._names)
+        watch.stirred, names = False, {each.name for each in self._entries}
+        now = await asyncio.to_thread(survey, self._engine.workspace.root, patterns, names)
         await watch.follow(now.folders)
         was = marks.read(self._journal, hand.name).get("files", {})
         mark = {"files": {"patterns": patterns, "digest": now.digest, "at": now.at}}

@@ -25,7 +25,7 @@ HANDLERS = {
 }
 SERVICES = [
     "handrail.core.documents:watch_documents",
-    "handrail.hands.scheduler:schedule_hands",
+    "handrail.hands.service:schedule_hands",
     "handrail.hands.notify:notify_channels",
     "handrail.core.trees:free_merged",
 ]

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card, Status
 
+SWITCHES = "hands/switches"  # the scope of state that says which Hands the person has switched
+
 _OF_HAND = "kind = 'hand' AND json_extract(params, '$.hand') = ?"
 _REAL = "NOT coalesce(json_extract(params, '$.dry_run'), 0)"
 _SUCCEEDED = "outcome IN ('passed', 'finished')"
@@ -15,6 +17,10 @@ class Tally:
     runs: int = 0
     successes: int = 0
     cost: float | None = 0.0  # None where a price is unknown
+
+
+def any_switched_on(journal: Reader) -> bool:
+    return any(switch["on"] for switch in journal.states(SWITCHES).values())
 
 
 def history(journal: Reader, hand: str, limit: int) -> list[Card]:

@@ -36,7 +36,7 @@ def carry_out(tx: Transaction, own: str, step: str, plan: Plan, observed: int) -
     lines = []
     for action, refusal in zip(plan.actions, refusals, strict=True):
         said = f"✗ {action}: {refusal}" if refusal else f"✓ {action}"
-        lines.append(f"[dry-run] {said}" if dry else said)
+        lines.append(runs.DRY_RUN + said if dry else said)
         tx.emit(own, Kind.NOTICE, text=lines[-1], level="warning" if refusal else "info")
     tx.add_step(own, step, lines)
     return lines

@@ -1,6 +1,7 @@
 """A run of the Custodian: observe, have a model with no tools write a plan, and carry that out."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from handrail.core.agent.agent import Final
@@ -9,11 +10,13 @@ from handrail.core.engine.job import Job
 from handrail.core.errors import HandrailError
 from handrail.core.jobs.prompt import prompt
 from handrail.core.journal.records import Json
+from handrail.core.text import count
 from handrail.hands import briefing
 from handrail.hands.custodian.act import MOVES, carry_out
 from handrail.hands.custodian.plan import read_plan
 from handrail.hands.hand import Hand
 from handrail.hands.observation import observe_board
+from handrail.hands.runs import DRY_RUN
 from handrail.hands.work import agent_of
 
 
@@ -31,13 +34,16 @@ async def keep_order(job: Job, hand: Hand) -> Json:
     except HandrailError as error:
         return {"failure": f"Asked twice for a plan, and {error}. Nothing was changed."}
     lines = await job.write(carry_out, job.id, job.key("act"), plan, seen["position"])
-    parts = {"Actions": lines or ["None."], "Observations": plan.observations}
-    report = (
-        f"{heading}:\n" + "\n".join(f"- {line}" for line in listed)
-        for heading, listed in parts.items()
-        if listed
-    )
-    return {"output": "\n\n".join(report)}
+    return {"output": _report(lines, plan.observations)}
+
+
+def _report(actions: Sequence[str], observations: Sequence[str]) -> str:
+    refused = sum(line.removeprefix(DRY_RUN).startswith("✗") for line in actions)
+    opening = f"{count(len(actions), 'action')}, {refused} refused:" if actions else "No action."
+    parts = [[opening, *(f"- {line}" for line in actions)]]
+    if observations:
+        parts.append(["Observed:", *(f"- {line}" for line in observations)])
+    return "\n\n".join(map("\n".join, parts))
 
 
 async def _observe(job: Job, hand: Hand) -> Json:

@@ -78,8 +78,8 @@ def test_the_reviewer_reads_a_card_that_enters_review(hands, endpoint, root, jou
     assert journal.card(task).status is Status.REVIEW
 
 
-def test_the_scout_fetches_its_pages_and_keeps_notes(hands, endpoint, journal):
-    page = f"{endpoint.url}/models"
+def test_the_scout_fetches_its_pages_and_keeps_notes(hands, endpoint, webhook, journal):
+    page = webhook.url
     hands.settings["approvals"] = "never"
     assert "pages is not set" in hands.run("scout").summary
     journal.transact(choices.choose, "ada", hands.entry("scout"), {"pages": page})
@@ -91,4 +91,4 @@ def test_the_scout_fetches_its_pages_and_keeps_notes(hands, endpoint, journal):
         ]
     )
     assert hands.run("scout").summary == "First look."
-    assert "scripted" in journal.state("hands/memory/scout", page)
+    assert "Version 2 is out" in journal.state("hands/memory/scout", page)

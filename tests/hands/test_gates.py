@@ -40,6 +40,15 @@ def test_a_gate_on_a_tool_holds_each_call_under_any_policy(hands, endpoint, jour
     assert len(endpoint.requests) == 3
 
 
+def test_the_policy_does_not_ask_again_about_a_call_that_its_gate_let_through(
+    hands, endpoint, webhook, journal
+):
+    hands.add("peek", "[tools]\nrequired = ['web_fetch']\n[approval_gates]\nweb_fetch = {}")
+    endpoint.script([call("web_fetch", url=webhook.url), lambda request: request.last])
+    assert "Version 2 is out" in hands.answer(hands.run("peek")).summary
+    assert len(journal.events(kinds=["asked"])) == 1
+
+
 def test_a_delegate_meets_the_same_gate(hands, endpoint, journal):
     hands.add("keep", STORE)
     endpoint.script([call("delegate_task", task="Store"), call("memory_store", key="a", value="1")])

@@ -8,7 +8,7 @@ import pytest
 
 from handrail.core import commands, trust
 from handrail.core.journal import hands as cards
-from handrail.hands import choices, runs, scheduler
+from handrail.hands import choices, runs, service
 from handrail.hands.catalog import Catalog
 from handrail.tui.assembly import assemble
 from tests.support.git import write
@@ -71,7 +71,7 @@ class Hands:
 
 @pytest.fixture
 def hands(journal, endpoint, start_engine, monkeypatch):
-    monkeypatch.setattr(scheduler, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(service, "POLL_SECONDS", 0.05)
     return Hands(journal, endpoint, start_engine)
 
 
@@ -103,6 +103,12 @@ class _Receiver(BaseHTTPRequestHandler):
         hook.answering.wait()
         self.send_response(status)
         self.end_headers()
+
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+        self.wfile.write(b"<h1>Version 2 is out</h1>")
 
     def log_message(self, *args):
         pass

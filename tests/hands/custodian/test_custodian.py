@@ -107,7 +107,7 @@ def test_each_action_reports_and_one_failure_stops_no_other(hands, endpoint, jou
 def test_it_has_no_tool_even_if_a_manifest_gives_it_one(hands, endpoint, workspace):
     hands.add("custodian", "[tools]\nrequired = ['run_bash']")
     endpoint.script([call("run_bash", command="touch x"), plan()])
-    assert "None." in hands.run("custodian").summary
+    assert "No action." in hands.run("custodian").summary
     assert not endpoint.requests[0].tools
     assert "You have no tools" in endpoint.requests[1].last
 
