@@ -1,7 +1,8 @@
 """The app: opens the board, starts the engine behind it, and follows the journal."""
 
+import asyncio
+import gc
 import time
-from functools import partial
 
 from rich.text import Text
 from textual import events
@@ -16,6 +17,8 @@ from handrail.tui.session import Session
 from handrail.tui.watch import Watch
 
 POLL_SECONDS = 0.08  # about the pace at which streamed text is stored
+RESTING_POLL_SECONDS = 0.25
+LIVELY_SECONDS = 3.0
 SYNC_SECONDS = 0.25
 
 
@@ -45,8 +48,29 @@ class Handrail(BaseApp):
             await self.board.action_set_up()
         await self._poll()
         self.begun = True
-        self.call_after_refresh(self.session.start_engine)
-        self.set_interval(POLL_SECONDS, partial(self.call_next, self._poll))
+        self.call_after_refresh(self._go_on)
+
+    def _go_on(self) -> None:
+        if not gc.isenabled():  # What was loaded until now stays, so no collection need visit it.
+            gc.freeze()
+            gc.enable()
+        self.session.start_engine()
+        self._listen()
+
+    def _listen(self) -> None:
+        """Wake the app only if there is something to do: this is all that runs at rest."""
+        if not self.is_running:
+            return
+        now = time.monotonic()
+        try:
+            changed = self.session.journal.stamp() != self._stamp
+        except HandrailError:
+            changed = True
+        lively = changed or now - self._synced_at < LIVELY_SECONDS
+        if self._behind or changed or now - self._ticked_at >= 1.0:
+            self.call_next(self._poll)
+        pause = POLL_SECONDS if lively else RESTING_POLL_SECONDS
+        asyncio.get_running_loop().call_later(pause, self._listen)
 
     async def _poll(self) -> None:
         try:

@@ -1,7 +1,9 @@
 """A line of the screen is a list of styled segments. These functions make and shape them."""
 
 import re
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.segment import Segment
@@ -12,8 +14,6 @@ from handrail.tui.theme import FAINT, MUTED, PLAIN
 
 Line = list[Segment]
 Part = str | tuple[str, Style] | Line
-
-_WORD = re.compile(r" +|[^ ]+")
 
 
 def line(*parts: Part) -> Line:
@@ -119,27 +119,33 @@ def wrap(segments: Line, width: int, first: Part = "", rest: Part | None = None)
     room = max(2, width - max(cells(lead), cells(later)))
     if cells(segments) <= room:
         return [lead + segments]
-    lines: list[Line] = [[]]
-    used = 0
-    for text, style, _ in segments:
-        for word in _WORD.findall(text):
-            size = cell_len(word)
-            for piece in chop_cells(word, room) if size > room else (word,):
-                size = cell_len(piece)
-                if used + size > room:
-                    if lines[-1] and lines[-1][-1].text.isspace():
-                        lines[-1].pop()
-                    lines.append([])
-                    used = 0
-                    if piece.isspace():
-                        continue
-                lines[-1].append(Segment(piece, style))
-                used += size
-    return [
-        (later if number else lead) + list(Segment.simplify(each))
-        for number, each in enumerate(lines)
-        if each
-    ]
+    ends = list(accumulate(len(segment.text) for segment in segments))
+    lines: list[Line] = []
+    for start, end in _breaks(text_of(segments), room):
+        row = list(later if lines else lead)
+        for at in range(bisect_right(ends, start), bisect_left(ends, end) + 1):
+            text, style, _ = segments[at]
+            offset = ends[at] - len(text)
+            row.append(Segment(text[max(0, start - offset) : end - offset], style))
+        lines.append(row)
+    return lines or [lead]
+
+
+def _breaks(text: str, room: int) -> Iterator[tuple[int, int]]:
+    """Where each line starts and ends. The spaces at a break belong to neither."""
+    start = 0
+    while start < len(text):
+        fitting = text[start : start + room]
+        if not fitting.isascii():
+            fitting = chop_cells(text[start : start + 4 * room], room)[0]
+        end = start + max(1, len(fitting))
+        if end < len(text) and text[end] != " " and " " in fitting.lstrip(" "):
+            end = start + fitting.rindex(" ")
+        if kept := len(text[start:end].rstrip(" ")):
+            yield start, start + kept
+        start = end
+        while start < len(text) and text[start] == " ":
+            start += 1
 
 
 def flow(parts: Iterable[Line], width: int) -> list[Line]:

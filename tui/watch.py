@@ -63,7 +63,7 @@ class Watch:
             self._screen.look_at_trust()
         if self._changed or self._ticks % DIAGNOSTICS_EVERY == 0:
             self._screen.header.count_spending()
-            self._screen.diagnose()
+            self._screen.diagnose(afresh=True)
             self._look_back()
         self._ticks, self._changed = self._ticks + 1, False
 

@@ -37,6 +37,13 @@ def own_changes(journal: Reader) -> int:
     return int(journal.rows("SELECT total_changes()")[0][0])
 
 
+def arrangement(journal: Reader) -> tuple[int, int]:
+    """Changes whenever a card may have come, gone or changed places. What agents say does not."""
+    latest = "SELECT id FROM events WHERE agent IS NULL ORDER BY id DESC LIMIT 1"
+    event, cards = journal.rows(f"SELECT coalesce(({latest}), 0), count(*) FROM cards")[0]
+    return event, cards
+
+
 def commands_after(journal: Reader, command: int | None) -> list[int]:
     """The numbers of later commands; given None, of the latest alone."""
     if command is None:
@@ -65,6 +72,12 @@ def column_of(card: Card) -> Column:
 
 def column_size(journal: Reader, column: Column, wanted: str = "") -> int:
     where, values = _members(column, wanted)
+    if not wanted and column is not Column.NEEDS_YOU:  # Two counts that need only an index each.
+        same = "SELECT count(*) FROM cards WHERE status = ?1"
+        flagged = (
+            "SELECT count(*) FROM cards INDEXED BY cards_flagged WHERE needs_human AND status = ?1"
+        )
+        return int(journal.rows(f"SELECT ({same}) - ({flagged})", column.lower())[0][0])
     return int(journal.rows(f"SELECT count(*) FROM cards WHERE {where}", *values)[0][0])
 
 

@@ -93,9 +93,9 @@ class Person:
 
 
 @asynccontextmanager
-async def at_board(workspace, card=None, *, size=(120, 36), engine=False):
+async def at_board(workspace, card=None, *, size=(120, 36), engine=False, label=""):
     """The whole app on a workspace. Without `engine`, the board stays as the test arranges it."""
-    session = Session(workspace)
+    session = Session(workspace, label=label)
     if not engine:
         session.start_engine = lambda: None
     app = Handrail(session, card)

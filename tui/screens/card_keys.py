@@ -89,7 +89,8 @@ class CardKeys(Layout):
     async def action_diagnostics(self) -> None:
         from handrail.tui.screens.diagnostics import diagnostics_menu
 
-        if face := self.board.face:
+        self.diagnose(afresh=True)
+        if (face := self.board.face) and face.diagnostics:
             await self.app.push_screen(diagnostics_menu(self, face))
 
     async def action_merge(self) -> None:

@@ -93,6 +93,7 @@ class Layout(Screen[None], inherit_bindings=False):
         """Catch up with the journal."""
         was = self.card
         self.board.sync()
+        self.diagnose()
         self.header.sync()
         self.approvals.sync()
         self.place_panes()
@@ -104,9 +105,9 @@ class Layout(Screen[None], inherit_bindings=False):
         for widget in (self.board, self.approvals, self.detail.log_view):
             widget.tick()
 
-    def diagnose(self) -> None:
+    def diagnose(self, *, afresh: bool = False) -> None:
         was = self.board.face
-        self.board.diagnose(self.session.settings)
+        self.board.diagnose(lambda: self.session.settings, afresh=afresh)
         if self.board.face != was:
             self._selection_moved()
 
@@ -151,10 +152,14 @@ class Layout(Screen[None], inherit_bindings=False):
             self.set_focus(self._panes[pane], scroll_visible=False)
 
     def _selection_moved(self) -> None:
-        self.refresh_bindings()
         if self._resting:
             self._resting.stop()
-        self._resting = self.set_timer(REST_SECONDS, lambda: attempt(self, self._show_card))
+        self._resting = self.set_timer(REST_SECONDS, lambda: attempt(self, self._selection_rests))
+
+    async def _selection_rests(self) -> None:
+        self.diagnose()
+        await self._show_card()
+        self.refresh_bindings()
 
     async def _show_card(self) -> None:
         if not self.app.is_running:
@@ -169,9 +174,9 @@ class Layout(Screen[None], inherit_bindings=False):
             self.select(asked.card)
 
     def yield_to_board(self, pressed: str) -> None:
-        """The approvals keep the focus for the next one, but not against a key of the board's."""
+        """The approvals keep the focus for the next one, until a key is not meant for them."""
         idle = self.focused is self.approvals and not self.approvals.waiting
-        if idle and (pressed == "enter" or pressed in self.board._bindings.key_to_bindings):
+        if idle and pressed not in self.approvals.answering_keys():
             self._go_to("board")
 
     def on_resize(self) -> None:

@@ -9,7 +9,7 @@ from textual.geometry import Region
 Pane = Literal["board", "detail", "approvals", "facts", "welcome"]
 
 # From these widths on, the approvals go beside the card, and the card's facts under them.
-SIDE_BY_SIDE, WITH_FACTS = 110, 150
+SIDE_BY_SIDE, WITH_FACTS = 135, 150
 LEAST_ROWS = 6  # of a pane that is worth showing
 
 
@@ -33,7 +33,7 @@ def place(width: int, height: int, wishes: Wishes) -> dict[Pane, Region]:
     if wishes.empty and wishes.focus == "board":
         return {"board": top, "welcome": lower}
     below = _stacked if width < SIDE_BY_SIDE else _beside
-    return {"board": top} | below(lower, wishes)
+    return {"board": top, **below(lower, wishes)}
 
 
 def _stacked(room: Region, wishes: Wishes) -> dict[Pane, Region]:
@@ -48,7 +48,7 @@ def _beside(room: Region, wishes: Wishes) -> dict[Pane, Region]:
     facts = wishes.facts and room.width >= WITH_FACTS
     if not (facts or wishes.approval_rows):
         return {"detail": room}
-    left, side = room.split_vertical(-max(46, min(72, room.width * 34 // 100)))
+    left, side = room.split_vertical(-max(50, min(72, room.width * 34 // 100)))
     panes: dict[Pane, Region] = {"detail": left.shrink((0, 1, 0, 0))}
     rows = _approval_rows(side, wishes)
     if not facts or rows == side.height:

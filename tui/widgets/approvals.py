@@ -91,6 +91,13 @@ class Approvals(Lines):
         self.reload()
         self.refresh_bindings()
 
+    def answering_keys(self) -> list[str]:
+        """The keys that come to this pane, answer in it or leave it."""
+        own = (*_HINTS, "approvals", "back", "next_pane", "previous_pane")
+        return [
+            each.key for _, keys in self.screen._binding_chain for _, each in keys if each.id in own
+        ]
+
     def tick(self) -> None:
         if self.current and self.current.deadline:
             self.redraw()
@@ -100,10 +107,12 @@ class Approvals(Lines):
             return paragraphs(
                 f"Nothing waits for you. {key_for(self, 'back')} leaves.", width, MUTED
             )
-        question, card = self.current.question, self._journal.card(self.current.card)
+        question, card = self.current.question, self._journal.find_card(self.current.card)
         wants = _WANTS.get(question.kind, "asks for {action}").format(action=question.action)
         room = width - len(wants) - 1
-        title = cut(line((card.title, STRONG)), room if room >= TITLE_CELLS else width)
+        title = cut(
+            line((card.title if card else "", STRONG)), room if room >= TITLE_CELLS else width
+        )
         return [*wrap(line(title, " ", wants), width), *_asked(question, width)]
 
     def draw(self, width: int, height: int) -> list[Line]:

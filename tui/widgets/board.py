@@ -13,8 +13,9 @@ from handrail.core.evidence import current_round
 from handrail.core.journal.events import Kind
 from handrail.core.journal.overview import Column
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Status
+from handrail.core.journal.records import Card, Status
 from handrail.core.settings.schema import Settings
+from handrail.core.text import headline
 from handrail.tui import words
 from handrail.tui.keys import key
 from handrail.tui.line import Line, cells, fit, line
@@ -49,6 +50,7 @@ class Board(Canvas, can_focus=True):
         self._selected = selected
         self._tops = dict.fromkeys(COLUMNS, 0)
         self._fullest: dict[Size, int] = {}
+        self._diagnosed: dict[str, Card] = {}
         self._faces: dict[str, Face] = {}
         self._sketches: dict[str, Sketch] = {}
 
@@ -60,18 +62,23 @@ class Board(Canvas, can_focus=True):
     def sync(self, select: str | None = None) -> None:
         self.columns.read(select)
         known, self._faces = self._faces, {}
-        for card in self._visible():
-            self._faces[card] = self._read(card, known.get(card))
+        for card in known.keys() & {*self._sketches, self.columns.selected}:
+            if face := self._read(card, known[card]):
+                self._faces[card] = face
         self.redraw()
 
-    def diagnose(self, settings: Settings) -> None:
+    def diagnose(self, settings: Callable[[], Settings], *, afresh: bool) -> None:
+        """Run the rules on the cards in view that have changed, or `afresh` on all of them."""
         from handrail.core.diagnostics.diagnose import diagnose
 
-        for face in map(self._face, self._visible()):
-            found = diagnose(self._journal, face.card, settings, time.time())
-            if found != list(face.diagnostics):
-                self._faces[face.card.id] = replace(face, diagnostics=found)
-        self.redraw()
+        known, self._diagnosed = self._diagnosed, {}
+        for face in [face for column in COLUMNS for face in self._in_view(column)]:
+            card = self._diagnosed[face.card.id] = face.card
+            if afresh or known.get(card.id) != card:
+                found = diagnose(self._journal, card, settings(), time.time())
+                if found != list(face.diagnostics):
+                    self._faces[card.id] = replace(face, diagnostics=found)
+                    self.redraw()
 
     def tick(self) -> None:
         if timed := [
@@ -82,15 +89,17 @@ class Board(Canvas, can_focus=True):
             }
             self.redraw()
 
-    def _face(self, card: str) -> Face:
-        if card not in self._faces:
-            self._faces[card] = self._read(card, None)
-        return self._faces[card]
+    def _face(self, card: str) -> Face | None:
+        if card not in self._faces and (face := self._read(card, None)):
+            self._faces[card] = face
+        return self._faces.get(card)
 
-    def _read(self, name: str, known: Face | None) -> Face:
-        card = self._journal.card(name)
+    def _read(self, name: str, known: Face | None) -> Face | None:
+        if (card := self._journal.find_card(name)) is None:
+            return None  # Another process has just pruned it.
         approval = next(iter(self._journal.open_approvals(name)), None) if card.hold else None
         doing = self._latest_call(name) if card.status is Status.RUNNING else ""
+        doing = headline(approval.question.description) if approval else doing
         if known and (known.card, known.approval) == (card, approval):
             return replace(known, doing=doing)
         rounds = self._journal.rounds(name)
@@ -127,16 +136,13 @@ class Board(Canvas, can_focus=True):
     def _slots(self) -> int:
         return max(1, (self.size.height - self._head_height + 1) // (self._card_height + 1))
 
-    def _in_view(self, column: Column) -> list[str]:
+    def _in_view(self, column: Column) -> list[Face]:
         columns, top = self.columns, self._tops[column]
         if column is columns.column:
             top = max(min(top, columns.row), columns.row - self._slots + 1)
         self._tops[column] = top = max(0, min(top, columns.sizes[column] - self._slots))
         columns.reach(column, top + self._slots)
-        return columns.ids[column][top : top + self._slots]
-
-    def _visible(self) -> list[str]:
-        return [card for column in COLUMNS for card in self._in_view(column)]
+        return list(filter(None, map(self._face, columns.ids[column][top : top + self._slots])))
 
     def _widths(self) -> list[int]:
         room = self.size.width - 1
@@ -160,14 +166,15 @@ class Board(Canvas, can_focus=True):
             if self._head_height > 1:
                 ink = ACCENT if column is self.columns.column and self.has_focus else FAINT
                 lines = [blank, *lines, line(("─" * (room - 1), ink), " ")]
-            for card in self._in_view(column):
-                lines += [*self._sketch(card, room, earlier), blank]
+            for face in self._in_view(column):
+                lines += [*self._sketch(face, room, earlier), blank]
             for y, row in enumerate(rows):
                 row += lines[y] if y < len(lines) else blank
         return rows
 
-    def _sketch(self, card: str, width: int, earlier: dict[str, Sketch]) -> list[Line]:
-        face, selected = self._face(card), card == self.columns.selected
+    def _sketch(self, face: Face, width: int, earlier: dict[str, Sketch]) -> list[Line]:
+        card = face.card.id
+        selected = card == self.columns.selected
         height, focused = self._card_height, selected and self.has_focus
         how = face, width, height, selected, focused
         known, lines = earlier.get(card, (None, []))
@@ -235,8 +242,8 @@ class Board(Canvas, can_focus=True):
     def on_click(self, event: events.Click) -> None:
         column = self._column_at(event.x)
         bottom = self._head_height
-        for slot, card in enumerate(self._in_view(column)):
-            bottom += len(self._sketches.get(card, (None, []))[1]) + 1
+        for slot, face in enumerate(self._in_view(column)):
+            bottom += len(self._sketches.get(face.card.id, (None, []))[1]) + 1
             if event.y < bottom:
                 return self._go(column, self._tops[column] + slot)
         return None

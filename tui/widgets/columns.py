@@ -27,6 +27,7 @@ class Columns:
         self.ids: dict[Column, list[str]] = {column: [] for column in COLUMNS}
         self.column, self.row = Column.BACKLOG, 0
         self._journal = journal
+        self._known: object = None
         self._limits = dict.fromkeys(COLUMNS, PAGE)
 
     @property
@@ -35,7 +36,10 @@ class Columns:
         return ids[self.row] if self.row < len(ids) else None
 
     def read(self, select: str | None = None) -> None:
-        kept = select or self.selected
+        known = overview.arrangement(self._journal), self.wanted
+        if known == self._known and not select:
+            return
+        self._known, kept = known, select or self.selected
         for column in COLUMNS:
             self.sizes[column] = overview.column_size(self._journal, column, self.wanted)
             self._read(column)

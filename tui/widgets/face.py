@@ -37,10 +37,13 @@ class Face:
     round: Round | None = None  # the one whose work is in the card's tree
     diagnostics: Sequence[Diagnostic] = ()
     approval: Approval | None = None
-    doing: str = ""  # the latest call of a running card
+    doing: str = ""  # the latest call of a running card, or what it asks for
 
     def lines(self, width: int, height: int, *, selected: bool, focused: bool) -> list[Line]:
-        facts = [each for each in (standing(self.card, self.approval), self._second()) if each]
+        first = standing(self.card, self.approval)
+        if self.card.hold is Hold.FAILURES and self.diagnostics:  # Which has the error already.
+            first = line(("◆ keeps failing", WARN))
+        facts = [each for each in (first, self._second()) if each]
         if self.doing and len(facts) < (
             3 if height > 3 and cells(line(self.card.title)) < width - 1 else 2
         ):

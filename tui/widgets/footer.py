@@ -5,8 +5,8 @@ from textual.binding import ActiveBinding
 from textual.screen import Screen
 
 from handrail.tui.keys import is_ours, key_name
-from handrail.tui.line import Line, cells, line
-from handrail.tui.theme import HEADING, MUTED
+from handrail.tui.line import Line, cells, fit, line, under
+from handrail.tui.theme import HEADING, MUTED, SELECTED
 from handrail.tui.widgets.lines import Canvas
 
 _FIRST = ("new",)
@@ -47,7 +47,7 @@ class KeyBar(Canvas):
         for binding, hint in hints.items():
             drawn += hint
             self._ends.append((cells(drawn), binding.key))
-        return [drawn]
+        return [under(SELECTED, fit(drawn, width))]
 
     def _place(self, active: ActiveBinding) -> tuple[int, bool, bool]:
         action = active.binding.action

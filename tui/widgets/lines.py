@@ -12,9 +12,10 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
+from handrail.core.errors import HandrailError
 from handrail.tui.keys import key
-from handrail.tui.line import Line, cells, fit, line, under
-from handrail.tui.theme import ACCENT, FAINT, MUTED, RECEDE, SELECTED
+from handrail.tui.line import Line, cells, fit, line, paragraphs, under
+from handrail.tui.theme import ACCENT, BAD, FAINT, MUTED, RECEDE, SELECTED
 
 WHEEL_LINES = 3
 
@@ -41,7 +42,7 @@ class Canvas(Widget):
             self._styles_cache.clear()
             return
         before = self._draw()
-        for y, (old, new) in enumerate(zip_longest(before, self.drawn, fillvalue=[])):
+        for y, (old, new) in enumerate(zip_longest(before, self.drawn, fillvalue=line())):
             if old != new:
                 self.refresh(Region(0, y, _changed_width(old, new), 1))
 
@@ -64,7 +65,10 @@ class Canvas(Widget):
 
     def _draw(self) -> list[Line]:
         before, self._drawn_size = self.drawn, self.size
-        self.drawn = self.draw(*self.size)
+        try:
+            self.drawn = self.draw(*self.size)
+        except HandrailError as error:  # Drawing reads the journal, which can fail.
+            self.drawn = paragraphs(str(error), self.size.width, BAD)
         return before
 
 

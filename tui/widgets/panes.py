@@ -14,7 +14,7 @@ from handrail.tui import words
 from handrail.tui.keys import key, key_for
 from handrail.tui.line import Line, cut, dotted, fit, line, paragraphs, rule, wrap
 from handrail.tui.markup import markdown
-from handrail.tui.theme import HEADING, MUTED, STRONG
+from handrail.tui.theme import HEADING, MUTED, PLAIN, STRONG
 from handrail.tui.widgets.face import Face, standing, warning
 from handrail.tui.widgets.lines import Lines
 
@@ -89,7 +89,7 @@ class FactsPane(Lines):
             "": state,
             "Diagnostics": list(self._diagnostics(face, width)),
             "Result": markdown(clip(card.summary, 8_000), width),
-            "Spent": list(self._spent(card, width)),
+            "Spent": self._spent(card, width),
             "Asked for": paragraphs(clip(card.body, 8_000), width),
             "Details": [] if self._beside else list(self._details(card, width)),
         }
@@ -110,29 +110,32 @@ class FactsPane(Lines):
         if face.diagnostics:
             yield line((key_for(self, "diagnostics"), HEADING), (" offers what to do", MUTED))
 
-    def _spent(self, card: Card, width: int) -> Iterator[Line]:
+    def _spent(self, card: Card, width: int) -> list[Line]:
         by_round = self._journal.usage_by_round(card.id)
-        if not by_round:
-            return
-        yield line(
-            (
-                f"{'round':<6}{'role':<11}{'in':>6}{'cached':>7}{'out':>6}{'time':>8}{'cost':>8}",
-                MUTED,
-            )
-        )
         order = {role: place for place, role in enumerate(ROLES)}
         turns = sorted(by_round, key=lambda turn: (turn[0], order.get(turn[1], len(order))))
-        rows = [(str(number or ""), role, by_round[number, role]) for number, role in turns]
-        for number, role, spent in [*rows, ("", "total", self._journal.usage(card.id))]:
-            tokens = map(
-                words.tokens, (spent.input_tokens, spent.cached_tokens, spent.output_tokens)
+        rows = [
+            _figures(f"{number or '':<2} {role}", by_round[number, role]) for number, role in turns
+        ]
+        total = self._journal.usage(card.id)
+        table = [
+            ("round, role", "in", "cached", "out", "time", "cost"),
+            *rows,
+            _figures("total", total),
+        ]
+        sizes = [max(map(len, column)) for column in zip(*table, strict=True)]
+        # The cached tokens are the first to go where there is no room.
+        hidden = None if total.cached_tokens and sum(sizes) + 10 <= width else 2
+        texts = [
+            "  ".join(
+                text.rjust(sizes[at]) if at else text.ljust(sizes[at])
+                for at, text in enumerate(row)
+                if at != hidden
             )
-            cost = words.cost(spent.cost).removeprefix("cost ")
-            figures = "{:>6}{:>7}{:>6}{:>8}{:>8}".format(
-                *tokens, words.duration(spent.seconds), cost
-            )
-            text = f"{number:<6}{role:<11}{figures}"
-            yield cut(line((text, STRONG) if role == "total" else text), width)
+            for row in table
+        ]
+        inks = [MUTED, *[PLAIN] * len(rows), STRONG]
+        return [cut(line(each), width) for each in zip(texts, inks, strict=True)] if rows else []
 
     def _details(self, card: Card, width: int) -> Iterator[Line]:
         journal = self._journal
@@ -151,3 +154,8 @@ class FactsPane(Lines):
                 yield from paragraphs(
                     str(value), width, None, fit(line((label, MUTED)), LABEL_CELLS)
                 )
+
+
+def _figures(label: str, spent: Usage) -> tuple[str, ...]:
+    tokens = map(words.tokens, (spent.input_tokens, spent.cached_tokens, spent.output_tokens))
+    return label, *tokens, words.duration(spent.seconds), words.cost(spent.cost).split()[-1]

@@ -12,7 +12,7 @@ from handrail.tui.screens.placement import Wishes, place
         ((80, 22), Wishes("board", 8), {"board", "detail"}),
         ((80, 22), Wishes("board", 8, lambda _: 40), {"board", "detail", "approvals"}),
         ((80, 22), Wishes("approvals", 8, lambda _: 40), {"board", "approvals"}),
-        ((120, 34), Wishes("approvals", 8, lambda _: 40), {"board", "detail", "approvals"}),
+        ((140, 34), Wishes("approvals", 8, lambda _: 40), {"board", "detail", "approvals"}),
         ((200, 48), Wishes("board", 8), {"board", "detail", "facts"}),
         ((200, 48), Wishes("detail", 8, lambda _: 5, zoomed=True), {"detail"}),
         ((80, 22), Wishes("board", 1, empty=True), {"board", "welcome"}),

@@ -43,7 +43,7 @@ SCREENS = {
     "small": ((80, 24), "", "REFINE", "npm install vite@7"),
     "medium": ((120, 36), "", "REFINE", "8.2 ✓ 9/9"),
     "large": ((200, 50), "", "REFINE", "$0.24"),
-    "approval": ((80, 24), "a", "y approve", "waits for you"),
+    "approval": ((80, 24), "a", "y approve", "asks for run_bash"),
     "feedback": ((80, 24), "4", "Functionality   4/10"),
     "new": ((80, 24), "n", "What should be built?"),
     "help": ((120, 36), "?", "The selected card"),

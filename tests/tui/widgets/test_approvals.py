@@ -71,7 +71,7 @@ async def test_a_yes_meant_for_one_answered_elsewhere_does_not_fall_on_the_next(
     async with at_board(workspace) as person:
         await person.press("a")
         journal.transact(commands.reject, "kim", first)
-        await person.sees("│ rm -r data")
+        await person.sees("Card 2 wants")
         await person.press("y")
         await person.sees("answered elsewhere")
         assert journal.approval(second).decision is Decision.OPEN

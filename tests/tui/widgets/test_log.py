@@ -140,7 +140,7 @@ async def test_a_delegate_is_nested_and_a_retry_counts_down(workspace, journal, 
         Transaction.emit, card, "notice", text="Rate limit", level="warning", until=now + 30
     )
     async with at_board(workspace, card) as person:
-        await person.sees("↳ helper   │ Found it.", "trying again in 0:30")
+        await person.sees("↳ delegate │ Found it.", "trying again in 0:30")
         now += 23
         await person.sees("trying again in 0:07")
         now += 600

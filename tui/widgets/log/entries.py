@@ -34,7 +34,7 @@ class Speaker(NamedTuple):
 
     @property
     def role(self) -> str:
-        return "↳ helper" if self.depth else words.role(self.agent)
+        return "↳ delegate" if self.depth else words.role(self.agent)
 
 
 @dataclass(eq=False)

@@ -9,11 +9,11 @@ from itertools import cycle
 
 from handrail.core.journal.events import Kind
 from handrail.core.journal.overview import Log
-from handrail.core.journal.records import Event, Hold, Json, Status
+from handrail.core.journal.records import Event, Json, Status
 from handrail.core.text import plain
 from handrail.tui import words
 from handrail.tui.line import Line, cut, line, wrap
-from handrail.tui.theme import ACCENT, CODE, FAINT, MUTED, PLAIN, STRONG, WARN
+from handrail.tui.theme import ACCENT, CODE, FAINT, MUTED, PLAIN, STRONG
 from handrail.tui.widgets.log.entries import Speaker, call_line
 
 KEPT_CHARACTERS = 20_000
@@ -105,7 +105,7 @@ class Live:
             latest = "" if len(said) > 1 else _last_words(thought.text, width - 14)
             yield line(("▸ thinking  ", MUTED), (latest, MUTED))
         if reply := said.get("text"):
-            lines = _prose(reply.text if self._log.card else reply.text[-LINE_CHARACTERS:], width)
+            lines = _prose(reply.text, width)
             yield from lines if self._log.card else lines[-SHARED_LINES:]
         if call := said.get("call"):
             written = f"  writing, {call.size:,} characters"
@@ -114,14 +114,11 @@ class Live:
     def _calls(self, speaker: Speaker, width: int) -> Iterator[Line]:
         calls, since = self._open.get(speaker, ([], 0))
         card = self._log.journal.find_card(speaker.card) if calls else None
-        if card and card.hold is Hold.APPROVAL:
-            yield call_line(("◆", WARN), calls[0], line(("waits for you", WARN)), width)
-        elif card and card.status is Status.RUNNING:
-            seconds = int(time.time() - since)
-            waited = line((words.duration(seconds), MUTED)) if seconds > 0 else []
-            yield call_line(("●", ACCENT), calls[0], waited, width)
-        else:
+        if not card or card.status is not Status.RUNNING:
             return
+        seconds = int(time.time() - since)
+        waited = line((words.duration(seconds), MUTED)) if seconds > 0 else []
+        yield call_line(("●", ACCENT), calls[0], waited, width)
         yield from (call_line(("○", MUTED), call, [], width) for call in calls[1:9])
 
 
@@ -144,7 +141,13 @@ def _prose(text: str, width: int) -> list[Line]:
             fenced = not fenced
         else:
             lines += _whole_row(row, width, fenced)
-    return lines + _row(last[-LINE_CHARACTERS:], width, fenced)
+    # In pieces counted from its start, so that what is already shown of a long line stays put.
+    *full, growing = [
+        last[at : at + LINE_CHARACTERS] for at in range(0, len(last) or 1, LINE_CHARACTERS)
+    ]
+    for piece in full:
+        lines += _whole_row(piece, width, fenced)
+    return lines + _row(growing, width, fenced)
 
 
 def _row(row: str, width: int, fenced: bool) -> list[Line]:

@@ -18,6 +18,8 @@ from handrail.tui.widgets.log.entries import Entry
 from handrail.tui.widgets.log.sheet import Sheet
 from handrail.tui.widgets.log.window import Window
 
+SETTLE_SECONDS = 2.0
+
 
 class LogView(Lines):
     has_cursor = True
@@ -42,7 +44,7 @@ class LogView(Lines):
         self._all_open = False
         self._working = False
         self._headroom = 0
-        self._jumped_at = 0.0
+        self._jumped_at = self._changed_at = 0.0
 
     def show(self, card: str | None) -> None:
         """One card's log, or with None every card's."""
@@ -53,10 +55,15 @@ class LogView(Lines):
         """Catch up with the journal. `working` says whether more is expected."""
         changed, self._working = working != self._working, working
         if self.window.catch_up(skipping=self.following) or changed:
+            self._changed_at = time.monotonic()
             self.reload()
 
     def tick(self) -> None:
-        """Call once a second, for the times that run."""
+        """Call once a second, for the times that run, and to fill room that was left for more."""
+        resting = time.monotonic() - self._changed_at > SETTLE_SECONDS
+        if self.following and resting and 0 < self.top > len(self.rows) - self.page:
+            self.top, self._headroom = len(self.rows) - self.page, 0
+            self.redraw()
         if self.window.tick():
             self.reload()
 

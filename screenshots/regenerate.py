@@ -1,0 +1,162 @@
+"""Draws every picture in this folder again: `.venv/bin/python -m screenshots.regenerate`.
+
+The app, the engine, git, the sandbox and the checks are real. The model is scripted: the build is
+the demo's, and the tasks around it are below.
+"""
+
+import asyncio
+import os
+import tempfile
+from pathlib import Path
+
+from handrail.core import commands
+from handrail.core.journal.records import Outcome, Status
+from handrail.core.text import write_text
+from handrail.core.workspace import config_home, open_workspace
+from handrail.tui.demo.lines import PROMPT, next_line
+from tests.support.endpoint import StrictEndpoint, call, calls, hold
+from tests.support.git import init_repository
+from tests.support.screen import at_board, picture
+from tests.support.waiting import until
+
+HERE = Path(__file__).parent
+
+FILES = {
+    "orders.py": "def orders(store):\n    return store.all()\n",
+    "api.py": "LIMIT = None\n",
+    "theme.css": ":root {\n  --paper: #fff;\n  --ink: #111;\n}\n",
+}
+DARK = """}
+
+@media (prefers-color-scheme: dark) {
+  :root {
+    --paper: #14161b;
+    --ink: #d5d9e2;
+  }
+}
+"""
+
+# For each task, its check and what its worker replies, turn by turn.
+TASKS = {
+    "Paginate the order list": (
+        "grep -q page orders.py",
+        [
+            call(
+                "write_file",
+                path="orders.py",
+                content="def orders(store, page=0):\n    return store.all()[page * 50 :][:50]\n",
+            ),
+            "Orders now come 50 to a page.",
+        ],
+    ),
+    "Rate limit the API": (
+        "grep -q 600 api.py",
+        [call("edit_file", path="api.py", old="None", new="600"), "It allows 600 calls a minute."],
+    ),
+    "Dark mode": (
+        "grep -q prefers-color-scheme theme.css",
+        [
+            call("edit_file", path="theme.css", old="}\n", new=DARK),
+            "It follows the system's choice.",
+        ],
+    ),
+    "Upgrade to Vite 7": (
+        "",
+        [call("run_bash", command="npm install --save-dev vite@7", network=True)],
+    ),
+    "Index the product search": (
+        "",
+        [call("search_files", pattern="store.all"), hold("Every search reads the whole table.")],
+    ),
+}
+LAST_WORDS = hold("The left-over cents now go to the first people, one each, so the shares add up.")
+
+
+def reply(request):
+    if request.role == "worker":
+        return next(turns for title, (_, turns) in TASKS.items() if title in request.text)[
+            request.turn
+        ]
+    said = next_line(request.system, request.text, request.turn, request.tools)
+    if said.text.startswith("The left-over cents"):
+        return LAST_WORDS
+    return calls(call(said.tool, **said.arguments), text=said.text) if said.tool else said.text
+
+
+class Shoot:
+    def __init__(self, person):
+        self.person = person
+        self.session = person.app.session
+        self.journal = self.session.journal
+
+    async def task(self, title, status, **options):
+        check = TASKS.get(title, ("",))[0]
+        params = {"checks": [check] if check else []}
+        card = await self.session.create("task", title, params=params, **options)
+        await self.reaches(card, status)
+        return card
+
+    async def reaches(self, card, status):
+        await until(lambda: self.journal.card(card.id).status is status, timeout=300)
+
+    async def take(self, name, size, card, keys, *texts):
+        person = self.person
+        await person.pilot.resize_terminal(*size)
+        person.app.board.select(card.id)
+        await person.press(*keys)
+        await person.sees(*texts)
+        person.app.clear_notifications()
+        await person.pilot.pause(1.5)  # The header counts tokens once a second.
+        write_text(HERE / f"{name}.svg", picture(person.app))
+        print(f"screenshots/{name}.svg")
+
+    async def run(self):
+        for title in ("Paginate the order list", "Rate limit the API"):
+            card = await self.task(title, Status.REVIEW)
+            self.person.app.board.select(card.id)
+            await self.person.press("m", "m")
+            await self.reaches(card, Status.DONE)
+        dark = await self.task("Dark mode", Status.REVIEW)
+        build = await self.session.create("build", PROMPT, title="Split a restaurant bill")
+        await self.reaches(build, Status.BLOCKED)
+        self.journal.transact(commands.approve, self.session.actor, build.id)
+        await until(LAST_WORDS.reached.is_set, timeout=300)
+        vite = await self.task("Upgrade to Vite 7", Status.BLOCKED)
+        await self.task("Index the product search", Status.RUNNING)
+        await self.task("Fix the login redirect", Status.READY)
+        await self.task("Export orders as CSV", Status.BACKLOG, after=[vite.id])
+        await self.task("Translate the checkout", Status.BACKLOG, queue=True)
+
+        await self.take("board", (156, 42), build, "", "shares add up", "vite@7")
+        await self.take("small", (80, 24), vite, "a", "y approve")
+        await self.take("diff", (120, 36), dark, ["escape", "5", "enter"], "prefers-color-scheme")
+        await self.take("light", (120, 36), build, ["escape", "3", "ctrl+t"], "No cent is lost")
+        await self.take(
+            "new-card", (120, 36), build, ["ctrl+t", "1", "n", *"Show totals in @ord"], "orders.py"
+        )
+        self.journal.transact(
+            commands.pause, self.session.actor, self.journal.cards(Status.READY)[0].id
+        )
+        LAST_WORDS.release()
+        await self.reaches(build, Status.REVIEW)
+        assert self.journal.card(build.id).outcome is Outcome.PASSED
+        await self.take(
+            "rounds", (122, 66), build, ["escape", "6", "enter", "z"], "No cent is lost"
+        )
+
+
+async def main():
+    with tempfile.TemporaryDirectory() as home, StrictEndpoint() as endpoint:
+        own = [name for name in os.environ if name.startswith(("HANDRAIL_", "HARNESS_", "OPENAI_"))]
+        for name in own:
+            del os.environ[name]
+        os.environ.update(endpoint.env, HOME=home, LOGNAME="you", HANDRAIL_HOME=f"{home}/state")
+        endpoint.script(reply)
+        write_text(config_home() / "config.toml", "[board]\nmax_running = 2\n")
+        workspace = open_workspace(init_repository(Path(home, "code/shop"), FILES))
+        async with at_board(workspace, engine=True, label="scripted model") as person:
+            await Shoot(person).run()
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
