@@ -127,7 +127,7 @@ def undo(tx: Transaction, actor: str, card: str | None = None) -> Card:
 
 
 def reassign(tx: Transaction, actor: str, card: str, *, model: str = "", hand: str = "") -> Card:
-    """Give a card to another model or to a Hand. A running card is reclaimed first."""
+    """Give a card to another model or to a Hand. Running, it is reclaimed; failed, retried."""
     found, model, hand = tx.card(card), model.strip(), hand.strip()
     if not (model or hand):
         raise Refused("Name the model or the Hand that is to take the card.")
@@ -144,7 +144,9 @@ def reassign(tx: Transaction, actor: str, card: str, *, model: str = "", hand: s
         params = found.params | {"hand": hand}
         tx.update(card, kind="hand", params=params, generation=found.generation + 1)
     tx.update(card, not_before=0)
-    if tx.card(card).hold in (Hold.FAILURES, Hold.PERSON, Hold.APPROVAL):
+    if (found.status, found.outcome) == (Status.REVIEW, Outcome.FAILED):
+        commands.retry(tx, actor, card)
+    elif tx.card(card).hold in (Hold.FAILURES, Hold.PERSON, Hold.APPROVAL):
         commands.release(tx, card)
     return tx.card(card)
 

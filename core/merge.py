@@ -12,6 +12,7 @@ from handrail.core.errors import Refused
 from handrail.core.evidence import all_hold, describe_failures, standing_checks
 from handrail.core.git.checkout import combine
 from handrail.core.git.command import GitError
+from handrail.core.git.free import free
 from handrail.core.git.hooks import Draft, run_hooks
 from handrail.core.git.place import place_of
 from handrail.core.git.target import Target, check_clear, fast_forward, find_target, named
@@ -31,9 +32,10 @@ _turns: WeakKeyDictionary[Engine, asyncio.Lock] = WeakKeyDictionary()
 class Obstacle(Refused):
     """Something in the way of a merge that the card's agent could put right."""
 
-    def __init__(self, text: str, note: str) -> None:
+    def __init__(self, text: str, note: str, advice: str = "") -> None:
         super().__init__(text)
         self.note = note
+        self.advice = advice
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Wish:
     into: str = ""
     resolve: bool = False  # an obstacle goes to the agent
     message: str = ""
+    hooks: bool = True
 
 
 async def merge(engine: Engine, command: Command) -> Json:
@@ -73,10 +76,12 @@ class Merge:
             )
         if place is not None and not place.existing:
             raise Refused(f"{card.id} has nothing to merge into. Its work is in {card.workdir}.")
-        if place is None or (tip := await place.tip()) is None:
+        tip = await place.tip() if place else None
+        if place is None or not (tip or place.git.root.exists()):
             raise Refused(f"{card.id} has no work to merge. Move it to done, or retry it.")
         merged = job.journal.state(card.id, "merged", {})
         if merged.get("tip") == tip and not place.git.root.exists():
+            await free(place)  # The engine may have been killed halfway through that.
             return _result(card, merged)
         tree = await job.shared(card_tree)
         tip = await tree.commit("Keep the edits made in review")
@@ -109,9 +114,9 @@ class Merge:
         if target.commit and draft.tree == await target.home.tree_of(target.commit):
             return target.commit
         await check_clear(target, draft.tree)
-        draft = await run_hooks(job, tree, draft)
-        if draft.refusal:
-            raise Obstacle(draft.refusal, "a commit hook refuses it")
+        if self._wish.hooks and (draft := await run_hooks(job, tree, draft)).refusal:
+            advice = "If a hook cannot work in the sandbox, `--no-verify` merges without hooks."
+            raise Obstacle(draft.refusal, "a commit hook refuses it", advice)
         commit = await self._commit(draft, tip, target)
         await self._prove(tree, commit, target)
         if await self._target(tree) != target:
@@ -184,7 +189,8 @@ class Merge:
             await job.write(Transaction.update, job.id, note=headline(obstacle.note))
             raise Refused(
                 f"{obstacle}\nNothing was merged. "
-                f"`handrail merge {job.id} --resolve` hands this to the agent."
+                f"`handrail merge {job.id} --resolve` hands this to the agent. "
+                f"{obstacle.advice}".strip()
             )
         text = f"The merge into {target.name} was refused. Put this right:\n{obstacle}"
         if target.commit:

@@ -66,9 +66,10 @@ async def mark_merged(job: Job, card: Card, actor: str, merged: Json) -> None:
 async def has_unmerged_work(journal: Reader, card: Card) -> bool:
     """Whether deleting its worktree and its refs could lose anything."""
     place = place_of(journal, card)
-    tip = await place.tip() if place and place.existing else None
-    if place is None or tip is None:
+    if place is None or not place.existing:
         return False
+    if (tip := await place.tip()) is None:
+        return place.git.root.exists()
     held = await _holder(journal, place, tip)
     return not ((held or tip == card.base) and await _is_at(journal, place, tip))
 

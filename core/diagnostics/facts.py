@@ -9,7 +9,8 @@ from handrail.core.journal.records import ENDED, Approval, Card, Event, Hold, Ro
 from handrail.core.settings.schema import Budget, DiagnosticSettings, Settings
 
 # The events of a worker's completion, accepted or refused.
-COMPLETED = "completed"  # phantom_refs
+COMPLETED = "completed"
+DOUBTED = "completion_doubted"  # phantom_refs
 REFUSED = "completion_refused"  # phantom_ids
 
 RECENT = 50
@@ -35,7 +36,7 @@ class Facts:
 
 
 def gather(journal: Reader, card: Card, settings: Settings, now: float) -> Facts:
-    ends = journal.events(card.id, kinds=[COMPLETED, REFUSED, Kind.EDIT], last=RECENT)
+    ends = journal.events(card.id, kinds=[COMPLETED, DOUBTED, REFUSED, Kind.EDIT], last=RECENT)
     edited = max((event.id for event in ends if event.kind == Kind.EDIT), default=0)
     completions = [event for event in ends if event.id > edited]
     if card.status is Status.DONE:
@@ -71,13 +72,10 @@ def suspects(journal: Reader) -> list[Card]:
             status IN ('running', 'blocked') OR hold = 'parents'
             OR status != 'done' AND coalesce(outcome, '') != 'passed'
                 AND EXISTS (SELECT 1 FROM runs WHERE card = cards.id)
-            OR EXISTS (
-                SELECT 1 FROM events INDEXED BY events_by_kind WHERE card = cards.id
-                AND kind IN (?, ?) AND json_extract(data, '$.phantom_refs') IS NOT '[]'
-            )
+            OR EXISTS (SELECT 1 FROM events WHERE card = cards.id AND kind IN (?, ?))
         ) ORDER BY rowid
         """,
-        COMPLETED,
+        DOUBTED,
         REFUSED,
     )
 

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from handrail.core.diagnostics import actions
 from handrail.core.diagnostics.diagnostic import Action, Diagnostic, Severity
-from handrail.core.diagnostics.facts import COMPLETED, RECENT_REPLIES, REFUSED, Facts
+from handrail.core.diagnostics.facts import DOUBTED, RECENT_REPLIES, REFUSED, Facts
 from handrail.core.journal.records import Outcome, Round, Run, RunEnd, Status
 from handrail.core.text import count, headline
 
@@ -38,8 +38,8 @@ def hallucinated_cards(facts: Facts) -> Diagnostic | None:
 
 
 def prose_phantom_refs(facts: Facts) -> Diagnostic | None:
-    accepted = [event for event in reversed(facts.completions) if event.kind == COMPLETED]
-    suspect = [*takewhile(lambda event: event.data["phantom_refs"], accepted)][::-1]
+    accepted = [event for event in reversed(facts.completions) if event.kind != REFUSED]
+    suspect = [*takewhile(lambda event: event.kind == DOUBTED, accepted)][::-1]
     if not suspect:
         return None
     phantoms = _unique(name for event in suspect for name in event.data["phantom_refs"])

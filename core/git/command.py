@@ -136,7 +136,7 @@ class Git:
 
 def disarmed(config: Mapping[str, str]) -> dict[str, str]:
     """Settings that switch off the filters and merge drivers which `.gitattributes` could name."""
-    overrides = {}
+    overrides: dict[str, str] = {}
     for key, value in config.items():
         driver, _, name = key.rpartition(".")
         if key.startswith("filter.") and name != "required" and value not in _LFS:

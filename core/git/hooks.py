@@ -1,9 +1,10 @@
 """Runs the repository's commit hooks on a merge. They run the agent's code, so in the sandbox."""
 
 import os
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
-from shlex import quote
+from shlex import join, quote
 
 from handrail.core.engine.job import Job
 from handrail.core.git import files
@@ -16,6 +17,7 @@ from handrail.core.sandbox.sandbox import Sandbox, open_sandbox
 from handrail.core.text import clip
 
 OUTPUT_LIMIT = 4_000
+HOOKS = ("pre-commit", "pre-merge-commit", "prepare-commit-msg", "commit-msg")
 
 # Hooks write to the index, and the sandbox shows git read-only. So they get a repository of their
 # own, which borrows the objects: its HEAD is the target, and the merge is staged.
@@ -24,6 +26,7 @@ own=$(mktemp -d)
 git init --quiet --template= --object-format={format} "$own"
 echo {objects} > "$own/.git/objects/info/alternates"
 export GIT_DIR="$own/.git"
+[ ! -d {parcel} ] || mv {parcel} "$GIT_DIR/hooks"
 git config core.worktree {root}
 git config user.name {name}
 git config user.email {email}
@@ -51,24 +54,31 @@ async def run_hooks(job: Job, tree: Tree, draft: Draft) -> Draft:
     """The draft with the message that the hooks left and the files that they staged."""
     home = tree.place.home
     folder = hooks_folder(home.root)
-    names = ("pre-commit", "pre-merge-commit", "prepare-commit-msg", "commit-msg")
-    hooks = [folder / name for name in names if os.access(folder / name, os.X_OK)]
+    hooks = [folder / name for name in HOOKS if os.access(folder / name, os.X_OK)]
     if not hooks:
         return draft
+    # The sandbox shows a stand-in for git's own folder, so hooks that live there are carried in.
+    carried = folder.is_relative_to(tree.place.common)
+    shown = [] if carried else _needed(home, hooks)
     async with (
         tree.checkout(await home.commit_tree(draft.tree, draft.message)) as copy,
-        open_sandbox(job, copy.root, cwd=copy.workdir, read=_needed(home, hooks)) as sandbox,
+        open_sandbox(job, copy.root, cwd=copy.workdir, read=shown) as sandbox,
     ):
+        parcel = copy.root / f".hooks-{os.urandom(8).hex()}"
+        if carried:
+            shutil.copytree(folder, parcel, ignore=_dangling)
+        staged = await sandbox.run(await _stage(tree, copy, draft, parcel))
+        if not staged.ok:
+            return _refused(draft, "The commit hooks could not start", staged.output)
         setup = await set_up(job, sandbox, job.journal.state(job.id, "check_setup", ""))
         if setup and not setup.ok:
             return _refused(draft, "The set-up for the commit hooks failed", setup.output)
-        staged = await sandbox.run(await _stage(tree, copy, draft))
-        if not staged.ok:
-            return _refused(draft, "The commit hooks could not start", staged.output)
-        enter = f"cd {quote(str(copy.root))}; export GIT_DIR={quote(staged.output.split()[-1])};"
+        own = Path(staged.output.splitlines()[-1])
+        enter = f"cd {quote(str(copy.root))}; export GIT_DIR={quote(str(own))};"
         for hook in hooks:
-            arguments = '"$GIT_DIR/COMMIT_EDITMSG"' if hook.name.endswith("-msg") else ""
-            script = f"{enter} {quote(str(hook))} {arguments}"
+            words = [own / "hooks" / hook.name if carried else hook]
+            words += [own / "COMMIT_EDITMSG"] * hook.name.endswith("-msg")
+            script = f"{enter} {join(map(str, words))}"
             ran = await sandbox.run(script, timeout=job.settings.project.check_timeout)
             if not ran.ok:
                 how = "timed out" if ran.timed_out else "refused the merge"
@@ -76,13 +86,18 @@ async def run_hooks(job: Job, tree: Tree, draft: Draft) -> Draft:
         return await _as_left(sandbox, enter, copy, draft)
 
 
-async def _stage(tree: Tree, copy: Checkout, draft: Draft) -> str:
+def _dangling(folder: str, names: list[str]) -> list[str]:
+    return [name for name in names if not Path(folder, name).exists()]
+
+
+async def _stage(tree: Tree, copy: Checkout, draft: Draft, parcel: Path) -> str:
     home = tree.place.home
     config = await home.config() | await home.identity()
     values = {
         "format": await home.line("rev-parse", "--show-object-format"),
         "objects": tree.place.common / "objects",
         "root": copy.root,
+        "parcel": parcel,
         "name": config["user.name"],
         "email": config["user.email"],
         "branch": f"refs/heads/{draft.branch}",
@@ -106,7 +121,7 @@ def _needed(home: Git, hooks: list[Path]) -> list[Path]:
     """A hook under .husky/_ runs one in .husky, and a hook may be a link to a script elsewhere."""
     folders = {hooks[0].parent, *(hook.resolve().parent for hook in hooks)}
     inside = [f.relative_to(home.root).parts for f in folders if f.is_relative_to(home.root)]
-    return [*folders, *(home.root / parts[0] for parts in inside if parts and parts[0] != ".git")]
+    return [*folders, *(home.root / parts[0] for parts in inside if parts)]
 
 
 def _refused(draft: Draft, what: str, output: str) -> Draft:

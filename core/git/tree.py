@@ -129,6 +129,8 @@ class Tree:
             await worktree.discard(place.common, root)
         merged = job.journal.state(job.id, "merged", {}).get("tip")
         tip = await place.tip()
+        if tip is None and job.card.base and self.root.exists():
+            tip = await place.home.resolve(job.card.base)  # Cloned afresh: only the files are left.
         again = merged is not None and tip == merged and not self.root.exists()
         others: list[str] = []
         if tip is None or again or not job.card.base:

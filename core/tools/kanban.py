@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from handrail.core import commands
-from handrail.core.diagnostics.facts import COMPLETED, REFUSED
+from handrail.core.diagnostics.facts import COMPLETED, DOUBTED, REFUSED
 from handrail.core.engine import dispatch
 from handrail.core.engine.job import Job
 from handrail.core.errors import Parked, Refused
@@ -75,9 +75,11 @@ def kanban_tools(job: Job, *, queue: bool = False) -> list[Tool]:
 def record_completion(tx: Transaction, card: str, summary: str) -> None:
     """Store that a completion was accepted, with any ids in it that name no card."""
     named = list(dict.fromkeys(_CARD_ID.findall(summary)))[:NAMED_IDS]
-    phantoms = [name for name in named if not tx.find_card(name)]
-    said = {"text": f"its summary names cards that do not exist: {', '.join(phantoms)}"}
-    tx.emit(card, COMPLETED, phantom_refs=phantoms, **(said if phantoms else {}))
+    if phantoms := [name for name in named if not tx.find_card(name)]:
+        text = f"its summary names cards that do not exist: {', '.join(phantoms)}"
+        tx.emit(card, DOUBTED, text=text, phantom_refs=phantoms)
+    else:
+        tx.emit(card, COMPLETED)
 
 
 async def _may_create(call: Call) -> Call | ToolResult:

@@ -145,12 +145,24 @@ def test_commit_hooks_run_in_the_sandbox_on_the_staged_merge(desk, tmp_path):
         done"""
     write(desk.root, {".husky/pre-commit": lint})
     script(desk.root / ".husky/_/commit-msg", 'printf "\\nChange-Id: 42\\n" >> "$1"')
+    lazy = desk.work("Lazy", {"lazy.txt": "TODO: finish\n"})
     with pytest.raises(HandrailError, match="pre-commit hook refused the merge:\nTODO: finish"):
-        desk.request("merge", desk.work("Lazy", {"lazy.txt": "TODO: finish\n"}))
+        desk.request("merge", lazy)
+    assert desk.request("merge", lazy, hooks=False)["merged"]
     desk.request("merge", desk.work("Page", {"page.txt": "page\n"}), squash=True)
     assert (desk.root / "page.txt").read_text() == "PAGE\n"
     assert git(desk.root, "log", "-1", "--format=%B").endswith("Change-Id: 42")
     assert not (tmp_path / "escaped").exists()
+
+
+def test_hooks_in_gits_own_folder_run_too_also_through_a_link(desk):
+    script(desk.root / "tools/check", 'exec "$(git rev-parse --git-dir)/hooks/helper"')
+    script(desk.root / ".git/hooks/helper", "git status --short; git diff --cached --check")
+    (desk.root / ".git/hooks/pre-commit").symlink_to("../../tools/check")
+    (desk.root / ".git/hooks/commit-msg").symlink_to("gone")
+    with pytest.raises(HandrailError, match=r"merge:\nA  page\npage:1: trailing whitespace"):
+        desk.request("merge", desk.work("Sloppy", {"page": "page \n"}))
+    assert desk.request("merge", desk.work("Neat", {"page": "page\n"}))["merged"]
 
 
 def test_only_the_merge_is_signed_and_a_locked_key_merges_nothing(desk, tmp_path):

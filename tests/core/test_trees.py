@@ -5,7 +5,7 @@ import pytest
 from handrail.core import board, commands, trees
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Status
-from tests.support.git import git, write
+from tests.support.git import commit, files_at, git, write
 from tests.support.waiting import wait_for
 
 
@@ -79,3 +79,15 @@ def test_a_new_project_is_never_deleted(plain_desk):
         plain_desk.request("discard", card)
     assert plain_desk.request("prune", days=0, force=True)["pruned"] == [card.id]
     assert (card.workdir / "page.txt").exists()
+
+
+def test_work_outlives_a_repository_that_was_cloned_afresh(desk, tmp_path):
+    card = desk.work("Page", {"page.txt": "x"})
+    commit(desk.root, {"later.txt": "x"})
+    git(tmp_path, "clone", "--quiet", "--single-branch", "--no-local", desk.root, "fresh")
+    shutil.rmtree(desk.root / ".git")
+    (tmp_path / "fresh/.git").rename(desk.root / ".git")
+    desk.do(board.archive, card.id)
+    assert desk.request("prune", days=0)["kept"] == [card.id]
+    desk.request("merge", card)
+    assert {"page.txt", "later.txt"} <= set(files_at(desk.root))

@@ -182,7 +182,8 @@ async def test_repeated_crashes(workspace, journal, workers, endpoint):
 
 
 async def test_stuck_in_blocked(workspace, journal, workers):
-    card = queued(journal, workers, call("kanban_block", reason="Which port?"), "Used it.")
+    done = call("kanban_complete", summary="Used it.")
+    card = queued(journal, workers, call("kanban_block", reason="Which port?"), done)
     async with at_board(workspace, card, engine=True) as person:
         await person.press("p")
         await person.sees("! Blocked for")

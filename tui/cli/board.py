@@ -90,7 +90,10 @@ def declare_reassign(parser: ArgumentParser) -> None:
 
 
 def reassign(call: Invocation) -> None:
-    model, hand = call.args.model, call.args.hand
+    from handrail.hands.catalog import Catalog
+
+    model = call.args.model
+    hand = call.args.hand and Catalog(call.workspace).find(call.args.hand).name
     card = call.journal.transact(board.reassign, call.actor, _card(call), model=model, hand=hand)
     _tell(call, card, f"reassigned to {model or hand}")
 
@@ -151,12 +154,13 @@ def declare_merge(parser: ArgumentParser) -> None:
     add("--into", default="", metavar="BRANCH", help="default: the branch that it started from")
     add("-m", "--message", default="", metavar="TEXT", help="the commit message")
     add("--resolve", action="store_true", help="hand a conflict, or a failing check, to its agent")
+    add("--no-verify", dest="hooks", action="store_false", help="run no commit hook")
     parser.set_defaults(run=merge)
 
 
 def merge(call: Invocation) -> int:
     card, args = _card(call), call.args
-    wish = {name: getattr(args, name) for name in ("squash", "into", "message", "resolve")}
+    wish = {name: getattr(args, name) for name in ("squash", "into", "message", "resolve", "hooks")}
     result = _request(call, "merge", card, **wish)
     call.give_card(card, result["text"])
     if result["merged"]:

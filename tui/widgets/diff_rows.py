@@ -129,6 +129,8 @@ class DiffRows(Sequence[Line]):
         for at, (row, text) in enumerate(zip(file.rows, self._patch.texts[number], strict=True)):
             if row.mark == "@":
                 self.stops.append(len(spots))
+                if row.number <= 1 and at == 0:
+                    continue  # Nothing is left out above it.
             is_code = row.mark not in "@!"
             wraps = is_code and 2 * len(text) > self._room
             parts = len(chop_cells(text, self._room)) if wraps else 1
@@ -151,7 +153,7 @@ class DiffRows(Sequence[Line]):
         if cell_len(text) > self._room:
             ends = accumulate(map(cell_len, chop_cells(text, self._room)))
             code = list(Segment.divide(code, ends))[part]
-        number = (f"{'' if part else row.number:>{self._digits}} ", MUTED)
+        number = (f"{'↳' if part else row.number:>{self._digits}} ", MUTED)
         if row.mark == " ":
             return line(number, "  ", code)
         mark, tint = (("+ ", GOOD), ADDED) if row.mark == "+" else (("− ", BAD), REMOVED)

@@ -5,7 +5,7 @@ import pytest
 
 from handrail.core.diagnostics import actions, rules
 from handrail.core.diagnostics.diagnose import apply
-from handrail.core.diagnostics.facts import Facts
+from handrail.core.diagnostics.facts import COMPLETED, DOUBTED, REFUSED, Facts
 from handrail.core.journal.records import (
     Approval,
     Card,
@@ -47,11 +47,12 @@ def runs(*ends):
 
 
 def completions(*entries):
-    kinds = {"refused": ("completion_refused", "phantom_ids"), "ok": ("completed", "phantom_refs")}
-    return [
-        Event(at, CARD.id, 7, None, kinds[kind][0], at, {kinds[kind][1]: ids})
-        for at, (kind, *ids) in enumerate(entries, 1)
-    ]
+    def event(at, verdict, *ids):
+        if verdict == "refused":
+            return Event(at, CARD.id, 7, None, REFUSED, at, {"phantom_ids": ids})
+        return Event(at, CARD.id, 7, None, DOUBTED if ids else COMPLETED, at, {"phantom_refs": ids})
+
+    return [event(at, *entry) for at, entry in enumerate(entries, 1)]
 
 
 def replies(paths):

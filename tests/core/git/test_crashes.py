@@ -1,14 +1,20 @@
 """Whichever git command is the last before a crash, doing it all again gives the same result."""
 
+import random
+import re
+from contextlib import suppress
 from itertools import count
+from subprocess import TimeoutExpired
 
 import pytest
 
-from handrail.core import merge
+from handrail.core import commands, merge
 from handrail.core.errors import HandrailError
 from handrail.core.git.command import Git
 from handrail.core.git.tree import card_tree
-from tests.support.git import commit, files_at, git, init_repository, write
+from handrail.core.journal.transaction import Transaction
+from tests.support.desk import writes
+from tests.support.git import commit, files_at, git, init_repository, script, write
 
 WRITING = {"init", "worktree", "read-tree", "update-ref", "symbolic-ref", "write-tree", "merge"}
 
@@ -101,3 +107,45 @@ def test_a_merge_that_was_cut_after_its_fast_forward_is_not_made_twice(desk, mon
     later = commit(desk.root, {"page.txt": "changed since"})
     assert desk.request("merge", card, squash=True)["commit"] == landed
     assert git(desk.root, "rev-parse", "HEAD") == later
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1800)
+def test_tasks_and_merges_survive_kill_9_at_random_moments(handrail, endpoint, workspace, journal):
+    root, dice = init_repository(workspace.root, {"notes": "old\n"}), random.Random(6)
+    script(root / ".git/hooks/pre-commit", "git diff --cached --check")
+    write(root, {"notes": "uncommitted\n"})
+    names = [f"part{number}" for number in range(8)]
+
+    def work(request):
+        name = re.search(r"<task>\n(\w+)", request.text)[1]
+        return "Done." if request.turn else writes({name: f"{name}\n"})
+
+    def killed_until(done):
+        """Each engine gets a little longer than the last, so that the work does end."""
+        for patience in count(1):
+            engine = handrail.start("run")
+            with suppress(TimeoutExpired):
+                engine.wait(dice.uniform(0.3, 0.6 + 0.15 * patience))
+            engine.kill()
+            engine.communicate()
+            if done():
+                return
+
+    endpoint.script(work)
+    for number, name in enumerate(names):
+        params = {"checks": [f"test -f {name}"]}
+        card = journal.transact(commands.create, "ada", "task", name, {}, params=params).id
+        killed_until(lambda card=card: journal.card(card).outcome)
+        assert journal.card(card).outcome == "passed"
+        asked = journal.transact(Transaction.request, "merge", card, "ada", squash=number % 2 == 0)
+        killed_until(lambda asked=asked: journal.command(asked).done_at)
+        assert journal.command(asked).error == ""
+    handrail("run", code=0)
+    assert files_at(root) == ["notes", *names]
+    assert len(git(root, "log", "--first-parent", "--oneline").splitlines()) == len(names) + 1
+    assert git(root, "status", "--porcelain") == " M notes"
+    assert git(root, "branch", "--format=%(refname:short)") == "main"
+    assert len(git(root, "worktree", "list").splitlines()) == 1
+    assert not list((root / ".git").rglob("*.lock"))
+    assert not any(run.outcome == "crashed" for c in journal.cards() for run in journal.runs(c.id))

@@ -41,6 +41,7 @@ def test_a_card_is_arranged_from_the_command_line(here, journal, parked):
         (["move", "ID", "running"], "invalid choice"),
         (["move", "ID", "review"], "cannot go from backlog to review"),
         (["prioritise", "ID", "9" * 30], "Give a priority from"),
+        (["reassign", "ID", "--hand", "scuot"], "no Hand"),
         (["reclaim", "ID"], "is not running"),
         (["prune", "--days", "nan"], "number of days"),
         (["diff", "t_none"], "no card"),
