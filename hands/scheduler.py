@@ -60,15 +60,12 @@ class Scheduler:
 
     async def _look(self) -> None:
         stamp = self._journal.stamp()
-        entries = self._catalog.entries(
-            () if cards.any_switched_on(self._journal) else ["workspace"]
-        )
+        # The other Hands are off until they are switched on, so they need not be read.
+        switched = cards.any_switched_on(self._journal)
+        entries = self._catalog.entries(() if switched else ["workspace"])
+        changed = (stamp, entries) != (self._stamp, self._entries)
         stirred = any(watch.stirred for watch in self._watches.values())
-        if (
-            (stamp, entries) == (self._stamp, self._entries)
-            and time.time() < self._due
-            and not stirred
-        ):
+        if not (changed or stirred or time.time() >= self._due):
             return
         self._stamp, self._entries, self._active = stamp, entries, []
         self._due = time.time() + LONGEST_REST_SECONDS

@@ -72,6 +72,8 @@ def check(call: Invocation) -> None:
         path = Catalog(call.workspace).find(call.args.path).manifest
     hand, now = read_hand(path or given), time.time()
     entry = Entry(Path(hand.source.path), "workspace", hand)
+    if any(each.manifest == entry.manifest for each in Catalog(call.workspace).entries()):
+        hand = choices.configured(call.journal, entry)
     ready = assess(hand, call.workspace, call.settings, _listing(call, [hand]))
     due = next_run(hand.schedule, Mark(now)) if hand.schedule else None
     found = Overview(entry, hand, None, ready.problems, ready, next_run=due)

@@ -56,3 +56,4 @@ def test_a_hand_is_given_a_schedule_and_switched_on(handrail):
     assert (hand["state"], hand["schedule"]) == ("idle", "every 2h")
     assert hand["settings"]["pages"] == "http://127.0.0.1:9/?a=b"
     assert hand["next_run"] and "nothing is sent to team" in hand["warnings"][0]
+    assert handrail("hands", "check", "scout", code=0).out.startswith("scout is valid.")
