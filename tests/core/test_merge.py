@@ -220,3 +220,13 @@ def test_only_ended_work_in_a_repository_is_merged(desk):
     working.release()
     with pytest.raises(HandrailError, match="nothing to merge"):
         desk.request("merge", desk.ended(running.id))
+
+
+def test_a_sparse_checkout_stays_sparse_and_its_cards_see_everything(desk):
+    commit(desk.root, {"seen/a": "a\n", "unseen/b": "b\n"})
+    git(desk.root, "sparse-checkout", "set", "seen")
+    card = desk.work("Both", {"seen/a": "A\n", "unseen/c": "C\n"}, checks=["test -f unseen/b"])
+    assert card.outcome is Outcome.PASSED
+    desk.request("merge", card)
+    assert files_at(desk.root)[-2:] == ["unseen/b", "unseen/c"]
+    assert ((desk.root / "seen/a").read_text(), (desk.root / "unseen").exists()) == ("A\n", False)

@@ -1,15 +1,13 @@
 import shutil
-from contextlib import closing
 
 import pytest
 
 from handrail.core import commands
 from handrail.core.errors import HandrailError
 from handrail.core.git.diff import Change
-from handrail.core.git.place import place_of
 from handrail.core.git.repository import is_repository
 from handrail.core.git.tree import card_tree
-from handrail.core.journal.transaction import Journal, Transaction
+from handrail.core.journal.transaction import Transaction
 from handrail.core.settings.schema import ProjectSettings, Settings
 from handrail.core.workspace import open_workspace
 from tests.support.git import commit, files_at, git, init_repository, write
@@ -150,15 +148,6 @@ async def test_what_was_deleted_by_hand_is_reattached(repository, open_job, work
         assert git(tree.root, "show", "HEAD:app.py") == "two"
         assert git(tree.root, "status", "--porcelain") == ("" if "folder" in lost else "?? draft")
         assert job.card.base == card.base
-
-
-async def test_a_moved_workspace_keeps_its_trees(repository, worked, journal, tmp_path):
-    card = await worked({"app.py": "two\n"})
-    moved = open_workspace(repository.rename(tmp_path / "moved"))
-    with closing(Journal.open(moved)) as reopened:
-        found = reopened.card(card)
-        assert found.folder.is_dir()
-        assert await place_of(reopened, found).tip() == git(moved.root, "rev-parse", found.branch)
 
 
 async def test_a_repository_with_no_commits_is_left_without_one(workspace, worked, journal):

@@ -5,7 +5,7 @@ from handrail.core.engine import dispatch
 from handrail.core.journal.records import RunEnd
 from handrail.core.settings.schema import BoardSettings
 from tests.support.desk import FILES, writes
-from tests.support.git import commit, git, init_repository, write
+from tests.support.git import commit, git, init_repository, script, write
 
 
 @pytest.fixture
@@ -82,3 +82,15 @@ def test_work_is_read_merged_and_pruned_with_the_installed_command(handrail, end
     merged = handrail("merge", card["id"], "--squash", "-m", "Hide", "--json", code=0).json
     assert (merged["status"], git(root, "log", "-1", "--format=%s")) == ("done", "Hide")
     assert handrail("prune", "--days", "0", "--json", code=0).json["pruned"] == [card["id"]]
+
+
+def test_a_card_is_worked_again_and_merged_after_its_workspace_moved(handrail, endpoint, tmp_path):
+    top = init_repository(tmp_path / 'it\'s "mine"', {"web app/app.txt": "one\n"})
+    script(top / ".git/hooks/pre-commit", "git diff --cached --check")
+    endpoint.script([writes({"app.txt": "два\n"}), "Done.", writes({"more": "x\n"}), "More."])
+    card = handrail("task", "Переведи", "--json", cwd=top / "web app", code=0).json["id"]
+    moved = top.rename(tmp_path / "moved $here") / "web app"
+    handrail("retry", card, "--wait", cwd=moved, code=0)
+    handrail("merge", card, cwd=moved, code=0)
+    assert ((moved / "app.txt").read_text(), (moved / "more").exists()) == ("два\n", True)
+    assert git(moved, "status", "--porcelain") == ""
