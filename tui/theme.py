@@ -15,6 +15,8 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.filter import LineFilter
 
+from handrail.core.text import visible
+
 PLAIN = Style()
 STRONG = Style(bold=True)
 MUTED = Style(color="bright_black")
@@ -121,12 +123,15 @@ class Look(LineFilter):
         self._restyle = lru_cache(4096)(self._styled)
 
     def apply(self, segments: list[Segment], background: object) -> list[Segment]:
-        glyphs = _ASCII if self.ascii_only else None
         restyled = (
-            Segment(text.translate(glyphs) if glyphs else text, self._restyle(style or PLAIN))
-            for text, style, _ in segments
+            Segment(self._safe(text), self._restyle(style or PLAIN)) for text, style, _ in segments
         )
         return list(Segment.simplify(restyled))
+
+    def _safe(self, text: str) -> str:
+        # Our own lines are clean already. This is for what Textual's widgets are given.
+        text = text if text.isprintable() else visible(text)
+        return text.translate(_ASCII) if self.ascii_only else text
 
     def _styled(self, style: Style) -> Style:
         ink, tint = style.color, style.bgcolor

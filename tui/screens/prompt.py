@@ -12,6 +12,7 @@ from textual.binding import BindingType
 from textual.widget import Widget
 from textual.widgets import TextArea
 
+from handrail.core.commands import checked_text
 from handrail.core.journal.transaction import Journal, Transaction
 from handrail.core.text import plain
 from handrail.tui.base import errors_shown
@@ -89,7 +90,12 @@ def _switch_line(switch: Switch) -> Line:
 
 class Editor(TextArea):
     async def _on_paste(self, event: events.Paste) -> None:
-        event.text = plain(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+        """Runs before TextArea's own, which inserts the text."""
+        pasted, event.text = event.text, ""
+        with errors_shown(self):
+            if pasted.strip():
+                checked_text(self.text + pasted, "pasted text")
+            event.text = plain(pasted.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 class Prompt(Entry):
@@ -104,8 +110,14 @@ class Prompt(Entry):
             "new line",
             priority=True,
         ),
+        key("tab", "complete", "Complete an @file", "complete", priority=True),
         key(
-            "tab", "complete", "Complete an @file, or go to the options", "complete", priority=True
+            "tab",
+            "options",
+            "Go to the options, or back",
+            "options",
+            priority=True,
+            name="complete",
         ),
         key("ctrl+o", "first_option", "Change the first option", "switch", priority=True),
         key("up", "earlier", "Bring back an earlier text", "history", priority=True),
@@ -165,8 +177,8 @@ class Prompt(Entry):
                 at_end = editor.navigator.is_last_wrapped_line(editor.cursor_location)
                 return typing and at_end and self._place < len(self._history) - 1
             case "complete":
-                return bool(self._switches or self._matches())
-            case "first_option":
+                return bool(self._matches())
+            case "first_option" | "options":
                 return bool(self._switches)
             case "new_line":
                 return typing
@@ -194,11 +206,11 @@ class Prompt(Entry):
         if self._switches:
             self._switches.turn(0)
 
+    def action_options(self) -> None:
+        self.focus_next()
+
     def action_complete(self) -> None:
-        matches, typed = self._matches(), self._mention()
-        if not matches or typed is None:
-            self.focus_next()
-            return
+        matches, typed = self._matches(), self._mention() or ""
         common = os.path.commonprefix(matches)  # noqa: RUF071 (letters are meant, not folders)
         longer = len(matches) > 1 and common.startswith(typed) and common != typed
         row, column = end = self._editor.cursor_location

@@ -20,6 +20,9 @@ def set_up_form(screen: Layout) -> Form:
         kept = endpoint.key if url == (endpoint.url or DEFAULT_URL) else ""
         await session.set_up(url, values["key"] or kept, values["model"])
         screen.header.announce("model", None)
+        if (session.settings.endpoint.url, session.settings.model) != (url, values["model"]):
+            stronger = "A variable, .env or handrail.toml names another endpoint or model"
+            screen.notify(f"{stronger}, and wins. Unset it to use this one.", severity="warning")
         screen.notify(
             f"It works, and is saved in {config_home()}. {key_for(screen, 'new')} makes a card."
         )

@@ -7,6 +7,7 @@ from textual.events import Paste
 from handrail.core.journal.records import Hold, Status
 from handrail.core.workspace import config_home
 from handrail.tui.files import list_files, matching
+from tests.support.board import add_card
 from tests.support.git import init_repository, write
 from tests.support.screen import at_board
 from tests.support.waiting import until
@@ -52,6 +53,15 @@ async def test_a_wrong_model_keeps_the_prompt_and_says_what_to_do(
         await person.send("A long and careful prompt")
         await person.sees("✗", "no-such-model", "A long and careful prompt")
         assert journal.cards() == []
+
+
+async def test_a_paste_past_the_limit_is_refused_and_a_stored_escape_stays_text(workspace, journal):
+    card = journal.transact(add_card, "1", "Title", body="a\x1b[2Jb")
+    async with at_board(workspace, card) as person:
+        await person.press("e")
+        person.app.post_message(Paste("x" * 300_000))
+        await person.sees("over the limit of 200,000", "a␛[2Jb")
+        assert "xxx" not in person.text
 
 
 async def test_history_keeps_what_was_sent_and_what_was_abandoned(workspace, journal, timer):

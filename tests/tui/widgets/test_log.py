@@ -4,6 +4,8 @@ import pytest
 
 from handrail.core.journal.records import Status, Usage
 from handrail.core.journal.transaction import Transaction
+from handrail.tui.line import text_of
+from handrail.tui.widgets.log.stream import KEPT_LINES, Stream
 from handrail.tui.widgets.log.window import MOST_ENTRIES
 from tests.support.board import add_card, add_step, busy_day
 from tests.support.screen import at_board
@@ -52,6 +54,23 @@ async def test_tokens_show_as_they_arrive_and_once_when_stored(workspace, journa
         assert "weighing" not in person.text
         journal.transact(stream, card, "worker", "output", "10%\r90%\r\nlinking")
         await person.sees("│ 90%", "│ linking")
+
+
+def test_a_stream_reads_the_same_however_it_is_cut_and_keeps_only_its_end():
+    text = "\n# Plan\nA **bold** word " + "and more " * 400 + "\n```py\nx = 1\n```\nend"
+    whole, pieces = Stream(), Stream()
+    whole.add(text)
+    for at in range(0, len(text), 37):
+        pieces.add(text[at : at + 37])
+        pieces.lines(40)
+    assert pieces.lines(40) == whole.lines(40)
+    shown = [text_of(each) for each in whole.lines(40)]
+    assert (shown[0], shown[1][:11], shown[-2:]) == ("Plan", "A bold word", ["│ x = 1", "end"])
+    for number in range(5_000):
+        pieces.add(f"\nline number {number}")
+        lines = pieces.lines(40)
+    assert text_of(lines[-2]) == "line number 4998"
+    assert len(lines) <= 2 * KEPT_LINES + 1
 
 
 async def test_a_call_is_one_line_until_it_is_unfolded(workspace, journal):

@@ -1,42 +1,21 @@
 """The end of the log that is not stored yet: text as it streams, and tool calls in flight."""
 
-import re
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import cycle
 
 from handrail.core.journal.events import Kind
 from handrail.core.journal.overview import Log
 from handrail.core.journal.records import Event, Json, Status
 from handrail.core.text import plain
 from handrail.tui import words
-from handrail.tui.line import Line, cut, line, wrap
-from handrail.tui.theme import ACCENT, CODE, FAINT, MUTED, PLAIN, STRONG
+from handrail.tui.line import Line, cut, line
+from handrail.tui.theme import ACCENT, FAINT, MUTED
 from handrail.tui.widgets.log.entries import Speaker, call_line
+from handrail.tui.widgets.log.stream import Stream
 
-KEPT_CHARACTERS = 20_000
-LINE_CHARACTERS = 2_000
+OUTPUT_CHARACTERS = 4_000
 OUTPUT_LINES = 6
 SHARED_LINES = 3  # of each reply, where many agents share the view
-
-_EMPHASIS = re.compile(r"\*\*([^*]+)\*\*|`([^`]+)`")
-
-
-@dataclass
-class Stream:
-    text: str = ""
-    start: str = ""
-    size: int = 0
-    last: int = 0  # the newest chunk
-
-    def add(self, text: str) -> None:
-        self.text += text
-        self.start = self.start or text[:64]
-        self.size += len(text)
-        if len(self.text) > 2 * KEPT_CHARACTERS:
-            self.text = self.text[-KEPT_CHARACTERS:]
 
 
 class Live:
@@ -105,7 +84,7 @@ class Live:
             latest = "" if len(said) > 1 else _last_words(thought.text, width - 14)
             yield line(("▸ thinking  ", MUTED), (latest, MUTED))
         if reply := said.get("text"):
-            lines = _prose(reply.text, width)
+            lines = reply.lines(width)
             yield from lines if self._log.card else lines[-SHARED_LINES:]
         if call := said.get("call"):
             written = f"  writing, {call.size:,} characters"
@@ -125,41 +104,10 @@ class Live:
 def _output(said: dict[str, Stream], width: int) -> list[Line]:
     if "output" not in said:
         return []
-    rows = said["output"].text[-2 * LINE_CHARACTERS :].rstrip().replace("\r\n", "\n").split("\n")
+    rows = said["output"].text[-OUTPUT_CHARACTERS:].rstrip().replace("\r\n", "\n").split("\n")
     # A progress bar returns to the start of its line and writes over it.
     latest = (row.rstrip("\r").rpartition("\r")[2][: width * 2] for row in rows[-OUTPUT_LINES:])
     return [cut(line(("  │ ", FAINT), (row, MUTED)), width) for row in latest]
-
-
-def _prose(text: str, width: int) -> list[Line]:
-    """A reply in progress. It is not parsed as Markdown until it is whole."""
-    lines: list[Line] = []
-    fenced = False
-    *whole, last = text.strip().split("\n")
-    for row in whole:
-        if row.lstrip().startswith("```"):
-            fenced = not fenced
-        else:
-            lines += _whole_row(row, width, fenced)
-    # In pieces counted from its start, so that what is already shown of a long line stays put.
-    *full, growing = [
-        last[at : at + LINE_CHARACTERS] for at in range(0, len(last) or 1, LINE_CHARACTERS)
-    ]
-    for piece in full:
-        lines += _whole_row(piece, width, fenced)
-    return lines + _row(growing, width, fenced)
-
-
-def _row(row: str, width: int, fenced: bool) -> list[Line]:
-    if fenced:
-        return wrap(line((row, CODE)), width, ("│ ", FAINT), ("│ ", FAINT))
-    if row.startswith("#"):
-        return wrap(line((row.lstrip("# "), STRONG)), width)
-    inks = cycle((PLAIN, STRONG, CODE))
-    return wrap(line(*((part or "", next(inks)) for part in _EMPHASIS.split(row))), width)
-
-
-_whole_row = lru_cache(2048)(_row)
 
 
 def _last_words(text: str, width: int) -> str:
