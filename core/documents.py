@@ -128,21 +128,28 @@ def _sync(tx: Transaction, card: Card, name: str) -> None:
     saved, problem = _read(path, before)
     if problem and not behind:
         return _warn(tx, card, name, f"{name}.md is not used as it is saved: {problem}.")
-    if problem and saved != "":
-        aside = path.rename(path.with_name(f"{name}.unfinished-{os.urandom(2).hex()}.md"))
-        _warn(tx, card, name, f"Your unfinished {name}.md is now {aside.name}.")
-    if problem or saved is None or (behind and saved == before):
+    if behind and saved not in ("", before, versions[-1].text) and path.exists():
+        aside = path.rename(path.with_name(f"{name}.yours-{os.urandom(2).hex()}.md"))
+        _warn(tx, card, name, f"A newer {name}.md was due. Yours is kept as {aside.name}.")
+        if saved and not problem:
+            _add_edit(tx, card, name, edits.carry_over(before, saved, versions[-1].text))
+            versions = tx.versions(card.id, name)
+    if saved is None or behind:
         if not versions:
             return None
         if path.is_relative_to(tx.workspace.root / ".handrail"):
             tx.workspace.own_folder()
         write_text(path, versions[-1].text)
     elif not versions or saved != versions[-1].text:
-        changes = edits.diff(path.name, versions[-1].text if versions else "", saved)
-        tx.add_document(card.id, name, PERSON, saved, diff=changes)
+        _add_edit(tx, card, name, saved)
     tx.set_state(card.id, f"on_disk/{name}", tx.versions(card.id, name)[-1].event)
     tx.set_state(card.id, f"warned/{name}", None)
     return None
+
+
+def _add_edit(tx: Transaction, card: Card, name: str, text: str) -> None:
+    changes = edits.diff(f"{name}.md", text_of(tx, card.id, name), text)
+    tx.add_document(card.id, name, PERSON, text, diff=changes)
 
 
 def _read(path: Path, before: str) -> tuple[str | None, str | None]:

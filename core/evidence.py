@@ -1,13 +1,13 @@
 """What a check is, which ones a card must hold, and how their results read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from hashlib import sha256
 
 from handrail.core.errors import Refused
 from handrail.core.journal.events import Kind
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Card, CheckResult, Round
+from handrail.core.journal.records import Card, CheckResult, Document, Round
 from handrail.core.journal.transaction import Transaction
 from handrail.core.markdown import fenced
 from handrail.core.text import clip
@@ -45,22 +45,21 @@ def known_checks(journal: Reader, card: str) -> dict[str, Check]:
     return {each.id: each for each in checks}
 
 
+def register(tx: Transaction, card: str, check: Check) -> None:
+    tx.set_state(card, f"check/{check.id}", asdict(check))
+
+
 def grid(rounds: Sequence[Round]) -> list[GridRow]:
     by_id = [{each.id: each for each in result.checks} for result in rounds]
     names = {key: each.name for checks in by_id for key, each in checks.items()}
     return [GridRow(key, name, [each.get(key) for each in by_id]) for key, name in names.items()]
 
 
-def papers_of(journal: Reader, card: str, number: int) -> dict[str, str]:
-    """The contract and the feedback as they were at a round's verdict."""
+def versions_at(journal: Reader, card: str, name: str, number: int) -> list[Document]:
+    """The versions of a document up to a round's verdict."""
     verdicts = journal.events(card, kinds=[Kind.ROUND])
     end = max(each.id for each in verdicts if each.data["number"] == number)
-    return {
-        name: version.text
-        for name in ("contract", "feedback")
-        for version in journal.versions(card, name)
-        if version.event < end
-    }
+    return [each for each in journal.versions(card, name) if each.event < end]
 
 
 async def round_diff(journal: Reader, card: Card, result: Round) -> str:
@@ -70,6 +69,16 @@ async def round_diff(journal: Reader, card: Card, result: Round) -> str:
 
     place = place_of(journal, card) if result.commit else None
     return await diff(place.home, result.start or card.base, result.commit) if place else ""
+
+
+def line_of_rounds(journal: Reader, card: str) -> list[Round]:
+    """The rounds that led to the card's present work: all but those that a rewind left behind."""
+    line: list[Round] = []
+    rounds, follows = journal.rounds(card), journal.state(card, "follows", {})
+    number = len(rounds) + 1
+    while number := follows.get(str(number), number - 1):
+        line.insert(0, rounds[number - 1])
+    return line
 
 
 def current_round(journal: Reader, card: str) -> Round | None:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from textwrap import dedent
 
 _OPENER = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}|~{3,})\s*([^`]*)$")
+_WRAPPED = re.compile(
+    r"[^`#]{0,300}?^(`{3,})(?:markdown|md)[ \t]*\n(.*)\n\1[^`#]{0,300}", re.I | re.S | re.M
+)
 
 
 @dataclass(frozen=True)
@@ -37,9 +40,14 @@ def blocks(text: str) -> list[Block]:
 
 
 def unwrap(text: str) -> str:
-    """Take off the fence that models like to put around a whole document."""
-    wrapped = re.fullmatch(r"(`{3,})(?:markdown|md)[ \t]*\n(.*)\n\1", text.strip(), re.I | re.S)
+    """Take off the fence that models like to put around a document, and the talk outside it."""
+    wrapped = _WRAPPED.fullmatch(text.strip())
     return wrapped[2] if wrapped else text
+
+
+def plain_lines(text: str) -> list[str]:
+    """The lines without their emphasis, each cut at a length that patterns can afford."""
+    return [without_emphasis(line[:500]) for line in text.splitlines()]
 
 
 def without_emphasis(line: str) -> str:

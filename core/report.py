@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 from string import Template
 
-from handrail.core.evidence import grid, known_checks, papers_of, round_diff, standing_of
+from handrail.core.evidence import grid, known_checks, round_diff, standing_of, versions_at
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card, Round, Usage
 from handrail.core.markdown import fenced
@@ -83,9 +83,9 @@ def _round(journal: Reader, card: Card, result: Round) -> Iterator[str]:
         if known := scripts.get(check.id):
             yield _block(known.script, "sh")
         yield check.output and _block(check.output)
-    if feedback := papers_of(journal, card.id, result.number).get("feedback"):
+    for feedback in versions_at(journal, card.id, "feedback", result.number)[-1:]:
         yield "### Feedback"
-        yield _block(feedback, "markdown")
+        yield _block(feedback.text, "markdown")
     for index in range(len(_screenshots(journal, card, result))):
         yield f"![Screenshot {index + 1} of round {result.number}][shot-{result.number}-{index}]"
 

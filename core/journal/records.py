@@ -215,6 +215,7 @@ class Round:
     scores: dict[str, float] = field(default_factory=dict)
     reason: str = ""  # why it passed or did not
     start: str = ""  # the commit it began from
+    base: str = ""  # the card's base at the time
     strategy: str = ""  # REFINE or PIVOT
     agreed: bool = True
     changed_tests: tuple[str, ...] = ()

@@ -69,7 +69,7 @@ async def test_a_half_saved_file_is_set_aside_not_overwritten(job):
     spec(job).write_text("# Mine\n```\nunfinished")
     await documents.write(job, "spec", "planner", "# New", job.journal.position())
     assert spec(job).read_text() == "# New\n"
-    [aside] = job.card.folder.glob("spec.unfinished-*")
+    [aside] = job.card.folder.glob("spec.yours-*")
     assert aside.read_text() == "# Mine\n```\nunfinished"
 
 
@@ -83,6 +83,14 @@ async def test_a_file_left_behind_by_a_crash_is_not_taken_for_an_edit(job):
     await job.write(Transaction.add_document, job.id, "spec", "planner", "# Second\n")
     await documents.sync(job, job.card)
     assert (spec(job).read_text(), authors(job)) == ("# Second\n", ["planner", "planner"])
+
+
+async def test_an_edit_of_a_file_left_behind_by_a_crash_joins_the_newer_version(job):
+    await job.write(Transaction.add_document, job.id, "spec", "planner", "# Second\n")
+    spec(job).write_text(FIRST + "- snoozes\n")
+    await documents.sync(job, job.card)
+    assert spec(job).read_text() == "# Second\n\n## Kept from the person's edit\n\n- snoozes\n"
+    assert authors(job) == ["planner", "planner", "person"]
 
 
 async def test_what_the_person_added_meanwhile_is_merged(job):

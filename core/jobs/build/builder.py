@@ -4,12 +4,11 @@ from handrail.core.agent.agent import Agent
 from handrail.core.checks import run_baseline
 from handrail.core.engine.job import Job
 from handrail.core.errors import Refused
-from handrail.core.evidence import waive
+from handrail.core.evidence import line_of_rounds, register, waive
 from handrail.core.git.tree import card_tree
 from handrail.core.jobs.build import roles, standings
-from handrail.core.jobs.build.contract import read_contract, with_checks
-from handrail.core.jobs.build.history import line_of_rounds
-from handrail.core.jobs.build.proof import last_failures, lasting_checks, round_checks
+from handrail.core.jobs.build.contract import with_checks
+from handrail.core.jobs.build.proof import last_failures, lasting_checks, round_checks, round_setup
 from handrail.core.jobs.build.verdict import read_strategy
 from handrail.core.jobs.prompt import prompt, sections
 from handrail.core.jobs.setup import set_up
@@ -23,8 +22,7 @@ from handrail.core.tools.tool import Call, Tool, ToolResult, argument, parameter
 
 async def build_and_commit(job: Job, start: str) -> Json:
     tree, name = await job.shared(card_tree), f"round/{job.round}"
-    setup = read_contract((await roles.read_papers(job)).contract).setup
-    await run_baseline(job, tree, start, round_checks(job), setup=setup)
+    await run_baseline(job, tree, start, round_checks(job), round_setup(job))
     await job.progress(phase="build")
     async with open_sandbox(job, tree.root, cwd=tree.workdir) as sandbox:
         if await job.first_time("setup"):
@@ -73,6 +71,7 @@ async def _dispute(call: Call) -> ToolResult:
     approval = await job.ask(call.key, question)
     if not approval.approved:
         return ToolResult(f"The check stands. {approval.answer}".strip(), summary="it stands")
+    await job.write(register, job.id, check)  # It may not have run yet.
     await job.write(waive, approval.actor or "", job.id, check.id)
     return ToolResult(f"The person waived it. {approval.answer}".strip(), summary="waived")
 

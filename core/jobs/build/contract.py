@@ -13,12 +13,14 @@ from handrail.core.text import headline
 NOT_AGREED = "> Not agreed: the reviewer did not approve this contract."
 
 _NAME = re.compile(r"\s*(?:#{1,6}|[-*+]|\d+[.)])\s+(?:\[[ xX]\]\s+)?(\S.*)")
+_OPENER = re.compile(r"\s*(?:`{3,}|~{3,})\s*(?:check|browser)\b", re.I)
 
 
 @dataclass(frozen=True)
 class Contract:
     checks: tuple[Check, ...]
     setup: str
+    unread: int  # checks that a misplaced fence hides
 
 
 def read_contract(text: str) -> Contract:
@@ -40,7 +42,20 @@ def read_contract(text: str) -> Contract:
                 "browser" if "browser" in words else "shell",
             )
             checks.setdefault(check.id, check)
-    return Contract(tuple(checks.values()), "\n".join(setup))
+    opened = sum(bool(_OPENER.match(line)) for line in text.splitlines())
+    whole = sum(each.closed and bool(_OPENER.match(each.source)) for each in blocks(text))
+    return Contract(tuple(checks.values()), "\n".join(setup), opened - whole)
+
+
+def standing_setup(versions: Sequence[Document]) -> str:
+    """The last set-up that was given, since earlier checks need it. The person can take it out."""
+    setup = before = ""
+    for version in versions:
+        now = read_contract(version.text).setup
+        if now or (version.author == PERSON and before):
+            setup = now
+        before = now
+    return setup
 
 
 def edits_of_checks(versions: Sequence[Document]) -> tuple[list[Check], set[str]]:

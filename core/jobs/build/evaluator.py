@@ -10,7 +10,7 @@ from handrail.core.git.tree import card_tree
 from handrail.core.jobs.build import roles
 from handrail.core.jobs.build.proof import Proof, results_of, rubric_of
 from handrail.core.jobs.build.rubric import Rubric, describe, overall
-from handrail.core.jobs.build.verdict import read_scores
+from handrail.core.jobs.build.scores import read_scores
 from handrail.core.jobs.prompt import prompt, sections
 from handrail.core.jobs.setup import set_up
 from handrail.core.journal.events import Kind
@@ -35,7 +35,7 @@ async def evaluate(job: Job, commit: str, proof: Proof) -> Json:
         tree.checkout(commit) as copy,
         open_sandbox(job, copy.root, cwd=copy.workdir) as sandbox,
     ):
-        await set_up(job, sandbox, job.journal.state(job.id, "check_setup", ""))
+        await set_up(job, sandbox, proof["setup"])
         kit = (await worker_kit(job, sandbox, "evaluator")).without(_NOT_FOR_A_JUDGE)
         agent = roles.equipped(job, await _evaluator(job, proof, rubric), kit)
         final = await roles.run_role(job, agent)
@@ -85,7 +85,7 @@ def _faults(rubric: Rubric, final: Final) -> list[str]:
         each.floor and name not in scores.criteria for name, each in rubric.items()
     )
     faults = [] if _ran_it(final) else [NEVER_RAN]
-    if overall(scores, rubric) is None or unscored_floor:
+    if overall(scores, rubric) is None or unscored_floor or scores.unread:
         faults.append(f"{NO_SCORE}\n{_form(rubric)}\nAverage: N/10")
     return faults
 
@@ -96,7 +96,7 @@ def _report(final: Final, rubric: Rubric) -> str:
     if (
         earlier
         and len(last) < len(earlier[-1])
-        and overall(read_scores(earlier[-1]), rubric) is None
+        and overall(read_scores(earlier[-1], rubric), rubric) is None
     ):
         return f"{earlier[-1]}\n\n{last}"
     return last

@@ -4,8 +4,10 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from handrail.core import commands
+from handrail.core.engine import dispatch
+from handrail.core.engine.job import Conclusion, Job
 from handrail.core.errors import Refused
-from handrail.core.evidence import Check, known_checks, papers_of
+from handrail.core.evidence import Check, known_checks, line_of_rounds, versions_at
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import (
     ENDED,
@@ -23,17 +25,6 @@ from handrail.core.text import headline
 
 if TYPE_CHECKING:
     from handrail.core.engine.engine import Engine
-    from handrail.core.engine.job import Job
-
-
-def line_of_rounds(journal: Reader, card: str) -> list[Round]:
-    """The rounds that led to the card's present work: all but those that a rewind left behind."""
-    line: list[Round] = []
-    rounds, follows = journal.rounds(card), journal.state(card, "follows", {})
-    number = len(rounds) + 1
-    while number := follows.get(str(number), number - 1):
-        line.insert(0, rounds[number - 1])
-    return line
 
 
 def held_checks(journal: Reader, card: str, until: int | None = None) -> list[Check]:
@@ -49,10 +40,11 @@ def held_checks(journal: Reader, card: str, until: int | None = None) -> list[Ch
     return list({each.id: replace(each, origin="earlier") for each in inherited + held}.values())
 
 
-async def check_out_round(job: "Job", result: Round) -> None:
+async def check_out_round(job: Job, result: Round) -> None:
     from handrail.core.git.tree import card_tree
 
     tree = await job.shared(card_tree)
+    _refuse_across_a_merge(job.card, result, merged=False)
     await tree.restore(result.commit, f"Go back to round {result.number}")
     await job.write(_restore_papers, job.id, result.number)
 
@@ -61,15 +53,25 @@ def _restore_papers(tx: Transaction, card: str, number: int) -> None:
     """The next builder needs the feedback on the work that it will find in the tree."""
     tx.set_state(card, "restored_round", number)
     latest = tx.document(card, "feedback")
-    text = papers_of(tx, card, number).get("feedback")
-    if text and latest and latest.author == "evaluator" and latest.text != text:
-        tx.add_document(card, "feedback", "evaluator", text)
+    for then in versions_at(tx, card, "feedback", number)[-1:]:
+        if latest and latest.author == "evaluator" and latest.text != then.text:
+            tx.add_document(card, "feedback", "evaluator", then.text)
+
+
+def _refuse_across_a_merge(card: Card, result: Round, merged: bool) -> None:
+    """Its files, laid over a later base, would take out whatever else has been committed since."""
+    if merged or result.base != card.base:
+        raise Refused(
+            f"{card.id} has been merged, or has taken in other work, since round {result.number}. "
+            f"Start a new card from there: `handrail fork {card.id} {result.number}`."
+        )
 
 
 def request_rewind(tx: Transaction, actor: str, card: str, number: int) -> int:
     """Stop the card's run, if it has one, and ask for its tree to be put back to a round."""
-    _round(tx, card, number)
     found = tx.card(card)
+    freed = not (found.workdir and found.workdir.exists())
+    _refuse_across_a_merge(found, _round(tx, card, number), freed and tx.state(card, "merged"))
     tx.end_run(found, RunEnd.RECLAIMED, f"going back to round {number}")
     if found.status not in ENDED:
         commands.withdraw_approvals(tx, actor, card)
@@ -98,10 +100,10 @@ def _rewound(tx: Transaction, card: str, actor: str, result: Round, to_merge: bo
     coming = str(len(tx.rounds(card)) + 1)
     tx.set_state(card, "follows", tx.state(card, "follows", {}) | {coming: result.number})
     tx.emit(card, "rewind", text=f"taken back to round {result.number} by {actor}", actor=actor)
-    if tx.card(card).status in ENDED:
+    if (found := tx.card(card)).status in ENDED:
         outcome = Outcome.PASSED if result.passed else Outcome.FAILED
-        tx.update(card, outcome=outcome, summary=f"Back at round {result.number}, {result.reason}.")
-        tx.move(card, Status.DONE if result.passed and not to_merge else Status.REVIEW)
+        summary = f"Back at round {result.number}, {result.reason}."
+        dispatch.conclude(tx, found, Conclusion(outcome, summary, to_merge), RunEnd.COMPLETED)
 
 
 def fork(tx: Transaction, actor: str, card: str, number: int, text: str = "") -> Card:
@@ -116,12 +118,13 @@ def fork(tx: Transaction, actor: str, card: str, number: int, text: str = "") ->
         title=f"{headline(source.title, 60)} (from round {number})",
         params=source.params | {"base": commit, "source": card},
     ).id
-    for key in ("check_setup", "changes_a_project", "waivers"):
+    for key in ("changes_a_project", "waivers"):
         tx.set_state(made, key, tx.state(card, key))
     tx.set_state(made, "inherited_checks", [*map(asdict, held_checks(tx, card, number))])
-    spec = {each.name: each.text for each in tx.versions(card, "spec")}
-    for name, paper in (spec | papers_of(tx, card, number)).items():
-        tx.add_document(made, name, "fork", paper)
+    # With its whole history, the contract still says which checks the person wrote or took out.
+    papers = [*tx.versions(card, "spec")[-1:], *versions_at(tx, card, "contract", number)]
+    for paper in [*papers, *versions_at(tx, card, "feedback", number)[-1:]]:
+        tx.add_document(made, paper.name, paper.author, paper.text)
     return commands.comment(tx, actor, made, text) if text.strip() else tx.card(made)
 
 

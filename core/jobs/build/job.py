@@ -6,11 +6,12 @@ from handrail.core import documents
 from handrail.core.checks import verify_base
 from handrail.core.engine.job import Conclusion, Job, JobKind
 from handrail.core.errors import GaveUp
+from handrail.core.evidence import line_of_rounds
 from handrail.core.git.tree import card_tree
 from handrail.core.jobs.build import standings
 from handrail.core.jobs.build.builder import build_and_commit
 from handrail.core.jobs.build.evaluator import evaluate
-from handrail.core.jobs.build.history import check_out_round, line_of_rounds
+from handrail.core.jobs.build.history import check_out_round
 from handrail.core.jobs.build.negotiation import agree_contract
 from handrail.core.jobs.build.planner import write_spec
 from handrail.core.jobs.build.proof import give_verdict, prove, rubric_of
@@ -58,7 +59,13 @@ async def play_round(job: Job, name: str, last: int) -> Round:
     proof = await job.step(f"{name}/checks", prove, start, built["commit"])
     report = await job.step(f"{name}/evaluate", evaluate, built["commit"], proof)
     result = Round(
-        job.round, built["commit"], False, start=start, strategy=built["strategy"], agreed=agreed
+        job.round,
+        built["commit"],
+        False,
+        start=start,
+        base=job.card.base,
+        strategy=built["strategy"],
+        agreed=agreed,
     )
     return read_round(await job.step(f"{name}/verdict", give_verdict, result, proof, report))
 
@@ -90,8 +97,8 @@ def _is_unverified(job: Job, result: Round) -> bool:
 
 
 async def _keep_best(job: Job, why: str) -> str:
-    """Check out the best round since the last pass, and say so."""
-    rounds = line_of_rounds(job.journal, job.id)
+    """Check out the best round since the last pass or merge, and say so."""
+    rounds = [each for each in line_of_rounds(job.journal, job.id) if each.base == job.card.base]
     passes = [each.number for each in rounds if each.passed]
     rounds = [each for each in rounds if each.number > max(passes, default=0)]
     if not rounds:

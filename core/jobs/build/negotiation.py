@@ -1,5 +1,7 @@
 """A proposer and a reviewer agree contract.md."""
 
+import os
+import subprocess
 from functools import partial
 
 from handrail.core import documents
@@ -16,10 +18,12 @@ from handrail.core.jobs.build.contract import (
     read_contract,
     with_checks,
 )
-from handrail.core.jobs.build.proof import last_failures, lasting_checks
+from handrail.core.jobs.build.proof import last_failures, lasting_checks, round_setup
 from handrail.core.jobs.build.verdict import is_approval
 from handrail.core.jobs.prompt import prompt, sections
 from handrail.core.markdown import unwrap
+from handrail.core.sandbox.sandbox import shell_command
+from handrail.core.text import clip
 from handrail.core.tools.browser import BROWSER_CHECK_GUIDE
 from handrail.core.tools.browser_steps import parse_browser_check
 
@@ -87,17 +91,19 @@ async def _propose(job: Job, name: str, proposal: str, objection: str) -> str:
 
 
 def _faults(job: Job, final: Final) -> list[str]:
-    checks = read_contract(unwrap(final.text)).checks
+    contract = read_contract(unwrap(final.text))
+    checks = contract.checks
     if not checks:
         return [NO_CHECKS]
     faults = [f"- {check.name}: {fault}" for check in checks if (fault := _cannot_run(job, check))]
+    faults += ["- A check is left open, or lies inside another block."] * bool(contract.unread)
     heading = "Some checks could never run. Mend them, and give the whole contract again."
     return ["\n".join([heading, *faults])] if faults else []
 
 
 def _cannot_run(job: Job, check: Check) -> str:
     if check.kind != "browser":
-        return ""
+        return _syntax_error(check.script)
     try:
         parse_browser_check(check.script)
     except HandrailError as error:
@@ -105,9 +111,23 @@ def _cannot_run(job: Job, check: Check) -> str:
     return "" if roles.has_browser(job) else NO_BROWSER
 
 
+def _syntax_error(script: str) -> str:
+    """The shell only reads it. It also warns of a here-document that a fence has cut short."""
+    try:
+        shell, *arguments = shell_command(script)
+    except HandrailError as error:
+        return str(error)
+    read = subprocess.run(
+        [shell, "-n", *arguments],
+        env={"PATH": os.environ.get("PATH", os.defpath)},
+        capture_output=True,
+    )
+    return clip(read.stderr.decode(errors="replace").strip(), 300)
+
+
 async def _already_holding(job: Job, proposal: str, start: str) -> list[str]:
     contract, tree = read_contract(proposal), await job.shared(card_tree)
-    await run_baseline(job, tree, start, contract.checks, setup=contract.setup)
+    await run_baseline(job, tree, start, contract.checks, contract.setup or round_setup(job))
     green = [
         each.name for each in contract.checks if job.journal.state(job.id, f"before/{each.id}")
     ]

@@ -9,7 +9,7 @@ from handrail.core.engine.job import Job
 from handrail.core.evidence import Check, current_round, describe_failures, waivers
 from handrail.core.git.tree import card_tree
 from handrail.core.jobs.build import standings
-from handrail.core.jobs.build.contract import edits_of_checks, read_contract
+from handrail.core.jobs.build.contract import edits_of_checks, read_contract, standing_setup
 from handrail.core.jobs.build.history import held_checks
 from handrail.core.jobs.build.roles import changes_a_project
 from handrail.core.jobs.build.rubric import Rubric, choose_rubric
@@ -34,7 +34,11 @@ def rubric_of(job: Job) -> Rubric:
 
 def last_failures(job: Job) -> str:
     last = current_round(job.journal, job.id)
-    return describe_failures(last.checks) if last else ""
+    gone = {
+        *waivers(job.journal, job.id),
+        *edits_of_checks(job.journal.versions(job.id, "contract"))[1],
+    }
+    return describe_failures([each for each in last.checks if each.id not in gone]) if last else ""
 
 
 def lasting_checks(job: Job) -> list[Check]:
@@ -44,6 +48,10 @@ def lasting_checks(job: Job) -> list[Check]:
     waived = waivers(job.journal, job.id)
     checks = {each.id: each for each in [*earlier, *theirs, *project_checks(job)]}
     return [each for each in checks.values() if each.id not in waived]
+
+
+def round_setup(job: Job) -> str:
+    return standing_setup(job.journal.versions(job.id, "contract"))
 
 
 def round_checks(job: Job) -> list[Check]:
@@ -101,14 +109,14 @@ async def _complete(job: Job, start: str, commit: str, proof: Proof) -> Proof:
     while True:
         await documents.sync(job, job.card)
         checks = round_checks(job)
-        wanted = read_contract(documents.text_of(job.journal, job.id, "contract")).setup
+        wanted = round_setup(job)
         if wanted != setup:
             setup, known = wanted, {}
         missing = [each for each in checks if each.id not in known]
         if not missing:
             break
-        await run_baseline(job, tree, start, missing, setup=setup)
-        known |= {each.id: each for each in await run_checks(job, tree, commit, missing)}
+        await run_baseline(job, tree, start, missing, setup)
+        known |= {each.id: each for each in await run_checks(job, tree, commit, missing, setup)}
     waived = waivers(job.journal, job.id)
     results = [replace(known[c.id], name=c.name, waived=c.id in waived) for c in checks]
     return Proof(checks=[*map(asdict, results)], setup=setup, changed_tests=proof["changed_tests"])

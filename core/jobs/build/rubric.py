@@ -2,7 +2,7 @@
 
 import re
 
-from handrail.core.jobs.build.verdict import Scores
+from handrail.core.jobs.build.scores import Scores
 from handrail.core.settings.schema import BuildSettings, Criterion
 
 Rubric = dict[str, Criterion]
@@ -65,7 +65,9 @@ def overall(scores: Scores, rubric: Rubric) -> float | None:
     if not sum(weights.values()):
         return scores.average
     total = sum(score * weights[name] for name, score in scores.criteria.items())
-    return round(total / sum(weights.values()), 6)
+    mean = round(total / sum(weights.values()), 6)
+    # A low score that could not be read must not raise the mean.
+    return min(mean, scores.average) if scores.unread and scores.average is not None else mean
 
 
 def under_floor(criteria: dict[str, float], rubric: Rubric) -> list[str]:

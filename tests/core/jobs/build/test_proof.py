@@ -64,7 +64,8 @@ def test_a_check_that_already_holds_is_a_guard_and_the_reviewer_is_told(build):
 
 
 def test_a_check_that_hangs_or_flips_does_not_hold(build):
-    checks = contract(hangs="test -f greet.sh && sleep 600", flips="test -f seen || ! touch seen")
+    flips = "test -f greet.sh && { test -f ~/.cache/seen || ! touch ~/.cache/seen; }"
+    checks = contract(hangs="test -f greet.sh && sleep 600", flips=flips)
     project = ProjectSettings(check_timeout=2)
     card = build.run(Cast(proposer=[[checks]]), rounds=1, settings={"project": project})
     found = results(build.rounds[0])
@@ -142,3 +143,34 @@ def test_a_browser_check_is_run_by_the_engine_and_a_malformed_one_goes_back(buil
     assert build.run(cast).outcome is Outcome.PASSED
     assert "verify" in build.requests("proposer")[1].last
     assert build.rounds[0].checks[0].before is False
+
+
+@pytest.mark.parametrize("setup", ["", "```setup\ntouch ~/installed\n```"])
+def test_no_check_sees_what_another_left_behind(build, setup):
+    untouched = f"{GREETS} && test ! -e list && test ! -e ~/.list"
+    checks = contract(
+        adds="mkdir list; touch list/a ~/.list",
+        after_adding=untouched,
+        changes="echo 'echo bye' > greet.sh; touch ~/.list",
+        after_changing=f"{untouched} && true",
+    )
+    assert build.run(Cast(proposer=[[f"{checks}\n{setup}"]]), rounds=1).outcome is Outcome.PASSED
+
+
+def test_a_setup_that_fails_before_the_work_makes_no_check_red(build):
+    build.run(Cast(proposer=[[contract(idle="true") + "\n```setup\ntest -f greet.sh\n```"]]))
+    assert "0 from red to green" in build.rounds[0].reason
+
+
+@pytest.mark.parametrize(
+    ("broken", "told"),
+    [
+        (contract(cut="cat > in.md <<'E'\n```\nE\nfalse"), "here-document"),
+        (f"```text\n{contract(hidden='false')}\n{contract(seen='true')}", "inside another block"),
+    ],
+)
+def test_a_check_that_a_fence_cuts_or_hides_goes_back(build, broken, told):
+    wrapped = f"Here is the contract:\n\n```markdown\n{contract(greets=GREETS)}\n```\nEnjoy."
+    build.run(Cast(proposer=[[broken, wrapped]]))
+    assert told in build.requests("proposer")[1].last
+    assert [check.name for check in build.rounds[0].checks] == ["greets"]

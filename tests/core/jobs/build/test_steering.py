@@ -15,8 +15,8 @@ from tests.support.builds import (
     report,
     two_rounds,
 )
-from tests.support.endpoint import hold
-from tests.support.git import git, init_repository
+from tests.support.endpoint import call, hold
+from tests.support.git import commit, git, init_repository
 from tests.support.waiting import wait_for
 
 
@@ -170,3 +170,41 @@ def test_a_fork_starts_from_a_round_with_the_checks_that_held(build):
     assert (fork.folder / "spec.md").read_text() == f"{SPEC}\n"
     assert (fork.workdir / "greet.sh").exists()
     assert not (source.workdir / "wave.sh").exists()
+
+
+def test_the_person_can_take_out_a_setup_and_waive_a_check_that_has_not_run(build):
+    write, done = builds(RIGHT)
+    held, writing = held_once(write)
+    dispute = call("dispute_check", name="mine", reason="It cannot hold")
+    broken = contract(greets=GREETS) + "\n```setup\nfalse\n```"
+    build.start(Cast(proposer=[[broken]], builder=[[writing, dispute, done]]), rounds=1)
+    wait_for(held.reached.is_set)
+    build.path("contract").write_text(contract(greets=GREETS, mine="false"))
+    held.release()
+    build.journal.transact(commands.approve, "ada", build.asked().id)
+    assert build.ended().outcome is Outcome.PASSED
+
+
+def test_a_fork_keeps_the_persons_checks(build):
+    build.start(Cast(), rounds=1, stop_after=("contract",))
+    asked = build.asked()
+    build.path("contract").write_text(contract(greets=GREETS, licensed="test -f LICENSE"))
+    build.journal.transact(commands.approve, "ada", asked.id)
+    build.ended()
+    fork = build.journal.transact(history.fork, "ada", build.id, 1).id
+    build.journal.transact(commands.approve, "ada", build.asked().id)
+    assert build.ended(fork).outcome is Outcome.FAILED
+    assert [c.name for c in build.journal.rounds(fork)[0].checks if not c.passed] == ["licensed"]
+
+
+def test_no_round_from_before_a_merge_is_laid_over_later_commits(build, handrail, workspace):
+    init_repository(workspace.root, {"README": "A shop\n"})
+    cast = Cast(builder=[builds(RIGHT), builds({"more": "x"})], evaluator=[judges(6), judges(3)])
+    card = build.run(cast, rounds=1)
+    handrail("merge", card.id, code=0)
+    commit(workspace.root, {"mine.txt": "Mine\n"})
+    assert "handrail fork" in handrail("rewind", card.id, 1, code=2).err
+    build.journal.transact(commands.retry, "ada", card.id)
+    assert "The best is checked out: round 2" in build.ended().summary
+    assert (build.card.workdir / "mine.txt").exists()
+    assert "handrail fork" in handrail("rewind", card.id, 1, code=2).err

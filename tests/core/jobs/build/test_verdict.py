@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handrail.core.jobs.build.rubric import choose_rubric, overall
-from handrail.core.jobs.build.verdict import is_approval, is_document, read_scores, read_strategy
+from handrail.core.jobs.build.scores import read_scores
+from handrail.core.jobs.build.verdict import is_approval, is_document, read_strategy
 from handrail.core.settings.schema import BuildSettings, Criterion
 
 WEB = choose_rubric(BuildSettings(), "", existing=False)
@@ -21,6 +22,8 @@ def score(report, rubric=WEB):
         "**APPROVED** The checks are sound.",
         "\n# APPROVED\n\nNothing to revise.",
         "Verdict: APPROVED",
+        "APPROVED - only minor nits",
+        "# Contract Review\n\nAPPROVED",
         "## Verdict\n\nAPPROVED",
         "✅ Approved - no changes needed",
         "APPROVED. If the builder is careful, this will do.",
@@ -39,6 +42,9 @@ def test_an_approval_is_read_however_it_is_dressed(reply):
         "This cannot be approved.",
         "REVISE\nOnce fixed it will be APPROVED",
         "Unapproved",
+        "APPROVED, but the checks must be rewritten first",
+        "APPROVED with the following required changes:",
+        "# Not approved\nAPPROVED is what I would say later",
         "APPROVED if you add a check",
         "Approved, provided the tests run",
         "APPROVED? No.",
@@ -73,6 +79,18 @@ def test_anything_less_is_no_approval(reply):
         ("- Correctness: 9/10\n- Speed: 5/10\nAverage: 2/10", 7),
         ("- Functionality: 9/10\n- Speed: 5/10", 7),
         ("- Craft: 2/10\nOn a second look:\n- Craft: 6/10", 6),
+        ("**Functionality: 2/10** Fails to start\n- Craft: 8/10", 5),
+        ("Functionality: 2/10 runs but crashes\n- Craft: 8/10", 5),
+        ("**Functionality** 2/10\n- Craft: 8/10", 5),
+        ("Functionality: 2 (broken)\n- Craft: 8/10", 5),
+        ("### Functionality\n**2/10**\n### Craft\n8/10", 5),
+        ("Functionality: 8/10, Design Quality: 3/10; Craft: 1/10", 4),
+        ("Functionality: 8/10 | Craft: 2/10", 5),
+        ("Functionality: 4/10\nFunctionality: 9/10 once the timer is fixed", 4),
+        ("Functionality is two (2) at best\n- Craft: 8/10\nAverage: 5/10", 5),
+        ("```\n- Craft: 8/10\nAverage: 8/10\n```", 8),
+        ("The quiz printed:\n```\nScore: 9/10\n```", None),
+        ("The quiz showed 9/10", None),
         ("3/10 tests fail", None),
         ("Functionality: 3/10 tests fail", None),
         ("- Tests passed: 9/10\n- Checks: 10/10", None),
@@ -129,6 +147,10 @@ def test_a_strategy_is_declared_not_mentioned(reply, strategy):
         ("Understood.", False),
         ("**OK**, I will add that to the spec.", False),
         ("  \n", False),
+        ("Understood. I will:\n- add Welsh\n- add Breton", False),
+        ("Good point, I'll add Welsh greetings.", False),
+        ("The spec has been updated to cover that.", False),
+        ("I have run it.\n- Craft: 8/10", True),
         ("Sure, here it is:\n\n# Timer\n- counts down", True),
         ("A timer that counts down.", True),
     ],
