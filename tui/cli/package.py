@@ -49,7 +49,9 @@ def package(call: Invocation) -> int:
     if args.iterations is not None:
         flags["package"] = {"iterations": args.iterations}
     title = " ".join(filter(None, [pack.name, pack.version, "in", language.name]))
-    return start_card(call, "package", title, flags=flags, params=params, queue=args.queue)
+    body = f"{title}, from {params['spec']}, under the licence {license_name}."
+    options = {"title": title, "params": params, "queue": args.queue}
+    return start_card(call, "package", body, flags=flags, **options)
 
 
 def _portable(path: Path, root: Path) -> str:

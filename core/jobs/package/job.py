@@ -18,7 +18,7 @@ from handrail.core.jobs.package.audit import AUDIT_FILE, audit
 from handrail.core.jobs.package.languages.catalog import choose_language
 from handrail.core.jobs.package.license import LICENSE_FILE, license_text
 from handrail.core.jobs.package.pack import Pack, read_pack
-from handrail.core.jobs.package.packager import ROLE, packager
+from handrail.core.jobs.package.packager import ROLE, go_on_writing, packager
 from handrail.core.jobs.package.room import Room, require_vacant
 from handrail.core.jobs.package.source import read_source
 from handrail.core.jobs.package.verdict import Verdict, judge
@@ -28,19 +28,18 @@ from handrail.core.model.probe import check_job
 from handrail.core.sandbox.sandbox import open_sandbox
 from handrail.core.text import clip, count, write_text
 
-PHASES = ["write", "test"]
 SUMMARY_CHARACTERS = 6_000
 
 
 async def package(job: Job) -> Conclusion:
     room = await job.shared(_open_room)
-    await job.progress(phase="write", phases=PHASES)
+    await go_on_writing(job)
     async with open_sandbox(job, room.folder, network=False) as sandbox:
         final = await run_agent(job, await packager(room, sandbox))
     verdict = await judge(room)
-    await _hand_over(room, verdict, final)
+    files = await _hand_over(room, verdict, final)
     outcome = Outcome.PASSED if verdict.passed else Outcome.FAILED
-    return Conclusion(outcome, _summary(verdict, final))
+    return Conclusion(outcome, _summary(verdict, final, files))
 
 
 async def _prepare(job: Job) -> None:
@@ -77,7 +76,8 @@ def _claim(tx: Transaction, card: str, folder: Path) -> None:
     tx.update(card, workdir=folder)
 
 
-async def _hand_over(room: Room, verdict: Verdict, final: Final) -> None:
+async def _hand_over(room: Room, verdict: Verdict, final: Final) -> list[str]:
+    """Add the licence, record the audit, and return the files that the package has."""
     job, params = room.job, room.job.card.params
     if verdict.source.files:
         holder = params["holder"] or f"The {room.pack.name} authors"
@@ -88,10 +88,11 @@ async def _hand_over(room: Room, verdict: Verdict, final: Final) -> None:
     write_text(await card_folder(job) / AUDIT_FILE, json.dumps(record, indent=2) + "\n")
     result = {"files": list(output.files), "audit": record}
     await job.write(Transaction.set_state, job.id, "result", result)
+    return list(output.files)
 
 
-def _summary(verdict: Verdict, final: Final) -> str:
-    size = f"{verdict.inspection.coverage} in {count(len(verdict.source.files), 'file')}"
+def _summary(verdict: Verdict, final: Final, files: list[str]) -> str:
+    size = f"{verdict.inspection.coverage} in {count(len(files), 'file')}"
     ended = f"The packager {final.why}."
     if not verdict.passed:
         return clip(f"{size}. {ended}\n\n{verdict.objection}", SUMMARY_CHARACTERS)

@@ -4,6 +4,7 @@ import json
 from functools import partial
 
 from handrail.core.agent.agent import Agent, Final
+from handrail.core.engine.job import Job
 from handrail.core.jobs.package.pack import OVERVIEW, SCENARIOS, SURFACE, read_leniently
 from handrail.core.jobs.package.room import Room
 from handrail.core.jobs.package.testing import NO_TESTS
@@ -52,6 +53,11 @@ async def packager(room: Room, sandbox: Sandbox) -> Agent:
     )
 
 
+async def go_on_writing(job: Job) -> None:
+    job.round = len(job.journal.rounds(job.id)) + 1
+    await job.progress(phase="write", phases=["write", "test"])
+
+
 async def _review(room: Room, final: Final) -> str | None:
     verdict = await judge(room)
     objection = verdict.objection and f"The package is not finished.\n\n{verdict.objection}"
@@ -59,7 +65,7 @@ async def _review(room: Room, final: Final) -> str | None:
     if verdict.tests.output == NO_TESTS and room.pack.has_scenarios and _WRITE_TESTS not in nudges:
         objection = _WRITE_TESTS
     if objection:
-        await room.job.progress(phase="write")
+        await go_on_writing(room.job)
     return objection or None
 
 

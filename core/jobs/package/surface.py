@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 from handrail.core.errors import HandrailError
 
@@ -50,7 +51,8 @@ class Export:
 def read_json(text: str, origin: str) -> Any:
     """A JSON document. Keys that a person typed are found with `field`."""
     try:
-        value = json.loads(text, strict=False)
+        # Models write these documents, and some put a Markdown fence around them.
+        value = json.loads(re.sub(r"\A\s*```\w*|```\s*\Z", "", text), strict=False)
         too_deep = _deeper_than(value, NESTING_LIMIT)
     except RecursionError:
         too_deep = True
@@ -75,7 +77,7 @@ def field(value: Any, key: str) -> Any:
 
 def text_field(value: Any, key: str) -> str:
     found = field(value, key)
-    return str(found).strip() if type(found) in (str, int, float) else ""
+    return normalize("NFC", str(found)).strip() if type(found) in (str, int, float) else ""
 
 
 def read_surface(text: str, origin: str) -> tuple[Export, ...]:
@@ -112,7 +114,7 @@ def _entry(entry: Any, where: str, static: bool | None = None) -> Export:
         raise HandrailError(f'{where} has no "name". Give it one, or remove it.')
     methods = [
         method
-        for key, listed in entry.items()
+        for key, listed in sorted(entry.items())
         if listed and _fold(key) in _METHOD_KEYS
         for method in _entries(listed, f"{where}.{key}", _METHOD_KEYS[_fold(key)])
     ]

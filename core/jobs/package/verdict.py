@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from handrail.core.evidence import standing_of
 from handrail.core.jobs.package.inspection import Inspection
 from handrail.core.jobs.package.room import Room
 from handrail.core.jobs.package.source import Source, combined
@@ -66,10 +67,12 @@ def _record(tx: Transaction, card: str, state: str, verdict: Verdict) -> None:
         return
     tx.set_state(card, "judged", state)
     for check in verdict.checks:
-        standing = "skipped" if check.skipped else "holds" if check.passed else "fails"
-        output = "" if check.passed else check.output
-        about = {"name": check.name, "passed": check.passed, "skipped": check.skipped}
-        tx.emit(card, Kind.CHECK, text=f"{check.name}: {standing}", output=output, **about)
+        if not check.skipped:
+            about = {"name": check.name, "passed": check.passed}
+            text, output = f"{check.name}: {standing_of(check)}", check.output * (not check.passed)
+            tx.emit(card, Kind.CHECK, text=text, output=output, **about)
+        elif verdict.passed:
+            tx.emit(card, Kind.NOTICE, text=check.output, level="warning")
     failing = ", ".join(check.name for check in verdict.failures)
     reason = f"{verdict.inspection.coverage}, {f'failing: {failing}' if failing else 'passed'}"
     number = len(tx.rounds(card)) + 1

@@ -124,7 +124,11 @@ GO = Language(
     ),
     toolchain="go",
     runners=(
-        Runner("go version", "GOTOOLCHAIN=local GOPROXY=off go test -v ./...", r"(?m)^--- PASS"),
+        Runner(
+            "go version",
+            "GOTOOLCHAIN=local GOPROXY=off go test -v -vet=off ./...",
+            r"(?m)^--- PASS",
+        ),
     ),
     functions=OWN_PASCAL,
     types=OWN_PASCAL,

@@ -37,7 +37,7 @@ def read_typescript(source: Source) -> Reading:
 
 
 def _read(source: Source, *, typed: bool) -> Reading:
-    modules = Modules(source)
+    modules = Modules(source, JS + TS if typed else JS)
     manifest = modules.json("package.json")
     if (
         "package.json" in source.files
@@ -66,7 +66,7 @@ def _entries(modules: Modules, manifest: dict[str, Any], typed: bool) -> list[st
         built = re.sub(r"^(\./)?(dist|lib|build|out)/((esm?|cjs|commonjs)/)?", "src/", path)
         for each in (built, path) if typed else (path,):
             found = modules.resolve("a.ts" if typed else "a.js", each)
-            if found and found.endswith(JS + TS) and not found.endswith(DECLARATIONS):
+            if found and found in modules.trees and not found.endswith(DECLARATIONS):
                 return found
         return None
 
@@ -83,7 +83,8 @@ def _targets(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict):
-        yield from _targets([value[key] for key in sorted(value, key=lambda key: key != ".")])
+        keys = sorted(value, key=lambda key: (key not in (".", "require"), key == "browser"))
+        yield from _targets([value[key] for key in keys])
     elif isinstance(value, list):
         for each in value:
             yield from _targets(each)
@@ -128,10 +129,10 @@ def _is_optional(node: Node) -> bool:
 def _runner(probe: str, command: str, suffixes: str) -> Runner:
     """Node's own runner, on every file that is in a test folder or is named like a test."""
     pattern = rf"(/(tests?|__tests__)/.*|[./_-](test|spec)|/test[_-][^/]*)\.({suffixes})$"
-    files = f"find . -type f | grep -E '{pattern}' | grep -v '[.]d[.].\\?ts$' | tr '\\n' '\\0'"
-    return Runner(
-        probe, f"{files} | xargs -0 -r {command} --test --test-reporter=spec", r"\bpass [1-9]"
-    )
+    # Node counts an empty file as a test that passed.
+    files = f"grep -rl '[^[:space:]]' . | grep -E '{pattern}' | grep -v '[.]d[.][cm]*ts$'"
+    run = f"tr '\\n' '\\0' | xargs -0 -r {command} --test --test-reporter=spec"
+    return Runner(probe, f"{files} | {run}", r"\bpass [1-9]")
 
 
 _IDIOMS = {

@@ -38,7 +38,9 @@ from handrail.core.jobs.package.languages.symbol import (
 from handrail.core.jobs.package.languages.syntax import has, part, parts, text
 
 CALL_DEPTH = 8
-CALL_STEPS = 200_000  # for each call that a module's own statements make
+# Each call that a module's own statements make may take half of the steps that are left.
+STEPS = 400_000
+LEAST_STEPS = 1_000
 
 FUNCTION_DECLARATIONS = ("function_declaration", "generator_function_declaration")
 CLASS_DECLARATIONS = ("class_declaration", "abstract_class_declaration")
@@ -60,6 +62,7 @@ class Evaluator:
         self.globals = global_scope(lambda getter: self.call(getter, None, []))
         self._calls: list[Node] = []
         self._steps = 0
+        self._allowed = STEPS
         self._unsure = 0  # how many branches the present statement is inside
         self._turn = 0  # of the innermost counting loop, which an unknown index stands for
         self._turns = 0
@@ -178,9 +181,9 @@ class Evaluator:
         if isinstance(callee, Native) and callee.run:
             return callee.run(given)
         if not self._calls:
-            self._steps = 0
+            self._allowed = self._steps + max((STEPS - self._steps) // 2, LEAST_STEPS)
         node = callee.node if isinstance(callee, Function) else None
-        spent = len(self._calls) >= CALL_DEPTH or self._steps > CALL_STEPS
+        spent = len(self._calls) >= CALL_DEPTH or self._steps > self._allowed
         if not isinstance(callee, Function) or node is None or node in self._calls or spent:
             return Symbol()
         scope = Scope(callee.scope)
@@ -329,7 +332,7 @@ class Evaluator:
         outer = self._turn, self._turns
         self._turn, self._turns = 0, 1
         self.value(part(loop, "initializer"), scope)
-        while self._turn < self._turns and not (self._turn and self._steps > CALL_STEPS):
+        while self._turn < self._turns and not (self._turn and self._steps > self._allowed):
             self.value(part(loop, "body"), scope)
             self._turn += 1
         self._turn, self._turns = outer

@@ -30,11 +30,12 @@ TS = (".ts", ".cts", ".mts", ".tsx")
 DECLARATIONS = (".d.ts", ".d.cts", ".d.mts")
 
 _TYPES = ("interface_declaration", "type_alias_declaration")
-# Valid TypeScript that the grammar cannot parse, and the same in words that it can.
+# Valid code that the grammars cannot parse, and the same in words that they can.
 _BEYOND_THE_GRAMMAR = (
     (r"([\w>\])]\s*\n(?:\s*/\*\*[^\0]*?\*/)?\s*)<(?=\s*\w)", r"\1;<"),  # overloads without `;`
     (r"\bexport type \*", "export *"),
-    (r"([<,]\s*)(?:(?:in|out) )+(?=[A-Z])", r"\1"),
+    (r"\bexport \{[^}]*", lambda names: re.sub(r" as (\w+)", r' as "\1"', names[0])),  # `as null`
+    (r"((?:^|[<,])\s*)(?:(?:in|out) )+(?=[A-Z])", r"\1"),
     (r"^(\s*(?:\w+ )*)accessor (?=[\w#])", r"\1"),
 )
 _MODULE, _NAMESPACE = "<module>", "<namespace>"
@@ -56,11 +57,11 @@ class Namespace(Symbol):
 
 
 class Modules(Evaluator):
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, suffixes: tuple[str, ...]) -> None:
         super().__init__()
         self.source = source
         self.problems: list[str] = []
-        self.trees = {path: self._parse(path) for path in source.ending(*JS, *TS)}
+        self.trees = {path: self._parse(path) for path in source.ending(*suffixes)}
         self._loaded: dict[str, Symbol] = {}
 
     def json(self, path: str) -> dict[str, Any]:
@@ -75,7 +76,7 @@ class Modules(Evaluator):
         path = posixpath.normpath(posixpath.join(posixpath.dirname(importer), specifier))
         stem, suffix = posixpath.splitext(path)
         typed = [stem + suffix.replace("j", "t"), f"{stem}.tsx"] if suffix in JS else []
-        declared = [f"{stem}.d{suffix.replace('j', 't')}"] if suffix in JS else []
+        declared = [f"{stem}.d{suffix.replace('j', 't')}"] if suffix in JS + TS else []
         endings = (*TS, *JS, ".json") if importer.endswith(TS) else (*JS, ".json", ".node", *TS)
         main = self.json(posixpath.normpath(f"{path}/package.json")).get("main")
         bases = [path, *([f"{path}/{main}"] if isinstance(main, str) else []), f"{path}/index"]
@@ -135,7 +136,7 @@ class Modules(Evaluator):
         tree = parse(grammar(path), path, code, [])
         if not tree.has_error:
             return tree
-        for pattern, simpler in _BEYOND_THE_GRAMMAR if path.endswith(TS) else ():
+        for pattern, simpler in _BEYOND_THE_GRAMMAR:
             code = re.sub(pattern, simpler, code, flags=re.MULTILINE)
         return parse(grammar(path), path, code, self.problems)
 

@@ -162,8 +162,8 @@ _EMITTER = """
     addListener emit eventNames getMaxListeners listenerCount listeners off on once prependListener
     prependOnceListener rawListeners removeAllListeners removeListener setMaxListeners
 """
-_READABLE = f"{_EMITTER} destroy pause pipe push read resume setEncoding unpipe unshift"
-_WRITABLE = f"{_EMITTER} cork destroy end uncork write"
+_READABLE = f"{_EMITTER} destroy isPaused pause pipe push read resume setEncoding unpipe unshift"
+_WRITABLE = f"{_EMITTER} cork destroy end pipe setDefaultEncoding uncork write"
 _COLLECTION = "[Symbol.iterator] entries forEach keys values"
 _METHODS = {
     "Array": f"{_COLLECTION} concat every filter find includes indexOf join map pop push reduce "

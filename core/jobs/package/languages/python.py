@@ -160,7 +160,7 @@ def _required_imports(node: ast.AST) -> Iterator[ast.Import | ast.ImportFrom]:
             yield from _required_imports(child)
 
 
-_RUN = 'export PYTHONPATH="$PWD/src:$PWD:$PWD/.."; python3 -m'
+_RUN = 'export PYTHONPATH="$PWD/src:$PWD:$PWD/.." PYTEST_DISABLE_PLUGIN_AUTOLOAD=1; python3 -m'
 _UNLESS_EMPTY = "|| test $? = 5"
 
 PYTHON = Language(

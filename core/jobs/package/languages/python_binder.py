@@ -3,7 +3,7 @@
 import ast
 import builtins
 import importlib
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from handrail.core.jobs.package.languages.symbol import (
@@ -42,6 +42,8 @@ class Binder:
                     bases = [self._value(base, scope) for base in node.bases]
                     scope.members[node.name] = made = Symbol(Shape.CLASS, node.name, bases=bases)
                     self.bind(node.body, made)
+                case ast.Assign([ast.Name(name)], ast.Call() as call) if _wraps(call, name, scope):
+                    pass  # `Box = wrap(Box)` is a decorator, and those are taken to keep what is.
                 case ast.Assign(targets=targets, value=value):
                     link = self._value(value, scope)
                     for target in targets:
@@ -94,13 +96,18 @@ class Binder:
         if any(ast.unparse(each).endswith("overload") for each in node.decorator_list):
             return
         scope.members[node.name] = function = Symbol(Shape.FUNCTION, node.name)
-        returned = [each.value for each in node.body if isinstance(each, ast.Return) and each.value]
-        function.members[RESULT] = _best([self._value(each, Symbol()) for each in returned])
+        function.members[RESULT] = cache(lambda: self._result(node))
         if scope.shape is Shape.CLASS and node.name == "__init__":
             for each in ast.walk(node):
                 match each:
                     case ast.Assign([ast.Attribute(ast.Name("self"), attribute)], value):
                         scope.members.setdefault(attribute, self._value(value, Symbol()))
+
+    def _result(self, node: _Function) -> Symbol | None:
+        local = Symbol()
+        self.bind([each for each in node.body if not isinstance(each, ast.Assign)], local)
+        returned = [each.value for each in node.body if isinstance(each, ast.Return) and each.value]
+        return best(follow(self._value(each, local)) for each in returned)
 
     def _import(self, node: ast.Import | ast.ImportFrom, scope: Symbol) -> None:
         for alias in node.names:
@@ -159,6 +166,12 @@ def _attribute(owner: Link, name: str) -> Symbol | None:
     """A module of the package has only the names that it binds. Anything else may have more."""
     symbol = follow(owner)
     return symbol and (symbol.get(name) or (None if symbol.shape is Shape.MODULE else Symbol()))
+
+
+def _wraps(call: ast.expr, name: str, scope: Symbol) -> bool:
+    while isinstance(call, ast.Call) and call.args:
+        call = call.args[0]
+    return isinstance(call, ast.Name) and call.id == name and name in scope.members
 
 
 def _if_class(link: Link) -> Symbol | None:

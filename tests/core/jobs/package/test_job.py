@@ -1,6 +1,8 @@
 import json
+import os
 import shutil
 import subprocess
+from dataclasses import replace
 from hashlib import sha256
 
 import pytest
@@ -8,11 +10,14 @@ import pytest
 from handrail.core import commands
 from handrail.core.engine.engine import Assembly
 from handrail.core.jobs.package.job import KIND
+from handrail.core.jobs.package.languages.python import PYTHON
+from handrail.core.jobs.package.source import Source
+from handrail.core.jobs.package.testing import run_tests
 from handrail.core.journal.records import ENDED, Outcome
 from handrail.core.settings.schema import McpServer, PackageSettings, ProjectSettings
 from tests.core.jobs.package.samples import DOCUMENTS, PACKAGES, blocks, package, write_pack
-from tests.support.endpoint import call, calls, say
-from tests.support.waiting import wait_for
+from tests.support.endpoint import call, calls, hold, say
+from tests.support.waiting import PATIENCE, wait_for
 
 PROGRAMS = {"javascript": "node", "python": "python3", "rust": "cargo", "go": "go"}
 
@@ -30,7 +35,8 @@ def start(workspace, journal, endpoint, start_engine):
         params["output"] = "out"
         card = journal.transact(commands.create, "tester", "package", "tally", {}, params=params)
         chosen = endpoint.settings(**settings)
-        start_engine(Assembly(lambda kept: chosen, {"package": lambda: KIND}))
+        started.assembly = Assembly(lambda kept: chosen, {"package": lambda: KIND})
+        started.engine = start_engine(started.assembly)
         return card.id
 
     return started
@@ -59,6 +65,7 @@ def test_a_package_with_one_method_missing_fails_until_it_is_written(
     assert "Complete: 6/6" in after_mending
     assert [each.passed for each in journal.rounds(card.id)] == [False, True]
     assert card.outcome is Outcome.PASSED
+    assert list(journal.usage_by_round(card.id)) == [(1, "packager"), (2, "packager")]
     assert (card.progress["done"], card.progress["total"]) == (6, 6)
     if shutil.which(PROGRAMS.get(language, "tsx")):
         assert "The tests pass." in card.summary
@@ -102,10 +109,12 @@ def test_a_failing_test_goes_back_to_the_agent_and_fails_the_card(build, endpoin
     )
 
 
-def test_emptying_a_failing_test_does_not_pass(build):
-    wrong = {path: text.replace("* 2", "* 3") for path, text in package("python").items()}
-    replies = [writing(wrong), "Done.", writing({"tests/test_tally.py": ""}), "Done."]
-    card = build(replies, "python", package=PackageSettings(4))
+@pytest.mark.parametrize("language", ["javascript", "python"])
+def test_emptying_a_failing_test_does_not_pass(build, language):
+    wrong = {path: text.replace("* 2", "* 3") for path, text in package(language).items()}
+    emptied = {path: "\n" for path in wrong if path.startswith("test")}
+    replies = [writing(wrong), "Done.", writing(emptied), "Done."]
+    card = build(replies, language, package=PackageSettings(4))
     assert card.outcome is Outcome.FAILED
     assert "now none runs" in card.summary
 
@@ -239,9 +248,47 @@ def test_a_retry_goes_on_from_the_files_that_are_there(build, journal, endpoint)
     assert "Tally.totalCount (method" in endpoint.requests[-1].text
 
 
+def test_a_card_resumes_after_its_engine_stops_and_asks_nothing_twice(
+    start, start_engine, journal, endpoint
+):
+    held = hold("Done.")
+    card = start([writing(package("javascript")), held, "Done."])
+    assert held.reached.wait(PATIENCE)
+    start.engine.stop()
+    start.engine.join()
+    start_engine(start.assembly)
+    wait_for(lambda: journal.card(card).status in ENDED)
+    assert journal.card(card).outcome is Outcome.PASSED
+    assert [request.turn for request in endpoint.requests] == [0, 1, 1]
+
+
+@pytest.mark.parametrize(("factor", "passed"), [("2", True), ("3", False)])
+async def test_python_is_tested_with_unittest_where_there_is_no_pytest(open_job, factor, passed):
+    files = {
+        p: text.replace("* 2", f"* {factor}").encode() for p, text in package("python").items()
+    }
+    async with open_job() as job:
+        language = replace(PYTHON, runners=PYTHON.runners[1:])
+        result = await run_tests(job, language, Source("tally", files))
+    assert (result.passed, result.skipped) == (passed, False)
+
+
 def test_a_folder_that_filled_up_meanwhile_is_left_alone(build, workspace):
     (workspace.root / "out/tally").mkdir(parents=True)
     (workspace.root / "out/tally/index.js").write_text("mine")
     card = build([])
     assert card.outcome is Outcome.FAILED
     assert "is not empty" in card.summary
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("toolchain", ["tsx@4", "node@22"])
+def test_typescript_is_tested_where_it_can_run(build, endpoint, tmp_path, monkeypatch, toolchain):
+    prefix = tmp_path / "tools"
+    subprocess.run(["npm", "install", "--global", "--prefix", prefix, toolchain], check=True)
+    monkeypatch.setenv("PATH", f"{prefix / 'bin'}:{os.environ['PATH']}")
+    right = package("typescript")
+    wrong = {path: text.replace("count * 2", "count * 3") for path, text in right.items()}
+    card = build([writing(wrong), "Done.", writing(right), "Now."], "typescript")
+    assert "The tests fail" in endpoint.requests[2].last
+    assert "The tests pass." in card.summary

@@ -36,6 +36,10 @@ def test_a_pack_reads_the_same_however_it_was_saved(tmp_path, encoding):
     assert read_pack(tmp_path) == clean
 
 
+def test_a_document_in_a_markdown_fence_is_read():
+    assert read_surface('```json\n{"Exports": [{"Name": "a"}]}\n```\n', SURFACE)[0].name == "a"
+
+
 @pytest.mark.parametrize("edited", [SURFACE, "manifest.json"])
 def test_an_edit_is_used_wherever_it_was_made_and_is_only_a_warning(tmp_path, edited):
     path = write_pack(tmp_path, files=True) / edited

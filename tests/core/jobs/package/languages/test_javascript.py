@@ -31,6 +31,7 @@ IMPL = {"impl.js": "exports.parse = () => 1;", "esm.mjs": "export function parse
         "export function parse() {}",
         "export const { parse } = { parse() {} };",
         "const read = () => 1; export { read as parse };",
+        "function parse() {} export { parse, parse as null, parse as void };",
         "export { parse } from './esm.mjs';",
         "export * from './esm.mjs';",
         "import { parse } from './esm.mjs'; export { parse };",
@@ -183,7 +184,7 @@ def test_local_imports_have_to_resolve(code, problem):
 
 
 def test_code_that_never_ends_is_still_read(monkeypatch):
-    monkeypatch.setattr(js_evaluator, "CALL_STEPS", 5_000)
+    monkeypatch.setattr(js_evaluator, "STEPS", 5_000)
     calls = "".join(f"function f{n}() {{ {f'f{n + 1}();' * 9} }}" for n in range(20))
     code = f"{calls} f0(); while (true) {{}} exports.parse = f0;"
     assert inspected("javascript", {"index.js": code}, PARSE).missing == []

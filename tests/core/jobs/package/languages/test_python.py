@@ -52,6 +52,8 @@ def test_the_usual_layouts_are_found(path):
     [
         ("class Base:\n def get(self): ...\nclass Box(Base): ...", 0),
         ("class Box(dict): ...", 0),
+        ("class Box(dict): ...\nBox = frozen(hashed(Box))", 0),
+        ("def make():\n class Made:\n  def get(self): ...\n return Made\nBox = make()", 0),
         ("import collections.abc\nclass Box(collections.abc.Mapping[str, int]): ...", 0),
         ("class Box: ...\nBox.get = lambda self: 1", 0),
         ("class Box(Exception): ...\nclass Other:\n def get(self): ...", 1),
