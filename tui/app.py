@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import time
+from importlib import import_module
 
 from rich.text import Text
 from textual import events
@@ -11,6 +12,7 @@ from textual.screen import Screen
 
 from handrail.core.errors import HandrailError
 from handrail.core.journal.overview import own_changes
+from handrail.core.settings.schema import Settings
 from handrail.tui.base import BaseApp
 from handrail.tui.screens.board import BoardScreen
 from handrail.tui.session import Session
@@ -20,6 +22,7 @@ POLL_SECONDS = 0.08  # about the pace at which streamed text is stored
 RESTING_POLL_SECONDS = 0.25
 LIVELY_SECONDS = 3.0
 SYNC_SECONDS = 0.25
+FIRST_KEYS_SECONDS = 0.1
 
 
 class Handrail(BaseApp):
@@ -43,18 +46,23 @@ class Handrail(BaseApp):
         self.call_after_refresh(self._begin)
 
     async def _begin(self) -> None:
-        """Everything that can wait until the board is on the screen."""
+        """The board is on the screen. Fill in its card, and leave the rest for a moment more."""
         if not self.session.configured and (self.session.after_set_up or not self.board.card):
             await self.board.action_set_up()
+        self._ticked_at = time.monotonic()
         await self._poll()
-        self.begun = True
-        self.call_after_refresh(self._go_on)
+        self.run_worker(self._start_engine())
 
-    def _go_on(self) -> None:
+    async def _start_engine(self) -> None:
+        await asyncio.sleep(FIRST_KEYS_SECONDS)
+        await asyncio.to_thread(_warm_up, self.session.settings)
         if not gc.isenabled():  # What was loaded until now stays, so no collection need visit it.
             gc.freeze()
             gc.enable()
         self.session.start_engine()
+        self._ticked_at = 0.0
+        await self._poll()
+        self.begun = True
         self._listen()
 
     def _listen(self) -> None:
@@ -111,7 +119,7 @@ class Handrail(BaseApp):
     async def _dispatch_action(self, namespace: DOMNode, action_name: str, params: object) -> bool:
         handled = await super()._dispatch_action(namespace, action_name, params)
         self.lookout.person_is_here()
-        if self.begun and own_changes(self.session.journal) != self._own:
+        if self._stamp is not None and own_changes(self.session.journal) != self._own:
             await self._poll()  # So that the next key meets the board that this one left.
         return handled
 
@@ -119,8 +127,19 @@ class Handrail(BaseApp):
         """Textual would print the value of every variable, and some hold keys."""
         from handrail.tui.cli.faults import recorded
 
-        self._exit_renderables.append(Text(recorded(self._exception or RuntimeError())))
+        error = self._exception or RuntimeError()
+        said = str(error) if isinstance(error, HandrailError) else recorded(error)
+        self._exit_renderables.append(Text(said))
         self._close_messages_no_wait()
 
     def on_unmount(self) -> None:
         self.lookout.close()
+
+
+def _warm_up(settings: Settings) -> None:
+    """Slow things that happen once. On the screen's own thread they would hold up a key."""
+    from handrail.core.sandbox.status import sandbox_status
+
+    sandbox_status(settings)
+    for module in ("handrail.core.engine.thread", "handrail.tui.assembly"):
+        import_module(module)

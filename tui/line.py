@@ -32,7 +32,7 @@ def line(*parts: Part) -> Line:
 
 
 def cells(segments: Line) -> int:
-    return sum(cell_len(segment.text) for segment in segments)
+    return sum([len(text) if text.isascii() else cell_len(text) for text, _, _ in segments])
 
 
 def text_of(segments: Line) -> str:

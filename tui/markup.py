@@ -55,6 +55,7 @@ _INLINE = {
     "link": Style(underline=True),
     "code_inline": CODE,
 }
+_MARKED_UP = re.compile(r"[\n*_`\[<~&\\]|^\s*[-+>#\d]")
 _FILE_NAMES = re.compile(r"\A--- .*\n\+\+\+ .*\n(?=@@)")
 _LANGUAGES = {"check": "bash", "setup": "bash"}
 
@@ -104,6 +105,8 @@ def code_lines(code: str, language: str, width: int, indent: Part = "") -> list[
 
 
 def markdown(text: str, width: int) -> list[Line]:
+    if not _MARKED_UP.search(text):  # Most replies are one plain sentence.
+        return wrap(line(text.strip()), width) if text.strip() else []
     from markdown_it.tree import SyntaxTreeNode
 
     if len(text) <= MARKDOWN_LIMIT:

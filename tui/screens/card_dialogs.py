@@ -105,14 +105,23 @@ def details_form(screen: CardKeys, card: Card) -> Form:
 
 
 def reassign_form(screen: CardKeys, card: Card) -> Form:
+    from handrail.hands.catalog import Catalog
+
     model = screen.journal.card_settings(card.id).get("model") or screen.session.settings.model
     fields = [Field("model", "Model", hint=f"now {model}; ENDPOINT:NAME for another endpoint")]
+    hands = [each.name for each in Catalog(screen.session.workspace).entries() if each.hand]
     if card.kind in ("task", "hand"):
-        fields.append(Field("hand", "Hand", hint="or the name of a Hand to take it"))
+        fields.append(Field("hand", "Hand", hint=headline(f"or one of {', '.join(hands)}", 140)))
+
+    def reassign(values: dict[str, str]) -> None:
+        if (hand := values.get("hand")) and hand not in hands:
+            raise Refused(f"There is no Hand {headline(hand)}. Name one of those above.")
+        screen.command(board.reassign, card, **values)
+
     return Form(
         f"Reassign “{headline(card.title, 50)}”",
         fields,
-        lambda values: screen.command(board.reassign, card, **values),
+        reassign,
         hint="Its run stops, and a new one carries on." if card.run is not None else "",
     )
 

@@ -1,5 +1,6 @@
 """The main screen's panes: where they go at each size, and how the person moves among them."""
 
+import time
 from functools import partialmethod
 from typing import ClassVar
 
@@ -23,8 +24,8 @@ from handrail.tui.widgets.header import Header
 from handrail.tui.widgets.panes import FactsPane
 from handrail.tui.widgets.welcome import Welcome
 
-# The card's panes wait this long for the selection to rest, so that a held key stays quick.
-REST_SECONDS = 0.05
+# While a key is held, the card's panes wait for the selection to rest, so that it stays quick.
+HELD_SECONDS, REST_SECONDS = 0.06, 0.05
 
 _TAB_KEYS = dict(zip(TABS, "12345670", strict=True))
 _TAB_NAMES = {"card": "the card's details", "all": "every agent in one log"}
@@ -70,6 +71,8 @@ class Layout(Screen[None], inherit_bindings=False):
         }
         self._placed: dict[Pane, Region] = {}
         self._zoomed = False
+        self._moved_at = 0.0
+        self._offered: object = None
         self._resting: Timer | None = None
         self.board.columns.read(card)
         self.approvals.waiting = self.journal.open_approvals()
@@ -91,15 +94,12 @@ class Layout(Screen[None], inherit_bindings=False):
 
     async def sync(self) -> None:
         """Catch up with the journal."""
-        was = self.card
         self.board.sync()
         self.diagnose()
         self.header.sync()
         self.approvals.sync()
         self.place_panes()
         await self._show_card()
-        if self.card != was:
-            self.refresh_bindings()
 
     def tick(self) -> None:
         for widget in (self.board, self.approvals, self.detail.log_view):
@@ -154,12 +154,15 @@ class Layout(Screen[None], inherit_bindings=False):
     def _selection_moved(self) -> None:
         if self._resting:
             self._resting.stop()
-        self._resting = self.set_timer(REST_SECONDS, lambda: attempt(self, self._selection_rests))
+        now = time.monotonic()
+        held, self._moved_at = now - self._moved_at < HELD_SECONDS, now
+        self._resting = self.set_timer(
+            REST_SECONDS if held else 0.001, lambda: attempt(self, self._selection_rests)
+        )
 
     async def _selection_rests(self) -> None:
         self.diagnose()
         await self._show_card()
-        self.refresh_bindings()
 
     async def _show_card(self) -> None:
         if not self.app.is_running:
@@ -168,6 +171,17 @@ class Layout(Screen[None], inherit_bindings=False):
         self.place_panes()
         if self.card and self._facts.display:
             self._facts.show(self.card)
+        # Working out the footer is slow, and most changes leave it as it is.
+        face = self.board.face
+        state = face and (
+            face.card.status,
+            face.card.hold,
+            face.card.needs_human,
+            face.card.base != "",
+        )
+        if (offered := (state, face and bool(face.diagnostics))) != self._offered:
+            self._offered = offered
+            self.refresh_bindings()
 
     def _approval_turned(self) -> None:
         if asked := self.approvals.current:
@@ -256,6 +270,7 @@ class Layout(Screen[None], inherit_bindings=False):
         self.board.sync()
         self.header.redraw()
         self._welcome.redraw()
+        self.refresh_bindings()
         self.place_panes()
         self._selection_moved()
 

@@ -50,6 +50,7 @@ class Board(Canvas, can_focus=True):
         self._selected = selected
         self._tops = dict.fromkeys(COLUMNS, 0)
         self._fullest: dict[Size, int] = {}
+        self._slots = 1  # cards in view, in one column
         self._diagnosed: dict[str, Card] = {}
         self._faces: dict[str, Face] = {}
         self._sketches: dict[str, Sketch] = {}
@@ -132,10 +133,6 @@ class Board(Canvas, can_focus=True):
     def _head_height(self) -> int:
         return 3 if self.app.size.height >= AIRY else 1
 
-    @property
-    def _slots(self) -> int:
-        return max(1, (self.size.height - self._head_height + 1) // (self._card_height + 1))
-
     def _in_view(self, column: Column) -> list[Face]:
         columns, top = self.columns, self._tops[column]
         if column is columns.column:
@@ -158,6 +155,7 @@ class Board(Canvas, can_focus=True):
         return [width + (place < room - sum(widths)) for place, width in enumerate(widths)]
 
     def draw(self, width: int, height: int) -> list[Line]:
+        self._slots = max(1, (height - self._head_height + 1) // (self._card_height + 1))
         rows = [line(" ") for _ in range(height)]
         earlier, self._sketches = self._sketches, {}
         for column, room in zip(COLUMNS, self._widths(), strict=True):

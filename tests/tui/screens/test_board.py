@@ -7,6 +7,8 @@ import pytest
 from handrail.core import board, commands
 from handrail.core.journal.records import Hold, Outcome, RunEnd, Status
 from handrail.core.journal.transaction import Transaction
+from handrail.core.settings.load import kept
+from handrail.core.settings.schema import Settings
 from handrail.core.text import write_text
 from handrail.core.workspace import config_home
 from tests.support.board import add_card
@@ -287,3 +289,29 @@ async def test_a_locked_journal_is_a_message_and_the_typing_is_kept(workspace, j
         journal.rows("ROLLBACK")
         await person.press("enter")
         assert comments(journal, timer) == [("Mind the gap", False)]
+
+
+async def test_a_card_goes_only_to_a_hand_that_exists(workspace, journal, timer):
+    async with at_board(workspace, READY) as person:
+        await person.press("A", "enter", *"scou", "enter")
+        await person.sees("There is no Hand scou.")
+        await person.send("t")
+        assert journal.card(READY).params["hand"] == "scout"
+
+
+async def test_a_retry_can_take_the_present_endpoint(workspace, journal, timer):
+    old = kept(Settings(model="retired"))
+    journal.transact(Transaction.set_state, REVIEW, "settings", old)
+    async with at_board(workspace, REVIEW) as person:
+        await person.press("R", "e")
+    assert journal.card_settings(REVIEW)["model"] == "scripted"
+    assert journal.card(REVIEW).status is Status.READY
+
+
+async def test_a_card_that_another_process_removes_leaves_the_board(workspace, journal, timer):
+    async with at_board(workspace, REVIEW) as person:
+        await person.sees("Dark mode")
+        journal.rows("DELETE FROM cards WHERE id = ?", REVIEW)
+        await person.press("7", "enter", "escape", "h", "l")
+        await person.misses("Dark mode")
+        await person.sees(*COLUMNS)

@@ -9,6 +9,7 @@ from handrail.tui.widgets.log.entries import Entry, entries_of
 from handrail.tui.widgets.log.live import Live
 
 PAGE = 40  # events
+FEW = 6  # Going back, each one read is also laid out, so no more than fill the view.
 MOST_ENTRIES = 240
 
 
@@ -23,8 +24,8 @@ class Window:
 
     def open_end(self) -> None:
         events = self.log.before(None, PAGE)
-        self._reset(events)
-        self.at_start, self.at_end = len(events) < PAGE, True
+        self._reset(events[-FEW:])
+        self.at_start, self.at_end = len(events) < FEW, True
         self.live = Live(self.log)
         for event in events:
             self.live.follow(event)
@@ -35,8 +36,8 @@ class Window:
         self.at_start, self.at_end = event <= 0, False
 
     def extend_back(self) -> None:
-        events = self.log.before(self._first, PAGE)
-        self.at_start = len(events) < PAGE
+        events = self.log.before(self._first, FEW)
+        self.at_start = len(events) < FEW
         if events:
             self._first = events[0].id
             self.entries[:0] = self._entries(events)
