@@ -25,10 +25,12 @@ _OTHER_RUNTIMES = {
 _OURS = {alias: ours for ours, aliases in _OTHER_RUNTIMES.items() for alias in aliases}
 _OURS |= {name: name for name in BUILT_IN}
 
-_DELIVERY = re.compile(
-    r"broadcast|publish|alert|notify|notification|post|send|deliver|delivery|announce|share"
-    r"|report|message|email|tweet|webhook|output|drop|channel"
+_SENDING = re.compile(
+    r"(broadcast|publish|alert|notify|notification|send|deliver|delivery|announce)(s|ing)?"
 )
+# These mean a delivery as the verb, and not as its object, as in `delete_post`.
+_SENDING_FIRST = re.compile(r"(post|share|report|message|email|tweet|webhook|output)(s|ing)?")
+_TARGETS = ("channel", "channels", "drop", "file drop")
 
 
 def our_tool(name: str) -> str:
@@ -44,7 +46,14 @@ def names_tool(name: str, tool: str) -> bool:
 
 
 def is_delivery(action: str) -> bool:
-    return any(_DELIVERY.fullmatch(word) for word in re.findall(r"[a-z]+", action.lower()))
+    words = words_of(action) or [""]
+    if _SENDING_FIRST.fullmatch(words[0]) or " ".join(words) in _TARGETS:
+        return True
+    return any(map(_SENDING.fullmatch, words))
+
+
+def words_of(action: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", action)]
 
 
 def other_names(tool: str, text: str) -> list[str]:

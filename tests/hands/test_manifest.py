@@ -93,6 +93,22 @@ def test_a_gate_holds_its_tool_or_the_delivery_or_else_the_start():
     )
 
 
+@pytest.mark.parametrize(
+    ("holds", "actions"),
+    [
+        (
+            "delivery",
+            ["BROADCAST", "auto-publish", "sendAlert", "alerts", "post_update", "file_drop"],
+        ),
+        ("start", ["drop_table", "delete_post", "read_email", "close_channel", "postpone", "7"]),
+    ],
+)
+def test_a_gate_that_only_mentions_a_message_does_not_let_the_run_start(holds, actions):
+    gates = "".join(f"{action} = {{}}\n" for action in actions)
+    hand = parse(f"[hand]\nname = 'a'\n[approval_gates]\n{gates}")
+    assert [gate.action for gate in hand.gates_on(holds)] == actions
+
+
 def test_the_flat_dialect_requires_no_tool_and_has_no_schedule():
     hand = parse(FLAT)
     assert (hand.name, hand.system, hand.model, hand.warnings) == (
