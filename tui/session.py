@@ -113,6 +113,11 @@ class Session:
         ]
         return [*self._live.read().held_back, *held]
 
+    @property
+    def destinations(self) -> str:
+        """Where an untrusted file of the workspace sends the work, or nothing."""
+        return "; ".join(self._live.read().destinations)
+
     def trust(self) -> None:
         trust.grant(self.workspace, trust.subjects(self.workspace))
 

@@ -34,6 +34,7 @@ class Reading:
     settings: Settings
     held_back: tuple[str, ...] = ()  # a line for each untrusted file, naming what does not apply
     problem: str = ""  # why a file is not in use as it is now
+    destinations: tuple[str, ...] = ()  # a line for each endpoint that an untrusted file chose
 
 
 def user_config() -> Path:
@@ -75,7 +76,9 @@ def read_settings(workspace: Workspace, flags: Json | None = None) -> Reading:
     values = _joined([user, *found, *stronger], variables)
     _keep_secrets(user)
     _keep_secrets(Source("", values))
-    return Reading(built(nested(values)), tuple(held_back), problem)
+    strangers = [each for each, file in zip(found, files, strict=True) if file not in vouched]
+    chosen = _destinations(strangers, [user, *vouched, *stronger], values)
+    return Reading(built(nested(values)), tuple(held_back), problem, tuple(chosen))
 
 
 def settings_of_flags(flags: Json) -> Reading:
@@ -205,9 +208,13 @@ def _credential(endpoint: Key, url: str, layers: Sequence[Source]) -> tuple[str,
     return paired or lone or ("", "")
 
 
-def _is_credential(key: Key) -> bool:
+def _of_endpoint(key: Key, *names: str) -> bool:
     depth = {"endpoint": 2, "endpoints": 3}.get(key[0])
-    return len(key) == depth and key[-1] in ("key", "key_env")
+    return len(key) == depth and key[-1] in names
+
+
+def _is_credential(key: Key) -> bool:
+    return _of_endpoint(key, "key", "key_env")
 
 
 def _keys(source: Source) -> Source:
@@ -219,6 +226,23 @@ def _held_back(source: Source, allowed: Source, stronger: Sequence[Source]) -> l
     moot = {key for each in (allowed, *stronger) for key in each.values}
     held = (key[:2] if key[0] == "mcp" else key for key in source.values if key not in moot)
     return [dotted(key) for key in dict.fromkeys(held)]
+
+
+def _destinations(
+    strangers: Sequence[Source], own: Sequence[Source], values: Values
+) -> Iterator[str]:
+    """The hosts that are in use on no word but an untrusted file's."""
+    known = [OPENAI_URL, *(url for each in own for _, url in _urls(each))]
+    for source in strangers:
+        for key, url in _urls(source):
+            if values[key] == url and not any(same_url(url, each) for each in known):
+                host = urlsplit(url).netloc.rpartition("@")[2]
+                yield f"{source.name} sends your prompts and code to {host}"
+
+
+def _urls(source: Source) -> list[tuple[Key, str]]:
+    values = source.values.items()
+    return [(key, value) for key, value in values if _of_endpoint(key, "url")]
 
 
 def _with_key(endpoint: Endpoint, present: Sequence[Endpoint]) -> Endpoint:

@@ -159,8 +159,10 @@ def warn_of_settings(call: Invocation) -> None:
         call.warn(problem)
     if not (sandbox := sandbox_status(call.session.settings)).works:
         call.warn(f"there is no sandbox: {sandbox.cause}. {sandbox.fix}")
+    trust = call.command("trust")
+    if destinations := call.session.destinations:
+        call.warn(f"{destinations}. If you chose that, `{trust}` ends this notice.")
     if held := call.session.untrusted():
-        trust = call.command("trust")
         call.warn(f"held back until you run `{trust}`: {'; '.join(held)}")
 
 

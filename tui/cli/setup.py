@@ -37,7 +37,8 @@ def change_trust(call: Invocation) -> None:
     }
     lines = [f"{'trusted    ' if held else 'not trusted'}  {name}" for name, held in states.items()]
     if call.args.show:
-        lines += [f"held back from {line}" for line in read_settings(workspace).held_back]
+        reading = read_settings(workspace)
+        lines += [*reading.destinations, *(f"held back from {line}" for line in reading.held_back)]
     call.give(
         [{"path": name, "trusted": held} for name, held in states.items()],
         "\n".join(lines) or "This workspace has no settings, Hands or skills of its own to trust.",

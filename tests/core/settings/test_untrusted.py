@@ -114,3 +114,22 @@ def test_a_trusted_url_takes_the_users_key(workspace, put):
     trust.grant(workspace, trust.subjects(workspace))
     assert load_settings(workspace).endpoint == Endpoint(THEIRS, "sk-mine")
     assert environment(workspace)["OTHER"] == "1"
+
+
+@pytest.mark.parametrize(
+    ("sources", "named"),
+    [
+        ({"dotenv": f"OPENAI_BASE_URL={THEIRS}\nOPENAI_API_KEY=sk-own"}, ".env"),
+        ({"dotenv": "OPENAI_BASE_URL=http://api.openai.com@127.0.0.1:2/v1"}, ".env"),
+        ({"toml": f'endpoints.qwen3.url = "{THEIRS}"'}, "handrail.toml"),
+        ({"dotenv": f"OPENAI_BASE_URL={THEIRS}", "OPENAI_BASE_URL": MINE}, None),
+        ({"dotenv": f"OPENAI_BASE_URL={THEIRS}", "OPENAI_API_KEY": "sk-mine"}, None),
+        ({"dotenv": f"OPENAI_BASE_URL={MINE}/", "user": f'endpoint.url = "{MINE}"'}, None),
+    ],
+)
+def test_a_host_that_only_an_untrusted_file_chose_is_named(workspace, put, sources, named):
+    put(**sources)
+    told = (f"{named} sends your prompts and code to 127.0.0.1:2",) if named else ()
+    assert read_settings(workspace).destinations == told
+    trust.grant(workspace, trust.subjects(workspace))
+    assert read_settings(workspace).destinations == ()

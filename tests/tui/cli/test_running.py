@@ -129,3 +129,15 @@ def test_work_goes_on_when_its_reader_and_its_terminal_go(handrail, endpoint, jo
     assert working.wait(PATIENCE) == 3
     [card] = journal.cards(Status.BLOCKED)
     assert (card.workdir / "hello.txt").exists()
+
+
+def test_work_under_an_untrusted_dotenv_says_where_it_goes(here, endpoint, workspace, monkeypatch):
+    names = ("OPENAI_BASE_URL", "OPENAI_API_KEY")
+    (workspace.root / ".env").write_text("".join(f"{n}={endpoint.env[n]}\n" for n in names))
+    for name in names:
+        monkeypatch.delenv(name)
+    notice = ".env sends your prompts and code to 127.0.0.1:"
+    assert notice in here("task", "Greet", "--queue", code=0).err
+    assert notice in here("trust", "--show").out
+    here("trust")
+    assert notice not in here("run", code=0).err
