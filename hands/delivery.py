@@ -9,6 +9,7 @@ from handrail.core.errors import HandrailError, JournalError, Parked
 from handrail.core.journal.records import Question
 from handrail.core.journal.transaction import Transaction
 from handrail.hands.channels import Channel, open_channel
+from handrail.hands.gates import delivery_gates
 from handrail.hands.hand import Hand
 from handrail.hands.output import drop, file_name
 from handrail.hands.runs import DRY_RUN
@@ -42,9 +43,9 @@ async def deliver(job: Job, hand: Hand, output: str) -> list[str]:
     return files
 
 
-def rehearse(hand: Hand) -> list[str]:
+def rehearse(job: Job, hand: Hand) -> list[str]:
     """What `deliver` would do, as lines for a dry run."""
-    lines = [f"ask for {gate.action}" for gate in hand.gates_on("delivery")]
+    lines = [f"ask for {gate.action}" for gate in delivery_gates(job, hand)]
     if hand.output.file_drop:
         lines.append(f"write {hand.output.file_drop}/{file_name(hand, datetime.now())}")
     lines += [f"send to {name}" for name in hand.output.channels]

@@ -8,9 +8,11 @@ from dataclasses import replace
 from handrail.core.engine.job import Job
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Approval, Question
+from handrail.core.journal.transaction import Transaction
 from handrail.core.tools.tool import Call, Tool, ToolResult
 from handrail.hands.hand import Gate, Hand
 from handrail.hands.output import read_output
+from handrail.hands.vocabulary import is_delivery, words_of
 
 
 class Rejected(Exception):
@@ -32,7 +34,7 @@ async def hold_delivery(job: Job, hand: Hand, output: str) -> str:
     """Returns what is to be sent, which the person may have edited."""
     targets = ", ".join(hand.output.targets) or "the board"
     syntax = hand.output.format if hand.output.format in ("markdown", "json") else ""
-    for gate in hand.gates_on("delivery"):
+    for gate in delivery_gates(job, hand):
         asked, attempt = _question(gate, f"{hand.name} sends this to {targets}."), 1
         question = replace(asked, syntax=syntax)
         while True:
@@ -51,6 +53,16 @@ async def hold_delivery(job: Job, hand: Hand, output: str) -> str:
     return output
 
 
+def delivery_gates(job: Job, hand: Hand) -> list[Gate]:
+    """A tool named `publish` must not take the gate away from the file drop and the channels."""
+
+    def still_closed(gate: Gate) -> bool:
+        plain = len(words_of(gate.action)) == 1 and is_delivery(gate.action)
+        return plain and bool(hand.output.targets) and not job.journal.steps(*_opened(job, gate))
+
+    return [*hand.gates_on("delivery"), *filter(still_closed, hand.gates_on("tool"))]
+
+
 def gated(tool: Tool, gates: Sequence[Gate]) -> Tool:
     """The tool, with each call held at these gates."""
 
@@ -64,6 +76,7 @@ def gated(tool: Tool, gates: Sequence[Gate]) -> Tool:
             if not approval.approved:
                 said = f"{_refusal(approval)} The call was not made. Do not try another way."
                 return ToolResult(said, ok=False, summary="rejected")
+            await call.job.write(Transaction.add_step, *_opened(call.job, gate), True)
         return await _cleared(tool, call)
 
     return replace(tool, authorise=authorise) if gates else tool
@@ -77,6 +90,11 @@ async def _cleared(tool: Tool, call: Call) -> Call | ToolResult:
     answered.settings = replace(call.job.settings, approvals="never")
     cleared = await tool.authorise(replace(call, job=answered))
     return replace(cleared, job=call.job) if isinstance(cleared, Call) else cleared
+
+
+def _opened(job: Job, gate: Gate) -> tuple[str, str]:
+    """The card and the step that say that the person let a call through."""
+    return job.id, job.key(f"opened/{gate.name}")
 
 
 def _question(gate: Gate, detail: str) -> Question:

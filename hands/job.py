@@ -90,7 +90,7 @@ async def _hand_over(job: Job, hand: Hand, output: str, files: list[str]) -> str
     if not output:
         return "Nothing to report."
     if runs.is_dry(job.card):
-        return "\n\n".join([output, *rehearse(hand)])
+        return "\n\n".join([output, *rehearse(job, hand)])
     if hand.output.targets or hand.gates_on("delivery"):
         await job.progress(phase="deliver")
     output = await hold_delivery(job, hand, output)

@@ -1,5 +1,7 @@
 import time
 
+import pytest
+
 from handrail.core import commands
 from handrail.core.journal.records import Hold, Outcome, Status
 from handrail.hands.memory import remembered
@@ -78,6 +80,20 @@ def test_a_delivery_gate_shows_the_output_and_outlasts_an_edit(hands, endpoint, 
     assert dropped(workspace) == ['{"n": 1}\n']
     assert len(endpoint.requests) == len(journal.runs(card.id)) == 1
     assert len(journal.events(card.id, kinds=["asked"])) == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "held"), [(None, True), (commands.reject, True), (commands.approve, False)]
+)
+def test_a_gate_on_publishing_that_names_a_tool_lets_nothing_out_unapproved(
+    hands, endpoint, workspace, answer, held
+):
+    manifest = (PUBLISH % "").replace("post =", "memory_store =")
+    hands.add("news", f"{manifest}[tools]\noptional = ['memory_store', 'publish']")
+    endpoint.script([call("memory_store", key="a", value="1")] * bool(answer) + ["{}"])
+    card = hands.run("news")
+    card = hands.answer(card, answer) if answer else card
+    assert (card.hold is Hold.APPROVAL, dropped(workspace)) == (held, [] if held else ["{}\n"])
 
 
 def test_rejection_stops_the_delivery(hands, endpoint, workspace):
