@@ -16,6 +16,7 @@ from handrail.hands.output import DROPPED
 
 ENTRY_LIMIT = 50_000
 SETTLE_MILLISECONDS = 300
+WAKE_MILLISECONDS = 1_000
 
 _UNWALKED = {"node_modules", "__pycache__", "venv", "target"}
 _WILDCARDS = {"**/": "(?:[^/]+/)*", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -76,12 +77,14 @@ class Watch:
                 recursive=False,
                 step=SETTLE_MILLISECONDS,
                 stop_event=self._stop,
-                rust_timeout=1_000,
+                rust_timeout=WAKE_MILLISECONDS,
                 yield_on_timeout=True,
             ):
                 # The first time, look again for what changed before the watch was in place.
                 self.stirred |= first or bool(changes)
                 first = False
+                if any(Path(path) in self._folders for _, path in changes):
+                    self._folders = frozenset()  # A watch ends with its folder, so begin again.
         except (OSError, RuntimeError):
             # A folder has gone, or the kernel has no watch left: survey again, and so try again.
             self._folders, self.stirred = frozenset(), True

@@ -1,9 +1,12 @@
+import shutil
+
 import pytest
 
 from handrail.core.errors import HandrailError
 from handrail.hands import file_trigger
-from handrail.hands.file_trigger import survey
+from handrail.hands.file_trigger import Watch, survey
 from tests.support.git import write
+from tests.support.waiting import until
 
 FILES = [
     *("a.py", "b.txt", ".env", "src/c.py", "src/.c.py.swp", "src/c.py~", "src/deep/d.py"),
@@ -35,3 +38,28 @@ def test_a_pattern_that_covers_too_much_is_refused(tmp_path, monkeypatch):
     write(tmp_path, dict.fromkeys(FILES, ""))
     with pytest.raises(HandrailError, match="covers over 3 files"):
         survey(tmp_path, ["**"], [])
+
+
+async def test_a_folder_that_is_made_anew_is_watched_anew(tmp_path, monkeypatch):
+    """As by a switch of branches. The kernel's watch ends with the old folder."""
+    monkeypatch.setattr(file_trigger, "SETTLE_MILLISECONDS", 10)
+    monkeypatch.setattr(file_trigger, "WAKE_MILLISECONDS", 50)
+    folder, watch = tmp_path / "docs", Watch()
+
+    async def look():
+        watch.stirred = False
+        await watch.follow(frozenset([folder]))
+
+    folder.mkdir()
+    try:
+        await look()
+        await until(lambda: watch.stirred)
+        for _ in range(2):
+            watch.stirred = False
+            shutil.rmtree(folder)
+            folder.mkdir()
+            await until(lambda: watch.stirred)
+            await look()
+            await until(lambda: watch.stirred)
+    finally:
+        await watch.close()
