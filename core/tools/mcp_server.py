@@ -1,6 +1,7 @@
 """One MCP server, started when it is first needed and again after it has died or hung."""
 
 import asyncio
+import sys
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from importlib import import_module
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from handrail.core.errors import HandrailError
 from handrail.core.settings.schema import McpServer
 from handrail.core.text import headline, slug
+from handrail.core.tools import tether
 from handrail.core.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -101,8 +103,8 @@ class Connection:
         else:
             self._log.parent.mkdir(exist_ok=True)
             program = StdioServerParameters(
-                command=server.command,
-                args=[*server.args],
+                command=sys.executable,
+                args=["-I", "-S", tether.__file__, server.command, *server.args],
                 env=server.env,
                 cwd=self._workspace.root,
             )
@@ -118,9 +120,11 @@ class Connection:
                 lines = log.read().decode(errors="replace").strip().splitlines()
         except OSError:
             lines = []
+        check = f"Check the command of mcp.{self.name}"
         if not lines:
-            return f"Check the command of mcp.{self.name}."
-        return f"It last wrote: {headline(lines[-1], 300)} (the rest is in {self._log})"
+            return f"{check}."
+        said = headline(lines[-1], 300).rstrip(".")
+        return f"It last wrote: {said}. {check}, and what it wrote in {self._log}."
 
 
 def _is_refusal(error: Exception) -> bool:

@@ -1,7 +1,10 @@
+import sys
+
 import pytest
 
 from handrail.core.doctor import examine_machine, examine_models
-from handrail.core.settings.schema import Settings
+from handrail.core.settings.schema import McpServer, Settings
+from tests.support import unruly_mcp
 from tests.support.endpoint import call, fail, no_credit
 
 PING = call("ping", word="hello")
@@ -62,3 +65,16 @@ async def test_a_doubtful_window_comes_with_its_fix(endpoint, entry, setting, fi
 async def test_a_browser_that_does_not_start_is_not_called_sound(workspace):
     found = {one.name: one async for one in examine_machine(Settings(chromium="false"), workspace)}
     assert (found["browser"].status, found["browser"].fix) == ("warning", "Install it again.")
+
+
+async def test_each_mcp_server_is_started_and_judged_apart(workspace, tmp_path):
+    sound = McpServer(sys.executable, (unruly_mcp.__file__, str(tmp_path / "starts")))
+    noisy = McpServer("sh", ("-c", "echo 'No token. Sign in first.' >&2"))
+    servers = {"sound": sound, "noisy": noisy, "gone": McpServer("no-such-program")}
+    settings = Settings(chromium="false", mcp=servers)
+    found = {one.subject: one async for one in examine_machine(settings, workspace)}
+    assert (found["sound"].status, found["sound"].detail) == ("ok", "sound offers 8 tools")
+    assert (found["noisy"].status, found["gone"].status) == ("error", "error")
+    assert "No token. Sign in first" in found["noisy"].detail
+    assert "Cannot run no-such-program" in found["gone"].detail
+    assert found["gone"].fix.startswith("Check the command of mcp.gone")

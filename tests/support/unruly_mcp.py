@@ -30,6 +30,7 @@ def answer(method, params):
         case "tools/call", "die":
             sys.exit("out of cheese")
         case "tools/call", "hang":
+            Path(sys.argv[1]).with_name("hanging").touch()
             time.sleep(600)
         case "tools/call", "fail":
             return text("No such row.", isError=True)

@@ -1,6 +1,8 @@
+import json
 import socket
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +20,12 @@ from tests.support import unruly_mcp
 from tests.support.agents import add_card, asked, assembly, entries, run_with_kit, summary
 from tests.support.endpoint import call
 from tests.support.waiting import wait_for
+
+
+def lives(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 @pytest.fixture
@@ -109,6 +117,36 @@ async def test_a_server_that_dies_or_hangs_fails_its_call_and_starts_again(resul
     pids = starts.read_text().split()
     assert len(pids) == 3
     assert not any(psutil.pid_exists(int(pid)) for pid in pids)
+
+
+async def test_what_a_server_started_ends_with_it(workspace, unruly):
+    script = 'sleep 600 >&- & echo $! > child; exec "$@"'
+    server = McpServer("sh", ("-c", script, "sh", unruly.command, *unruly.args))
+    assert (await list_mcp_tools(Settings(mcp={"odd": server}), workspace)).tools
+    with suppress(psutil.NoSuchProcess):
+        child = psutil.Process(int((workspace.root / "child").read_text()))
+        wait_for(lambda: not lives(child))
+
+
+@pytest.mark.slow
+def test_a_hung_server_and_its_children_do_not_outlive_a_killed_engine(
+    handrail, endpoint, workspace, starts
+):
+    script = f'trap "" TERM; "{sys.executable}" "{unruly_mcp.__file__}" "{starts}"; sleep 600'
+    servers = {"odd": {"command": "sh", "args": ["-c", script]}}
+    (workspace.root / ".mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    handrail("trust", code=0)
+    endpoint.script([call("hang")])
+    engine = handrail.start("task", "Wait", "--approvals", "never", env=endpoint.env)
+    wait_for(starts.with_name("hanging").exists)
+    server = psutil.Process(int(starts.read_text()))
+    family = [server.parent(), *server.parent().children()]
+    engine.kill()
+    try:
+        wait_for(lambda: not any(map(lives, family)), timeout=30)
+    finally:
+        for process in filter(lives, family):
+            process.kill()
 
 
 async def test_results_may_be_long_or_pictures_and_a_server_gets_no_key(
