@@ -27,6 +27,8 @@ _FORMS = {
     "click": ("click", _TARGET, "#save"),
     "dblclick": ("dblclick", _TARGET, ".item"),
     "hover": ("hover", _TARGET, ".item"),
+    "check": ("check", _TARGET, "#done"),
+    "uncheck": ("uncheck", _TARGET, "#done"),
     "fill": ("fill", _AND_TEXT, '#title "Buy milk"'),
     "select": ("fill", _AND_TEXT, '#size "Large"'),
     "press": ("press", rf"(?:{_TARGET}\s+)?(?P<value>\S+)", "Enter"),
@@ -50,9 +52,25 @@ _FORMS = {
 }
 ACTIONS = (
     *("click", "dblclick", "hover", "fill", "press", "wait", "evaluate", "screenshot"),
-    *("open", "reload", "resize"),
+    *("check", "uncheck", "scroll", "open", "reload", "resize"),
 )
-_SYNONYMS = {"type": "fill", "select": "fill", "goto": "open", "navigate": "open", "js": "evaluate"}
+# Other names that models give them, in lower case and without `_`, `-` or spaces.
+_SYNONYMS = {
+    "fill": "type input select selectoption",
+    "open": "goto navigate visit",
+    "evaluate": "js eval",
+    "press": "key keypress presskey",
+    "wait": "sleep waitfor waitforselector waitfortimeout",
+    "dblclick": "doubleclick",
+    "reload": "refresh",
+}
+_MEANT = {other: do for do, others in _SYNONYMS.items() for other in others.split()}
+# And the names that they give to `value`.
+_VALUE_KEYS = (
+    *("value", "text", "key", "script", "expression", "code", "js", "url", "option"),
+    *("ms", "duration", "delay", "time"),
+)
+_LOADED = ("load", "domcontentloaded", "networkidle")
 
 # Tells a selector that was put in quotes from an element's words.
 _TAGS = "a|button|input|select|textarea|form|label|li|ul|ol|div|span|p|h[1-6]|table|tr|td|img|body"
@@ -61,7 +79,15 @@ _SELECTOR = re.compile(
     rf"|(?:{_TAGS}|main|nav|canvas|svg)(?:$|[#.\[:]\S| ?>)"
 )
 _KEYS = {"ctrl": "Control", "cmd": "Meta", "esc": "Escape", "return": "Enter"}
+_KEYS |= {"command": "Meta", "del": "Delete", "spacebar": "Space"}
 _KEYS |= {way: f"Arrow{way.title()}" for way in ("up", "down", "left", "right")}
+_KEYS |= {
+    name.lower(): name
+    for name in (
+        *_KEYS.values(),
+        *("Tab", "Shift", "Alt", "Backspace", "Home", "End", "PageUp", "PageDown"),
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -104,25 +130,34 @@ def parse_browser_check(text: str) -> list[BrowserStep]:
 
 def read_actions(url: str, actions: list[Json]) -> list[BrowserStep]:
     _check_length(actions)
-    steps = [_checked(BrowserStep("open", value=url.strip(), source=f"open {url}"))]
-    for number, action in enumerate(actions, 1):
-        given = action if isinstance(action, dict) else {}
-        do, target, value = (
-            "" if given.get(key) is None else str(given[key])
-            for key in ("type", "selector", "value")
-        )
-        source = f"action {number}: {headline(f'{do} {target or value}')}"
-        do = _SYNONYMS.get(do.lower(), do.lower())
-        if do not in ACTIONS:
-            raise Refused(f"{source}: `type` is one of {', '.join(ACTIONS)}.")
-        if do in ("click", "dblclick", "hover", "fill") and not target:
-            raise Refused(f"{source}: it needs a `selector`.")
-        if do in ("evaluate", "open", "press", "resize") and not value:
-            target, value = "", target
-        if do == "wait":
-            target = target or value or "1s"
-        steps.append(_checked(BrowserStep(do, target, value, source)))
-    return steps
+    first = _checked(BrowserStep("open", value=url.strip() or "/", source=f"open {url}"))
+    return [first, *(_action(action, number) for number, action in enumerate(actions, 1))]
+
+
+def _action(action: object, number: int) -> BrowserStep:
+    fields = action.items() if isinstance(action, dict) else ()
+    given = {key: str(value) for key, value in fields if value is not None}
+    do, target = given.get("type", ""), given.get("selector", "").strip()
+    values = [given[key] for key in _VALUE_KEYS if key in given]
+    value = next(filter(None, values), "")
+    source = f"action {number}: {headline(f'{do} {target or value}')}"
+    do = re.sub(r"[-_ ]", "", do.lower())
+    do = _MEANT.get(do, do)
+    if do not in ACTIONS:
+        raise Refused(f"{source}: `type` is one of {', '.join(ACTIONS)}.")
+    if do in ("click", "dblclick", "hover", "check", "uncheck", "wait") and not target:
+        target, value = f'"{value}"' if value == given.get("text") else value.strip(), ""
+    if do in ("evaluate", "open", "press", "resize") and not value:
+        target, value = "", target
+    if do == "wait" and target.lower() in _LOADED:
+        return BrowserStep("settle", source=source)
+    if do == "wait":
+        target = target or given.get("timeout") or "1s"
+    if do in ("click", "dblclick", "hover", "check", "uncheck", "fill") and not target:
+        raise Refused(f"{source}: it needs a `selector`.")
+    if (do in ("evaluate", "open", "press") and not value) or (do == "fill" and not values):
+        raise Refused(f"{source}: it needs a `value`.")
+    return _checked(BrowserStep(do, target, value, source))
 
 
 def _line(line: str, number: int) -> BrowserStep:
@@ -172,7 +207,9 @@ def _checked(step: BrowserStep) -> BrowserStep:
 
 def _target(target: str) -> str:
     words = _unquoted(target)
-    return words if words == target or _SELECTOR.match(words) else f'"{words}"'
+    if words == target or _SELECTOR.match(words):
+        return words.replace(":contains(", ":has-text(")  # jQuery's, which is no CSS
+    return f'"{words}"'
 
 
 def _unquoted(text: str) -> str:
@@ -186,8 +223,9 @@ def _key(name: str) -> str:
 
 
 def _address(address: str, source: str) -> str:
-    address = re.sub(r"^(?=(localhost|127\.0\.0\.1)(:|/|$))", "http://", address)
-    address = address.replace("://0.0.0.0", "://localhost").removeprefix("file://")
+    address = re.sub(r"^(?i:file:(//(localhost(?=/))?)?)", "", address)
+    address = re.sub(r"^(?=(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1])(:|/|$))", "http://", address)
+    address = address.replace("://0.0.0.0", "://localhost")
     try:
         parts = urlsplit(address)
         host = f".{parts.hostname}"

@@ -17,6 +17,11 @@ STUCK_SECONDS = 10.0
 SETTLING_SECONDS = 0.3
 PICTURES = 8
 
+# `button#add "Add"`, as a report lists a page's controls.
+_NAMED = re.compile(r"""([\w#.\[][^\s>]*)\s+(["'])(.+)\2""")
+_SCROLL = """(e, top) => (e.scrollHeight > e.clientHeight && e != document.body ? e : window)
+    .scrollBy({top, behavior: 'instant'})"""
+
 Step = dict[str, str]
 # Whether an expectation holds now, and what is there instead.
 Look = tuple[bool, str]
@@ -79,6 +84,10 @@ class Steps:
 
     def _all(self, target: str) -> Locator:
         """A target in quotes is the words that a person would go by; any other is a selector."""
+        if named := _NAMED.fullmatch(target):
+            kind, words_on = self._page.locator(named[1]), self._all(f'"{named[3]}"')
+            if not named[1].startswith("text="):
+                return kind.and_(words_on).or_(kind.filter(has=words_on))
         if not target.startswith('"'):
             return self._page.locator(target or "body")
         page, words = self._page, re.compile(rf"^\s*{_escaped(target[1:-1])}\s*$", re.IGNORECASE)
@@ -106,6 +115,8 @@ class Steps:
         reply = await self._page.goto(
             urljoin(self._page.url if on_a_page else self._files, address)
         )
+        if reply and reply.status == 404 and reply.url.startswith(f"{self._files}/"):
+            raise Failed("the project has no such file")
         if reply and reply.status >= 400:
             raise Failed(f"the answer was HTTP {reply.status}")
 
@@ -125,10 +136,28 @@ class Steps:
     async def _hover(self, target: str, _: str) -> None:
         await (await self._one(target)).hover()
 
+    async def _check(self, target: str, _: str) -> None:
+        await (await self._field(target)).check()
+
+    async def _uncheck(self, target: str, _: str) -> None:
+        await (await self._field(target)).uncheck()
+
+    async def _scroll(self, target: str, way: str) -> None:
+        """To an element, by a number of pixels, or up, down, to the top or to the bottom."""
+        if target and not way:
+            await (await self._one(target)).scroll_into_view_if_needed()
+            return
+        ways = {"up": -600, "top": -(10**7), "bottom": 10**7}
+        pixels = int(way) if re.fullmatch(r"-?[0-9]+", way) else ways.get(way.lower(), 600)
+        await (await self._one(target or "html")).evaluate(_SCROLL, pixels)
+
     async def _fill(self, target: str, text: str) -> None:
         field = await self._field(target)
-        if await field.evaluate("e => e.localName") == "select":
+        kind = await field.evaluate("e => e.localName == 'input' ? e.type : e.localName")
+        if kind == "select":
             await field.select_option(text)
+        elif kind in ("checkbox", "radio"):
+            await field.set_checked(text.lower() not in ("", "false", "off", "no", "0"))
         else:
             await field.fill(text)
 

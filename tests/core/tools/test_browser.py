@@ -33,7 +33,8 @@ PAGE = """<!doctype html><title>Todo</title><h1>Add</h1>
 <form><label>What? <input id="title" placeholder="A task"></label><button>Add</button></form>
 <select id="size"><option value="s">Small<option value="l">Large</select>
 <ul id="list"></ul><p id="total" style="text-transform: uppercase">total 10</p>
-<p id="secret" hidden>Psst</p><button id="off" disabled>Off</button>
+<p id="secret" hidden>Psst</p><button id="off" disabled><b>Off</b></button>
+<label><input type="checkbox"> Done</label>
 <script type="module" src="/app.js"></script>"""
 APP = """
 const items = JSON.parse(localStorage.items ?? "[]");
@@ -85,10 +86,18 @@ async def test_a_check_that_uses_every_step_holds(box):
         expect js const page = await fetch("app.js"); return page.ok
         expect url "#top"
         expect visible "Off"
+        expect count button#off "Off" 1
+        expect count button "Add" 1
+        check "Done"
+        expect count :checked[type] 1
+        uncheck input "Done"
+        expect count :checked[type] 0
+        fill [type=checkbox] "true"
+        expect count :checked[type] 1
         expect no errors
     """
     ran = await run_browser_check(box.sandbox, check)
-    assert (ran.code, ran.output) == (0, "All 27 steps held.")
+    assert (ran.code, ran.output) == (0, "All 35 steps held.")
 
 
 @needs_chromium
@@ -125,6 +134,7 @@ FAILURES = {
     "click #none": "nothing matches #none",
     "click #secret": "#secret is there but hidden",
     "click #off": "",
+    'click a "Add"': 'nothing matches a "Add"',
     "press Nokey": "Unknown key",
 }
 

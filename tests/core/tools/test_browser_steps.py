@@ -32,6 +32,8 @@ def read(line):
         ("select #size 'L'", ("fill", "#size", "L")),
         ("press ctrl+enter", ("press", "", "Control+Enter")),
         ("press #title a", ("press", "#title", "a")),
+        ("press SHIFT+arrowup", ("press", "", "Shift+ArrowUp")),
+        ("click li:contains('Tea')", ("click", "li:has-text('Tea')", "")),
         ("press +", ("press", "", "+")),
         ("wait 500", ("sleep", "", "0.5")),
         ("wait 2", ("sleep", "", "2.0")),
@@ -83,7 +85,7 @@ def test_every_step_in_the_guide_is_one():
     example = textwrap.dedent("\n".join(re.findall(r"^    .*", BROWSER_CHECK_GUIDE, re.MULTILINE)))
     assert len(parse_browser_check(example)) == 7
     listed = re.findall(r"`([a-z][^`]*)`", "".join(re.findall(r"\n- .*", BROWSER_CHECK_GUIDE)))
-    assert len({read(line)[0] for line in listed}) == 21
+    assert len({read(line)[0] for line in listed}) == 23
 
 
 def test_the_check_in_the_manual_is_one():
@@ -95,9 +97,49 @@ def test_actions_are_read_tolerantly_and_bad_ones_named():
     actions = [{"type": "wait", "value": 250}, {"type": "Type", "selector": "#a", "value": 0}]
     steps = read_actions("0.0.0.0.html", actions)
     assert [(step.do, step.value) for step in steps[1:]] == [("sleep", "0.25"), ("fill", "0")]
-    for bad, message in (({"type": "click"}, "needs a `selector`"), ("click", "`type` is one of")):
+    for bad, message in (
+        ({"type": "click"}, "needs a `selector`"),
+        ({"type": "press"}, "needs a `value`"),
+        ({"type": "fill", "selector": "#a", "with": "x"}, "needs a `value`"),
+        ("click", "`type` is one of"),
+    ):
         with pytest.raises(Refused, match=f"action 1: .*{message}"):
             read_actions("a.html", [bad])
+
+
+@pytest.mark.parametrize(
+    ("action", "step"),
+    [
+        ({"type": "press", "key": "Enter"}, ("press", "", "Enter")),
+        ({"type": "press", "selector": "#a", "key": "ENTER"}, ("press", "#a", "Enter")),
+        ({"type": "fill", "selector": "#a", "text": "Tea"}, ("fill", "#a", "Tea")),
+        ({"type": "fill", "selector": "#a", "value": ""}, ("fill", "#a", "")),
+        ({"type": "select_option", "selector": "#a", "value": "l"}, ("fill", "#a", "l")),
+        ({"type": "evaluate", "value": "", "script": "1"}, ("evaluate", "", "1")),
+        ({"type": "click", "value": "#a"}, ("click", "#a", "")),
+        ({"type": "click", "text": "Add"}, ("click", '"Add"', "")),
+        ({"type": "wait", "timeout": 500}, ("sleep", "", "0.5")),
+        ({"type": "waitForSelector", "selector": "li", "timeout": 500}, ("wait", "li", "")),
+        ({"type": "wait", "value": "networkidle"}, ("settle", "", "")),
+    ],
+)
+def test_an_action_is_read_as_a_model_would_write_it(action, step):
+    found = read_actions("a.html", [action])[1]
+    assert (found.do, found.target, found.value) == step
+
+
+@pytest.mark.parametrize(
+    ("url", "address"),
+    [
+        ("", "/"),
+        ("file:a.html", "a.html"),
+        ("FILE://localhost/a.html", "/a.html"),
+        ("0.0.0.0:3000", "http://localhost:3000"),
+        ("[::1]:3000/a", "http://[::1]:3000/a"),
+    ],
+)
+def test_an_address_is_read_as_a_model_would_write_it(url, address):
+    assert read_actions(url, [])[0].value == address
 
 
 @pytest.mark.parametrize(
