@@ -141,7 +141,7 @@ class Shoot:
         await self.reaches(build, Status.REVIEW)
         assert self.journal.card(build.id).outcome is Outcome.PASSED
         await self.take(
-            "rounds", (122, 66), build, ["escape", "6", "enter", "z"], "No cent is lost"
+            "rounds", (122, 63), build, ["escape", "6", "enter", "z"], "No cent is lost"
         )
 
 

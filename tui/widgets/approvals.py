@@ -44,13 +44,14 @@ _HINTS = {
 
 
 class Approvals(Lines):
+    # The pane shows its answers itself, so they are not repeated in the footer.
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("y", "approve", "Approve once, or answer", "approve"),
-        key("r", "reject", "Reject, with a reason", "reject"),
-        key("e", "edit_approval", "Edit, then approve", "edit"),
-        key("c", "approve_for_card", "Approve the like for this card", "for this card"),
-        key("A", "approve_always", "Approve the like always", "always"),
-        key("t", "stop_countdown", "Stop the countdown", "stop the clock"),
+        key("y", "approve", "Approve once, or answer"),
+        key("r", "reject", "Reject, with a reason"),
+        key("e", "edit_approval", "Edit, then approve"),
+        key("c", "approve_for_card", "Approve the like for this card"),
+        key("A", "approve_always", "Approve the like always"),
+        key("t", "stop_countdown", "Stop the countdown"),
         key("right,l", "next_approval", "Go to the next approval", "next"),
         key("left,h", "previous_approval", "Go to the approval before"),
     ]
