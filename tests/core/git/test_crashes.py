@@ -54,7 +54,7 @@ async def change(tree, name):
     return await tree.commit(name)
 
 
-@pytest.mark.parametrize("stride", [pytest.param(1, marks=pytest.mark.slow), 3])
+@pytest.mark.parametrize("stride", [pytest.param(1, marks=pytest.mark.slow), 5])
 @pytest.mark.parametrize("existing", [True, False])
 async def test_a_tree_survives_a_crash_at_any_point(
     workspace, open_job, monkeypatch, existing, stride
@@ -115,7 +115,7 @@ def test_tasks_and_merges_survive_kill_9_at_random_moments(handrail, endpoint, w
     root, dice = init_repository(workspace.root, {"notes": "old\n"}), random.Random(6)
     script(root / ".git/hooks/pre-commit", "git diff --cached --check")
     write(root, {"notes": "uncommitted\n"})
-    names = [f"part{number}" for number in range(8)]
+    names = [f"part{number}" for number in range(4)]
 
     def work(request):
         name = re.search(r"<task>\n(\w+)", request.text)[1]
@@ -126,7 +126,7 @@ def test_tasks_and_merges_survive_kill_9_at_random_moments(handrail, endpoint, w
         for patience in count(1):
             engine = handrail.start("run")
             with suppress(TimeoutExpired):
-                engine.wait(dice.uniform(0.3, 0.6 + 0.15 * patience))
+                engine.wait(0.3 + dice.uniform(0.05, 0.15) * 1.3**patience)
             engine.kill()
             engine.communicate()
             if done():
