@@ -80,6 +80,8 @@ class Scheduler:
                 raise
             except HandrailError as error:
                 await self._hold(entry.name, str(error))
+            except OSError as error:
+                await self._hold(entry.name, f"{error}. Check triggers.files in {entry.manifest}.")
         for key in self._watches.keys() - set(map(_watched, self._active)):
             await self._watches.pop(key).close()
 

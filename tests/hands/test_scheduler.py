@@ -76,12 +76,14 @@ def test_untrusted_unready_and_broken_hands_are_named_once_and_the_rest_go_on(ha
     write(hands.workspace.root, {"hands/edited/SYSTEM.md": "Changed outside."})
     hands.add("needy", f"{HOURLY}[tools]\nrequired = ['rss_fetch']")
     hands.add("broken", "schedule = '0 25 * * *'")
+    hands.add("blind", f"[triggers]\nfiles = '{'x' * 300}'")
     hands.add("good", HOURLY)
     for _ in range(2):
         after_downtime(hands, "cloned", "edited", "needy", "good")
     assert {card.title for card in journal.cards()} == {"good"}
     said = hands.said()
-    assert [said.count(part) for part in ("not trusted", "rss_fetch", "hour 25")] == [2, 1, 1]
+    causes = ("not trusted", "rss_fetch", "hour 25", "name too long")
+    assert [said.count(part) for part in causes] == [2, 1, 1, 1]
 
 
 def test_an_occurrence_during_a_run_is_skipped(hands, endpoint):
