@@ -4,7 +4,7 @@ from handrail.core.journal.events import Kind
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card, Event
 from handrail.hands.hand import Hand
-from handrail.hands.runs import Occurrence
+from handrail.hands.runs import Occurrence, is_dry
 
 _BATCH = 500
 
@@ -37,7 +37,9 @@ def _occurrence(journal: Reader, hand: Hand, move: Event) -> Occurrence | None:
     if status not in hand.triggers.statuses or status == move.data["was"]:
         return None
     card = journal.find_card(move.card or "")
-    if card is None or (hand.triggers.outcomes and card.outcome not in hand.triggers.outcomes):
+    if card is None or is_dry(card):
+        return None
+    if hand.triggers.outcomes and card.outcome not in hand.triggers.outcomes:
         return None
     causes = lineage(journal, card) + _movers(journal, move)
     if hand.name in causes:

@@ -56,7 +56,7 @@ def news(journal: Reader, event: Event) -> Iterator[tuple[str, str]]:
             yield f"{card.title} waits for you", f"{asks}\n\nhandrail approve {approval.id}"
     elif event.data["outcome"] in _ENDINGS and card.outcome not in (None, Outcome.CANCELLED):
         routine = card.kind == "hand" and card.params.get("trigger", "manual") != "manual"
-        if not routine or card.status is Status.REVIEW:
+        if not card.params.get("dry_run") and (not routine or card.status is Status.REVIEW):
             said = clip(card.summary, 600)
             yield f"{card.title} {card.outcome}", f"{said}\n\nhandrail show {card.id}"
     elif card.hold in (Hold.PERSON, Hold.FAILURES) and event.at == card.moved_at:

@@ -134,6 +134,14 @@ def test_each_card_that_reaches_the_status_starts_one_run(hands, endpoint, journ
     assert "Fine." in hands.said(later[0])
 
 
+def test_a_dry_run_starts_no_hand_and_reaches_no_channel(hands, webhook):
+    hands.settings |= {"channels": {"phone": webhook.url}, "notify": ("phone",)}
+    hands.add("cheer", "[triggers]\nstatus = 'done'")
+    hands.work()
+    assert hands.run("digest", dry_run=True).status is Status.DONE
+    assert (hands.history("cheer"), webhook.paths) == ([], [])
+
+
 def test_hands_do_not_trigger_themselves_through_each_other_or_their_cards(hands, endpoint):
     endpoint.script(
         lambda request: (
