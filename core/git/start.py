@@ -58,7 +58,7 @@ async def starting_points(job: Job, place: Place) -> list[str]:
     head = await place.home.resolve(_target(job)) or await place.home.resolve("HEAD")
     if points and head and not all(tips):
         points.append(head)  # It holds the work of the other parents.
-    if not points and (left := await uncommitted(place.home)):
+    if not points and card.kind != "hand" and (left := await uncommitted(place.home)):
         await job.notice(
             f"The card starts from the last commit, without your {count(len(left), 'change')} "
             "since. To include them, commit them and start a new card."
