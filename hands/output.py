@@ -61,7 +61,7 @@ def drop(root: Path, hand: Hand, output: str, at: float, *, again: bool) -> Path
         with draft.open("xb") as file:
             file.write(content)
         try:
-            return _link(draft, hand, at, content if again else None)
+            return _name_it(draft, hand, at, content if again else None)
         finally:
             draft.unlink()
     except OSError as error:
@@ -72,17 +72,25 @@ def file_name(hand: Hand, at: datetime) -> str:
     return f"{hand.name}_{at:%Y%m%d_%H%M%S}.{EXTENSIONS[hand.output.format]}"
 
 
-def _link(draft: Path, hand: Hand, at: float, expected: bytes | None) -> Path:
-    """Unlike a rename, a link never takes the place of a file."""
+def _name_it(draft: Path, hand: Hand, at: float, expected: bytes | None) -> Path:
     for seconds in count():
         path = draft.with_name(file_name(hand, datetime.fromtimestamp(at) + timedelta(0, seconds)))
         try:
-            os.link(draft, path)
+            _place(draft, path)
             break
         except FileExistsError:
             if expected and path.is_file() and path.read_bytes() == expected:
                 break
     return path
+
+
+def _place(draft: Path, path: Path) -> None:
+    """Unlike a rename, this never takes the place of a file."""
+    try:
+        os.link(draft, path)
+    except OSError:  # Shared folders and FAT have no links. A name that is taken fails here too.
+        with path.open("xb") as file:
+            file.write(draft.read_bytes())
 
 
 def _refuse_constant(name: str) -> None:

@@ -1,5 +1,6 @@
 import re
 from datetime import datetime
+from unittest.mock import Mock
 
 import pytest
 
@@ -47,7 +48,12 @@ def test_a_quiet_run_delivers_nothing(hands, news, endpoint, webhook, workspace)
     assert webhook.paths == [] and not (workspace.root / "out").exists()
 
 
-def test_a_drop_never_overwrites_and_is_not_repeated_after_a_crash(hands, news, workspace):
+@pytest.mark.parametrize("links", [True, False])
+def test_a_drop_never_overwrites_and_is_not_repeated_after_a_crash(
+    hands, news, workspace, monkeypatch, links
+):
+    if not links:
+        monkeypatch.setattr("os.link", Mock(side_effect=PermissionError))
     hand, root = hands.entry("news").hand, workspace.root
     first, second = (drop(root, hand, text, NOON, again=False) for text in ("one", "two"))
     assert (first.name, second.name) == ("news_20260301_120000.md", "news_20260301_120001.md")
