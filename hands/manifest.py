@@ -186,8 +186,9 @@ def _inside(table: Table, key: str, text: str) -> str:
 
 
 def _settings(top: Table) -> tuple[Setting, ...]:
-    # By way of JSON, which turns TOML's dates into text.
-    parameters = json.loads(json.dumps(top.table("parameters").values, default=str))
+    # By way of JSON, which has no dates and no infinity: those become text.
+    written = json.dumps(top.table("parameters").values, default=str)
+    parameters = json.loads(written, parse_constant=str)
     settings = {key: Setting(key, key, value) for key, value in parameters.items()}
     settings |= {each.key: each for each in map(_setting, top.tables("settings"))}
     return tuple(settings.values())

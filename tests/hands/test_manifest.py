@@ -109,6 +109,11 @@ def test_a_gate_that_only_mentions_a_message_does_not_let_the_run_start(holds, a
     assert [gate.action for gate in hand.gates_on(holds)] == actions
 
 
+def test_parameters_hold_only_what_json_can():
+    hand = parse("[hand]\nname = 'a'\n[parameters]\nlimits = [1.5, inf, nan]")
+    assert hand.settings[0].value == [1.5, "Infinity", "NaN"]
+
+
 def test_the_flat_dialect_requires_no_tool_and_has_no_schedule():
     hand = parse(FLAT)
     assert (hand.name, hand.system, hand.model, hand.warnings) == (
