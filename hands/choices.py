@@ -75,6 +75,8 @@ def choose(
             del choices["settings"][setting.key]
     if schedule is not None or timezone is not None:
         rule = schedule if schedule is not None else now.schedule.rule if now.schedule else ""
+        if timezone and not rule.strip():
+            raise Refused(f"{hand.name} has no schedule for a time zone to apply to. Give it one.")
         zone = timezone or (now.schedule.timezone if now.schedule else "local")
         wanted = read_schedule(rule, zone) if rule.strip() else None
         choices["schedule"] = wanted and [wanted.rule, wanted.timezone]

@@ -31,6 +31,12 @@ def test_a_value_of_the_wrong_kind_is_refused(setting, text, message):
         choices.typed(setting, text)
 
 
+def test_a_time_zone_with_no_schedule_is_refused(hands, journal):
+    hands.add("tick")
+    with pytest.raises(Refused, match="no schedule"):
+        journal.transact(choices.choose, "ada", hands.entry("tick"), {}, timezone="Asia/Tokyo")
+
+
 def test_the_switch_or_the_manifest_decides_whichever_changed_last(hands, journal):
     hands.add("tick", f"{DAILY}enabled = false")
     hands.switch("tick")
