@@ -112,7 +112,7 @@ def pause_note(name: str, settings: Settings) -> str:
 def _unmet(requirement: Requirement, workspace: Workspace) -> str:
     name = requirement.name
     if requirement.kind == "binary":
-        how = f": {requirement.install}" if requirement.install else "."
+        how = f" ({requirement.install})." if requirement.install else "."
         return "" if shutil.which(name) else f"{name} is not on PATH. Install it{how}"
     return "" if environment(workspace).get(name) else f"{name} is not set. Export it."
 
