@@ -1,6 +1,7 @@
 """Finds the browser."""
 
 import shutil
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -37,6 +38,16 @@ def browser_packages() -> Path | None:
     """The folder that Playwright is installed in, found without importing it."""
     spec = find_spec("playwright")
     return Path(spec.origin).resolve().parents[1] if spec and spec.origin else None
+
+
+@cache
+def compile_playwright() -> None:
+    """uv installs no bytecode and a sandbox can store none, so each visit would compile it anew."""
+    import compileall
+
+    if packages := browser_packages():
+        for part in ("_impl", "async_api"):
+            compileall.compile_dir(packages / "playwright" / part, quiet=2)
 
 
 def _is_snap(program: Path) -> bool:

@@ -59,9 +59,7 @@ async def preview(
     reach = make_reach(workspace, card.id, _tree(workspace, card.workdir), card.workdir)
     with _listen(port) as listener:
         async with Sandbox(reach, workspace, settings) as sandbox:
-            with loopback.listen(0) as spare:
-                offered = spare.getsockname()[1]
-            server = await DevServer.start(sandbox, argv, offered)
+            server = await DevServer.start(sandbox, argv)
             inside = partial(server.link.socket, "connect", await server.find_port())
             port = listener.getsockname()[1]
             relaying = asyncio.create_task(relay(listener, inside))

@@ -2,11 +2,13 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Sequence
+import time
+from collections.abc import AsyncIterator, Sequence
 from typing import Self
 
 from handrail.core.errors import Refused
 from handrail.core.sandbox.link import Link
+from handrail.core.sandbox.runner import loopback
 from handrail.core.sandbox.sandbox import Sandbox
 from handrail.core.text import plain
 
@@ -18,42 +20,50 @@ _PRINTED_PORT = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):(\d{
 
 
 class DevServer:
-    def __init__(self, link: Link, sandbox: Sandbox, argv: Sequence[str], port: int) -> None:
+    def __init__(
+        self, link: Link, sandbox: Sandbox, argv: Sequence[str], port: int, older: list[int]
+    ) -> None:
         self.link = link
         self.port = port
         self._sandbox = sandbox
+        self._older = older  # ports that were open before it
         self._tail = ""
         env = {"PORT": str(port), "BROWSER": "none"}
         self._command = link.start(argv, sandbox.cwd, TAIL_CHARACTERS, watch=self._add, env=env)
 
     @classmethod
-    async def start(cls, sandbox: Sandbox, argv: Sequence[str], port: int) -> Self:
-        """`port` is offered to the server in $PORT."""
-        return cls(await sandbox.link(), sandbox, argv, port)
+    async def start(cls, sandbox: Sandbox, argv: Sequence[str], port: int = 0) -> Self:
+        """`port`, or else a free one, is offered to the server in $PORT."""
+        if not port:
+            with loopback.listen(0) as spare:
+                port = spare.getsockname()[1]
+        link = await sandbox.link()
+        return cls(link, sandbox, argv, port, await link.ports())
 
     @property
     def output(self) -> str:
         return plain(self._tail).strip()
 
-    async def listening(self, timeout: float = STARTING_SECONDS) -> None:
+    async def listening(self) -> None:
         """Return once its port takes connections, or raise Refused with its output."""
+        async for _ in self._starting(f"listen on port {self.port}"):
+            if await self._answers(self.port):
+                return
 
-        async def own() -> list[int]:
-            return [self.port]
+    async def find_port(self, *, optional: bool = False) -> int:
+        """The port that it printed, was offered, or is seen to listen on.
 
-        await self._first_open(own, timeout, f"listen on port {self.port}")
-
-    async def find_port(self, timeout: float = STARTING_SECONDS) -> int:
-        """The port that it printed, was offered, or is seen to listen on."""
-
-        async def likely() -> list[int]:
-            printed = [
-                int(port) for port in _PRINTED_PORT.findall(self.output) if int(port) < 65536
-            ]
-            return [*printed, self.port, *await self._opened()]
-
-        self.port = await self._first_open(likely, timeout, "listen on any port")
-        return self.port
+        With `optional` the command may be no server but a build, and 0 says that it ended well.
+        """
+        async for _ in self._starting("listen on any port"):
+            printed = [int(port) for port in _PRINTED_PORT.findall(self.output)]
+            for port in (*printed, self.port, *await self._opened()):
+                if port < 65536 and port not in self._older and await self._answers(port):
+                    self.port = port
+                    return port
+            if optional and self._command.ended.done() and not self._failure:
+                break
+        return 0
 
     async def ended(self) -> None:
         """Return once its command has ended and nothing listens in its place."""
@@ -64,21 +74,27 @@ class DevServer:
     async def stop(self) -> None:
         await self.link.kill(self._command)
 
-    async def _first_open(
-        self, candidates: Callable[[], Awaitable[list[int]]], timeout: float, wanted: str
-    ) -> int:
-        deadline = asyncio.get_running_loop().time() + timeout
+    @property
+    def _failure(self) -> str:
+        ended = self._command.ended.result() if self._command.ended.done() else {"code": 0}
+        if ended.get("code") == 0:  # It may have gone into the background.
+            return ""
+        return f"exited with code {ended['code']}" if "code" in ended else "could not start"
+
+    async def _answers(self, port: int) -> bool:
+        return port not in self._sandbox.host_ports and await is_open(self.link, port)
+
+    async def _starting(self, wanted: str) -> AsyncIterator[None]:
+        """Yields each time that it is worth a look, and raises Refused when it no longer is."""
+        deadline = time.monotonic() + STARTING_SECONDS
         while True:
-            for port in await candidates():
-                if port not in self._sandbox.host_ports and await is_open(self.link, port):
-                    return port
-            ended = self._command.ended.result() if self._command.ended.done() else {"code": 0}
-            if ended.get("code") != 0:  # One that exits with 0 may have gone into the background.
-                why = f"exited with code {ended['code']}" if "code" in ended else "could not start"
+            yield
+            if why := self._failure:
                 break
-            if asyncio.get_running_loop().time() > deadline:
+            if time.monotonic() > deadline:
                 others = ", ".join(map(str, await self._opened()))
-                why = f"did not {wanted} within {timeout:g} s" + (others and f"; open are {others}")
+                why = f"did not {wanted} within {STARTING_SECONDS:g} s"
+                why += others and f"; open are {others}"
                 break
             await asyncio.sleep(POLL_SECONDS)
         await self.stop()
@@ -90,6 +106,14 @@ class DevServer:
 
     def _add(self, text: str) -> None:
         self._tail = (self._tail + text)[-TAIL_CHARACTERS:]
+
+
+async def opens(link: Link, port: int, timeout: float) -> bool:
+    """Waits for a server that something else has just started."""
+    deadline = time.monotonic() + timeout
+    while not (found := await is_open(link, port)) and time.monotonic() < deadline:
+        await asyncio.sleep(POLL_SECONDS)
+    return found
 
 
 async def is_open(link: Link, port: int) -> bool:

@@ -7,15 +7,20 @@ from dataclasses import replace
 from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from handrail.core.errors import HandrailError, Refused
 from handrail.core.journal.records import Json, Question
 from handrail.core.journal.transaction import Transaction
-from handrail.core.sandbox.chromium import NoBrowser, browser_packages, find_chromium
+from handrail.core.sandbox.chromium import (
+    NoBrowser,
+    browser_packages,
+    compile_playwright,
+    find_chromium,
+)
 from handrail.core.sandbox.preview import LAST_SERVER
 from handrail.core.sandbox.sandbox import Ran, Sandbox, shell_command
-from handrail.core.sandbox.server import DevServer, is_open
+from handrail.core.sandbox.server import DevServer, is_open, opens
 from handrail.core.text import clip, count, plain
 from handrail.core.tools.browser_steps import (
     ACTIONS,
@@ -43,6 +48,7 @@ PAGE_CHARACTERS = 6_000
 
 ANY_PAGE = "any page of the project"
 
+_PAGES = (".html", ".htm", ".svg")
 _SEEN = {
     "errors": "Console errors",
     "failed": "Failed requests",
@@ -94,18 +100,25 @@ class Tester:
         visit = await permit_action(call.job, call.key, question, outside=not sandbox.confined)
         if not visit.allowed:
             return visit.refusal
-        if not (command := call.arguments.get("start_command")):
+        if not (command := _start_command(call)):
             return call
         # It is a command like any other, and the same rules hold for it.
         permission = await permit(call.job, sandbox, call.key, "run_bash", command)
         return permission.applied_to(call, "start_command")
 
     async def test(self, call: Call) -> ToolResult:
-        steps, command = _steps(call), call.arguments.get("start_command")
+        steps, command = _steps(call), _start_command(call)
         notes = [f"[The person changed the command to: {command}]"] * call.edited
-        if command and (port := steps[0].port):
-            notes += await self._serve(command, port)
-            await call.job.write(Transaction.set_state, call.job.id, LAST_SERVER, command)
+        if command:
+            steps[0] = await self._serve(command, _in_project(steps[0], self._sandbox.cwd), notes)
+            if steps[0].port:
+                await call.job.write(Transaction.set_state, call.job.id, LAST_SERVER, command)
+        elif (port := steps[0].port) and not await opens(
+            await self._sandbox.link(), port, PATIENCE
+        ):
+            raise Refused(
+                f"Nothing listens on port {port}. Pass `start_command`, or a file as the `url`."
+            )
         report = await _visit(self._sandbox, [*steps, BrowserStep("settle")], picture=True)
         said = zip(steps, report["said"], strict=False)
         notes += [f"{step.source} -> {result}" for step, result in said if result]
@@ -130,16 +143,24 @@ class Tester:
         await server.stop()
         return ToolResult(f"Stopped the dev server. Its last output:\n{server.output or '(none)'}")
 
-    async def _serve(self, command: str, port: int) -> list[str]:
-        link = await self._sandbox.link()
-        if self._server and command == self._command and await is_open(link, port):
-            return ["The server was up already. To restart it, call stop_dev_server first."]
-        await self.stop()
-        taken = await is_open(link, port)
-        self._server = await DevServer.start(self._sandbox, shell_command(command), port)
-        self._command = command
-        await self._server.listening()
-        return [f"Port {port} was in use already, so this may be an older server."] * taken
+    async def _serve(self, command: str, first: BrowserStep, notes: list[str]) -> BrowserStep:
+        """Returns the step that opens the page. A `url` with no port is a path on this server."""
+        link, server = await self._sandbox.link(), self._server
+        if server and command == self._command and await is_open(link, first.port or server.port):
+            notes.append("The server was up already. To restart it, call stop_dev_server first.")
+        else:
+            await self.stop()
+            if first.port and await is_open(link, first.port):
+                notes.append(
+                    f"Port {first.port} was in use already, so this may be an older server."
+                )
+            server = await DevServer.start(self._sandbox, shell_command(command), first.port or 0)
+            self._server, self._command = server, command
+            if first.port:
+                await server.listening()
+            elif not await server.find_port(optional=urlsplit(first.value).path.endswith(_PAGES)):
+                return first
+        return replace(first, value=urljoin(f"http://localhost:{server.port}/", first.value))
 
 
 async def run_browser_check(sandbox: Sandbox, text: str, *, timeout: float = VISIT_SECONDS) -> Ran:
@@ -184,14 +205,17 @@ async def _check(sandbox: Sandbox, steps: list[BrowserStep]) -> str:
 
 
 def _steps(call: Call) -> list[BrowserStep]:
-    steps = read_actions(call.arguments["url"], call.arguments.get("actions") or [])
-    if call.arguments.get("start_command") and steps[0].port is None:
-        raise Refused("With `start_command`, `url` is the server's, such as http://localhost:3000.")
-    return steps
+    return read_actions(call.arguments["url"], call.arguments.get("actions") or [])
+
+
+def _start_command(call: Call) -> str:
+    command = call.arguments.get("start_command") or ""
+    return "" if command.strip().lower() in ("", "none", "null") else command
 
 
 async def _visit(sandbox: Sandbox, steps: list[BrowserStep], *, picture: bool) -> Json:
     steps = [_in_project(step, sandbox.cwd) for step in steps]
+    await asyncio.to_thread(compile_playwright)
     report = await sandbox.call(
         "browser.visit",
         VISIT_SECONDS,

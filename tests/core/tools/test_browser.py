@@ -189,6 +189,32 @@ async def test_the_tool_drives_a_dev_server_that_commands_reach_too(box):
     assert (await box.use("stop_dev_server")).text == "No dev server is running."
 
 
+@pytest.mark.slow
+@needs_chromium
+async def test_a_file_name_beside_a_start_command_is_opened_on_its_server_or_after_its_build(box):
+    older, port = free_port(), free_port()
+    await box.run(f"{file_server(older)} & until {fetching(older)}; do sleep 0.05; done")
+    command = f"{file_server(port)} >/dev/null"
+    served = await box.use("browser_test", url="./index.html", start_command=command)
+    assert f"Page: Todo, at http://localhost:{port}/index.html" in served.text
+
+    command = "echo '<title>Built</title><p style=height:900vh>a' > built.html"
+    actions = [
+        {"type": "scroll", "value": "300"},
+        {"type": "evaluate", "value": "scrollY"},
+        {"type": "open", "value": "none.html"},
+    ]
+    built = await box.use("browser_test", url="built.html", start_command=command, actions=actions)
+    assert "scrollY -> 300" in built.text and "the project has no such file" in built.text
+
+
+@needs_chromium
+async def test_a_url_with_no_server_says_how_to_start_one(box, monkeypatch):
+    monkeypatch.setattr("handrail.core.tools.browser.PATIENCE", 0.1)
+    result = await box.use("browser_test", url=f"localhost:{free_port()}", start_command=" ")
+    assert not result.ok and "Pass `start_command`" in result.text
+
+
 @needs_chromium
 async def test_a_server_that_dies_or_is_anothers_fails_before_any_browser_starts(box):
     port = free_port()
