@@ -28,7 +28,17 @@ _WITH_NETWORK = (
     *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
     *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "GOPROXY"),
     *("npm_config_registry", "NPM_CONFIG_REGISTRY", "COREPACK_NPM_REGISTRY"),
+    *("PIP_TRUSTED_HOST", "PIP_FIND_LINKS", "UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_NATIVE_TLS"),
+    *("GOSUMDB", "GONOSUMDB", "GONOPROXY", "GOPRIVATE", "YARN_NPM_REGISTRY_SERVER"),
 )
+# An installer uses what its cache has, or fails at once. Left alone, npm tries for over a minute.
+_WITHOUT_NETWORK = {
+    "npm_config_fetch_retries": "0",
+    "npm_config_prefer_offline": "true",
+    "PIP_RETRIES": "1",  # With none, pip does not say that the network was the cause.
+    "UV_HTTP_RETRIES": "0",
+    "CARGO_NET_RETRY": "0",
+}
 _UNATTENDED = {
     "TERM": "dumb",
     "NO_COLOR": "1",
@@ -57,7 +67,11 @@ def environment(opened: Collection[str], *, network: bool) -> dict[str, str]:
         for name, value in os.environ.items()
         if _named(name, opened) or (_named(name, harmless) and not URL_WITH_LOGIN.search(value))
     }
-    defaults = {"PATH": os.defpath, "LANG": "C.UTF-8"} | _UNATTENDED
+    defaults = (
+        {"PATH": os.defpath, "LANG": "C.UTF-8"}
+        | _UNATTENDED
+        | ({} if network else _WITHOUT_NETWORK)
+    )
     return defaults | {name: value for name, value in passed.items() if redact(value) == value}
 
 

@@ -13,6 +13,7 @@ import pytest
 from handrail.core.errors import HandrailError
 from handrail.core.redaction import keep_secret
 from handrail.core.sandbox import mounts, toolchains, walls
+from handrail.core.sandbox.environment import environment
 from handrail.core.sandbox.link import PYTHON
 from handrail.core.settings.schema import SandboxSettings, Settings
 from tests.support.git import commit, git, init_repository, script, write
@@ -299,3 +300,8 @@ async def test_a_sealed_sandbox_sees_no_installed_package(open_box):
         assert (
             await box.says(f"{PYTHON} -c 'print(1)'; test -e '{pytest.__file__}' && echo 2") == "1"
         )
+
+
+def test_installers_give_up_at_once_only_where_there_is_no_network():
+    assert environment((), network=False)["npm_config_fetch_retries"] == "0"
+    assert "npm_config_fetch_retries" not in environment((), network=True)
