@@ -31,7 +31,7 @@ def checked(arguments: Json, schema: Json) -> Json:
 
 def unknown(arguments: Json, schema: Json) -> list[str]:
     """The arguments that the tool has no use for."""
-    if schema.get("additionalProperties"):
+    if schema.get("additionalProperties", False) is not False or "patternProperties" in schema:
         return []
     return [name for name in arguments if name not in _part(schema, "properties", dict)]
 

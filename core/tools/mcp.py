@@ -17,6 +17,7 @@ from handrail.core.journal.transaction import Transaction
 from handrail.core.sandbox.output import outputs_folder, shorten
 from handrail.core.settings.schema import McpServer, Settings
 from handrail.core.text import headline
+from handrail.core.tools.mcp_schema import acceptable
 from handrail.core.tools.mcp_server import Connection
 from handrail.core.tools.policy import permit_action
 from handrail.core.tools.tool import Call, Tool, ToolResult
@@ -156,19 +157,13 @@ async def _list_tools(client: "Client") -> list[Json]:
             {
                 "own_name": tool.name,
                 "description": (tool.description or "")[:DESCRIPTION_LIMIT],
-                "schema": _schema(tool.input_schema),
+                "schema": acceptable(tool.input_schema),
                 "read_only": bool(tool.annotations and tool.annotations.read_only_hint),
             }
             for tool in found.tools
         ]
         if not (cursor := found.next_cursor) or len(tools) >= TOOLS_LIMIT:
             return tools[:TOOLS_LIMIT]
-
-
-def _schema(given: Json) -> Json:
-    """Endpoints refuse a schema with no type or properties, which to a server means "anything"."""
-    unlisted = {} if "properties" in given else {"properties": {}, "additionalProperties": True}
-    return unlisted | given | {"type": "object"}
 
 
 def _listing(answers: Mapping[str, list[Json] | str]) -> Listing:
