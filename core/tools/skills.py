@@ -1,5 +1,6 @@
 """The skills of a workspace, as a list for the prompt and through `read_skill_file`."""
 
+import os
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
@@ -13,6 +14,7 @@ from handrail.skills.catalog import BUNDLED, WORKSPACE_FOLDERS, Catalog, load_ca
 from handrail.skills.skill import DESCRIPTION_LIMIT, BrokenSkill, Skill
 
 FILES_NAMED = 30
+SHARED_FOLDERS = "~/.agents/skills:~/.claude/skills"  # with other agents' programs
 
 _HOW = "When a task matches one of these skills, first read it with read_skill_file(path=NAME)."
 
@@ -42,8 +44,11 @@ def _workspace_folders(workspace: Workspace) -> list[Path]:
 
 
 def _user_folders() -> list[Path]:
-    home = Path.home()
-    return [config_home() / "skills", home / ".agents/skills", home / ".claude/skills"]
+    shared = os.environ.get("HANDRAIL_SKILLS_PATH", SHARED_FOLDERS).split(os.pathsep)
+    return [
+        config_home() / "skills",
+        *(Path.home() / name.removeprefix("~/") for name in shared if name),
+    ]
 
 
 def skills_briefing(catalog: Catalog, limit: int) -> str:

@@ -269,8 +269,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def endpoint():
+def endpoint(isolated, monkeypatch):
     """Fails its test if a request was malformed or the script raised."""
+    # HOME stays the real one, for toolchains, so its skills would be in every prompt.
+    monkeypatch.setenv("HANDRAIL_SKILLS_PATH", "")
     with StrictEndpoint() as server:
         yield server
     if server.errors:

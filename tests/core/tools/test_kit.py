@@ -12,9 +12,7 @@ from tests.support import unruly_mcp
 
 
 @pytest.fixture
-def kit(endpoint, open_job, tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
-
+def kit(endpoint, open_job, tmp_path):
     async def made(make=worker_kit, **settings):
         (tree := tmp_path / "tree").mkdir(exist_ok=True)
         async with open_job(endpoint.settings(**settings)) as job, open_sandbox(job, tree) as box:

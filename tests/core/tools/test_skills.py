@@ -59,6 +59,14 @@ def test_the_project_wins_over_the_user_and_the_user_over_the_bundle(workspace, 
     assert trusted(workspace).find("debugging").description == "The project's"
 
 
+@pytest.mark.parametrize(("path", "names"), [("", ""), ("~/one:{home}/two", "bc")])
+def test_the_skills_of_other_programs_can_be_kept_out(workspace, home, monkeypatch, path, names):
+    for folder in (".claude/skills/a", "one/b", "two/c"):
+        add_skill(home / folder)
+    monkeypatch.setenv("HANDRAIL_SKILLS_PATH", path.format(home=home))
+    assert {skill.name for skill in find_skills(workspace).skills} - BUNDLED == set(names)
+
+
 def test_a_workspace_skill_is_used_only_as_it_was_trusted(workspace):
     folder = add_skill(workspace.root / "skills/deploy")
     assert find_skills(workspace).find("deploy") is None
