@@ -26,7 +26,6 @@ def delegate_tool(briefing: str) -> Tool:
             # The card is the parent's to complete, block or split.
             tools=[tool for tool in parent.tools if not tool.name.startswith((NAME, "kanban_"))],
             review=None,
-            since=call.job.journal.position(),
         )
         try:
             final = await run_agent(call.job, agent)

@@ -1,7 +1,9 @@
 from pathlib import Path
 
 from handrail.core import commands
-from handrail.core.journal.events import Kind
+from handrail.core.agent.loop import run_agent
+from handrail.core.journal.events import PERSON, Kind
+from handrail.core.journal.transaction import Journal, Transaction
 from handrail.core.tools.delegate import delegate_tool
 from tests.support.agents import add_card, asked, assembly, summary, tool, worker
 from tests.support.endpoint import call
@@ -60,3 +62,20 @@ def test_a_long_report_is_kept_and_a_task_too_long_fails_only_its_call(
     long, refused = [e.data["text"] for e in journal.events(card, kinds=[Kind.RESULT])]
     assert Path(long.rpartition("The rest is in ")[2].partition(";")[0]).read_text() == report
     assert "no room to work" in refused
+
+
+async def test_an_edit_saved_while_the_parent_delegates_reaches_the_delegate(
+    endpoint, open_job, workspace
+):
+    def edit_meanwhile(request):
+        other = Journal.open(workspace)
+        other.transact(Transaction.add_document, job.id, "spec", PERSON, "", diff="+blue")
+        other.close()
+        return call("delegate_task", task="Paint it red")
+
+    report = "It is blue. " * 50
+    endpoint.script({"worker": [edit_meanwhile, report], "delegate": [report, report]})
+    async with open_job(endpoint.settings()) as job:
+        await run_agent(job, worker(delegate_tool("")))
+    assert endpoint.requests[1].role == "delegate"
+    assert "+blue" in endpoint.requests[1].last
