@@ -14,6 +14,9 @@ from handrail.core.model.wire.history import Exchange, safe_name, spoken
 # What Gemini takes for a call that it did not sign itself.
 STAND_IN = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+_AT_LIMIT = ("length", "model_length", "max_tokens")
+
 
 class Chat:
     path = "chat/completions"
@@ -64,23 +67,26 @@ class Chat:
         draft = self._draft
         if usage := event.get("usage"):
             cached = amount(usage, "prompt_tokens_details", "cached_tokens")
+            sent = amount(usage, "prompt_tokens")
+            # Gemini bills its thinking as output, and counts it only in the total.
+            rest = amount(usage, "total_tokens") - sent if sent else 0
             draft.tokens = Tokens(
-                amount(usage, "prompt_tokens"),
-                amount(usage, "completion_tokens"),
+                sent,
+                max(amount(usage, "completion_tokens"), rest),
                 cached or amount(usage, "prompt_cache_hit_tokens"),
                 amount(usage, "prompt_tokens_details", "cache_write_tokens"),
             )
             draft.cost = cost if isinstance(cost := usage.get("cost"), int | float) else None
         for choice in (event.get("choices") or ())[:1]:
-            reason = choice.get("finish_reason")
-            if choice.get("error") or reason in ("error", "insufficient_system_resource"):
+            reason = (choice.get("finish_reason") or "").lower()
+            if choice.get("error") or reason in _BROKEN_OFF:
                 raise stream_fault(choice.get("error") or "it broke off its reply")
-            if reason == "content_filter":
+            if reason.startswith("content_filter"):
                 raise Fault(Cause.REJECTED, "its content filter stopped the reply")
             whole = "delta" not in choice and "message" in choice
             self._read_delta(choice.get("message" if whole else "delta") or {}, whole)
             draft.finished |= whole or bool(reason)
-            draft.cut |= reason == "length"
+            draft.cut |= reason in _AT_LIMIT
 
     def _read_delta(self, delta: Json, whole: bool) -> None:
         draft = self._draft

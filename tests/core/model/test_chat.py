@@ -73,8 +73,24 @@ async def test_a_stream_that_breaks_after_its_finish_reason_is_not_paid_for_twic
     assert (await (await connect()).ask(HELLO)).text == "Hi"
 
 
-async def test_a_filtered_reply_is_no_reply(endpoint, connect):
-    endpoint.script([events(chunk("content_filter", content="Half"))])
+@pytest.mark.parametrize("reason", ["length", "model_length", "MAX_TOKENS"])
+async def test_each_word_for_the_token_limit_marks_the_reply_as_cut(endpoint, connect, reason):
+    endpoint.script([events(chunk(reason, content="Half"))])
+    assert (await (await connect()).ask(HELLO)).cut
+
+
+@pytest.mark.parametrize(("total", "written"), [(None, 7), (107, 7), (600, 500)])
+async def test_thinking_that_gemini_counts_only_in_the_total_is_paid_for(
+    endpoint, connect, total, written
+):
+    usage = {"prompt_tokens": 100, "completion_tokens": 7, "total_tokens": total}
+    endpoint.script([events(chunk("stop", content="Hi") | {"usage": usage})])
+    assert (await (await connect()).ask(HELLO)).usage.output_tokens == written
+
+
+@pytest.mark.parametrize("reason", ["content_filter", "content_filter: RECITATION"])
+async def test_a_filtered_reply_is_no_reply(endpoint, connect, reason):
+    endpoint.script([events(chunk(reason, content="Half"))])
     with pytest.raises(HandrailError, match="content filter"):
         await (await connect()).ask(HELLO)
 
