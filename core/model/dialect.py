@@ -9,7 +9,10 @@ from handrail.core.model.target import ANTHROPIC, DEEPSEEK, OPENAI, Target
 from handrail.core.model.types import Message, Request
 
 _ESSENTIAL = {"model", "messages", "input", "system", "instructions", "tools"}
-_SIGNATURE = re.compile(r"signature|encrypted[ _]content|reasoning_details|type 'reasoning'")
+_SIGNATURE = re.compile(
+    r"signature|encrypted[ _]content|reasoning_details|type 'reasoning'"
+    r"|thinking.*cannot be modified"
+)
 _UNSIGNED = re.compile(r"missing a \W?thought")
 _IMAGE = re.compile(r"image|\bvision|multi-?modal")
 _OUTPUT_CAP = re.compile(r"max_tokens: \d+ > (\d+)")
@@ -25,6 +28,7 @@ class Dialect:
     limit_name: str = "max_tokens"  # in Chat Completions
     reasoning_back: bool | None = None  # None: where it came as `reasoning_content`
     stand_in_signatures: bool = False
+    summaries: bool = True  # of reasoning, in Responses
     dropped: set[str] = field(default_factory=set)
     stale: set[int] = field(default_factory=set)
 
@@ -92,18 +96,22 @@ class Dialect:
             was, self.limit_name = self.limit_name, renamed
             if was != renamed:
                 return f"refuses max_tokens, so {renamed} is sent"
+        if self.wire == "responses" and self.summaries and re.search("reasoning.summar", error):
+            self.summaries = False
+            return "refuses to summarise its reasoning, so that is not shown"
         optional = [name for name in body if name not in _ESSENTIAL]
         if self.wire == "messages":
             if (cap := _OUTPUT_CAP.search(error)) and 0 < int(cap[1]) < body["max_tokens"]:
                 self.output_cap = int(cap[1])
                 return f"writes at most {self.output_cap:,} tokens, so that is the limit"
             optional.remove("max_tokens")
-        # `stream` goes last: a complaint about another parameter often has the word in it.
-        for name in sorted(optional, key=lambda name: name == "stream"):
-            if re.search(rf"\b{re.escape(name.lower())}\b", error):
-                self.dropped |= {name, "stream_options"} if name == "stream" else {name}
-                return f"refuses the parameter {name}, so it is left out"
-        return None
+        found = {name: re.search(rf"\b{re.escape(name.lower())}\b", error) for name in optional}
+        if not (places := {name: match.start() for name, match in found.items() if match}):
+            return None
+        # The first one named is the culprit, but complaints of all kinds have the word `stream`.
+        name = min(places, key=lambda name: (name == "stream", places[name]))
+        self.dropped |= {name, "stream_options"} if name == "stream" else {name}
+        return f"refuses the parameter {name}, so it is left out"
 
 
 def _mark(message: Message) -> int:

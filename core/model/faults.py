@@ -38,7 +38,14 @@ _WINDOW = re.compile(
     r"(?:maximum (?:context|prompt) length is|available context size \(|tokens >|\): limit"
     r"|tokens allowed \(?|context length of only|model length of|n_ctx\W+) ?(\d[\d,]{2,9})"
 )
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low|insufficient balance")
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|credit balance is too low|insufficient balance|key limit exceeded"
+    r"|billing_(hard_limit_reached|not_active)|reached your specified [\w ]*usage limits"
+)
+# Inside a 200, only an error's code can tell that the request itself is at fault.
+_FUTILE = re.compile(
+    r'invalid_request|"code": "\w*(invalid_prompt|image|_policy|residency_mismatch)\w*"'
+)
 _KEY = re.compile(r"api[ _-]key not valid|valid api[ _-]key|incorrect api[ _-]key|api_key_invalid")
 _MODEL = re.compile(
     r"model_not_found|(unknown|invalid|no such|not a valid) model|not_found_error.*\bmodel\b"
@@ -152,7 +159,7 @@ def _cause(status: int, body: str, retry_after: float | None) -> Cause:
         return Cause.REJECTED if "moderation" in body else Cause.KEY
     if status in (404, 405, 501) or 300 <= status < 400:
         return Cause.URL
-    return Cause.PASSING if status == 200 and "invalid_request" not in body else Cause.REJECTED
+    return Cause.PASSING if status == 200 and not _FUTILE.search(body) else Cause.REJECTED
 
 
 def _message(error: Any) -> str:

@@ -116,6 +116,8 @@ class Route:
     def _body(self, request: Request) -> Json:
         dialect, parameters = self.dialect, self.target.endpoint.parameters | request.parameters
         parameters.pop("max_tokens", None)
+        if dialect.wire == "responses" and (effort := parameters.pop("reasoning_effort", None)):
+            parameters.setdefault("reasoning", {"effort": effort})
         body = WIRES[dialect.wire].body(request, dialect, self._limit(request))
         for name in parameters.keys() & body.keys():
             ours, theirs = body.pop(name), parameters[name]

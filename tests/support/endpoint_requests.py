@@ -170,6 +170,7 @@ def _content(role, content, text_type, image_type=None):
             kind, data = image["source"]["media_type"], image["source"]["data"]
         else:
             url = image["image_url"]["url"] if image_type == "image_url" else image["image_url"]
+            require(image_type == "image_url" or "detail" in image, "an image needs its detail")
             kind, data = url.removeprefix("data:").split(";base64,")
         require(kind.startswith("image/") and base64.b64decode(data), "invalid image")
     return Turn(role, "\n\n".join(texts), images=len(images))

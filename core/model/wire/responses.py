@@ -23,8 +23,9 @@ class Responses:
         body: Json = {
             "store": False,
             "include": ["reasoning.encrypted_content"],
-            "reasoning": {"summary": "auto"},
         }
+        if dialect.summaries:
+            body["reasoning"] = {"summary": "auto"}
         if limit:
             body["max_output_tokens"] = limit
         if request.system:
@@ -63,7 +64,8 @@ class Responses:
             yield {"type": "function_call_output", "call_id": id, "output": text}
         if exchange.text:
             content = [{"type": "input_text", "text": exchange.text}]
-            content += [{"type": "input_image", "image_url": one.url} for one in exchange.images]
+            for image in exchange.images:
+                content.append({"type": "input_image", "image_url": image.url, "detail": "auto"})
             yield {"type": "message", "role": "user", "content": content}
 
     def read(self, event: Json) -> None:
@@ -77,6 +79,8 @@ class Responses:
                 draft.add_reasoning("\n\n")
             case "output_item.added" if event["item"].get("type") == "function_call":
                 draft.open_call(event["item"].get("call_id"), event["item"].get("name"))
+            case "output_item.added" if event["item"].get("type") == "message" and draft.text:
+                draft.add_text("\n\n")
             case "function_call_arguments.delta" if draft.calls:
                 draft.add_arguments(draft.calls[-1], event["delta"])
             case "output_item.done":
@@ -102,12 +106,15 @@ class Responses:
         draft.calls = calls + draft.calls[len(calls) :]
         messages = [item for item in items if item.get("type") == "message"]
         if not draft.text:
-            parts = (part for item in messages for part in item.get("content") or ())
-            draft.add_text("".join(part.get("text") or "" for part in parts))
+            draft.add_text(_words(messages))
+        # A document is its role's reply, so remarks on the way to the answer are left out.
+        if answer := _words([item for item in messages if item.get("phase") == "final_answer"]):
+            draft.text = [answer]
         if messages and messages[-1].get("phase"):
             draft.opaque["phase"] = messages[-1]["phase"]
         for item in items:
             if item.get("type") == "reasoning" and item.get("encrypted_content"):
+                # Without its id, which would oblige each item after it to keep its own.
                 kept = {"type": "reasoning", "summary": item.get("summary") or []}
                 kept["encrypted_content"] = item["encrypted_content"]
                 draft.opaque.setdefault("reasoning", []).append(kept)
@@ -116,5 +123,12 @@ class Responses:
             amount(usage, "input_tokens"),
             amount(usage, "output_tokens"),
             amount(usage, "input_tokens_details", "cached_tokens"),
+            amount(usage, "input_tokens_details", "cache_write_tokens"),
         )
         draft.finished, draft.cut = True, response.get("status") == "incomplete"
+
+
+def _words(messages: list[Json]) -> str:
+    return "\n\n".join(
+        "".join(part.get("text") or "" for part in item.get("content") or ()) for item in messages
+    )

@@ -5,13 +5,15 @@ import threading
 import time
 from dataclasses import replace
 from email.utils import formatdate
+from typing import get_args
 
 import pytest
+from openai.types.responses import ResponseError
 
 from handrail.core.errors import HandrailError, Parked
 from handrail.core.journal.events import Kind
 from handrail.core.model.client import JobListener, model_for
-from handrail.core.model.faults import Cause, http_fault
+from handrail.core.model.faults import Cause, http_fault, stream_fault
 from handrail.core.model.outage import backoff
 from handrail.core.model.types import Misconfigured
 from handrail.core.settings.schema import Retries
@@ -45,6 +47,7 @@ PASSING = {
     "error in a 200": events(": OPENROUTER PROCESSING", {"error": {"code": 502, "message": "x"}}),
     "error event": events({"type": "error", "error": {"type": "overloaded_error"}}),
     "error document": whole({"error": "Model unloaded."}),
+    "aborted": events(chunk("abort", content="Half")),
     "garbled": events('data: {"choices": [{'),
     "wrong shape": events({"type": "message_start", "choices": [3]}),
     "nothing": Raw(""),
@@ -144,6 +147,9 @@ async def test_a_long_outage_parks_with_its_cause(endpoint, connect):
         (no_credit(), "out of credit"),
         (fail(402, "Payment required"), "out of credit"),
         (fail(400, "Your credit balance is too low to access the API."), "out of credit"),
+        (fail(400, "You have reached your specified API usage limits."), "out of credit"),
+        (fail(403, "Key limit exceeded (total limit)."), "out of credit"),
+        (fail(429, "Your account is not active.", code="billing_not_active"), "out of credit"),
         (events({"error": {"code": 402, "message": "Add credits."}}), "out of credit"),
         (rate_limit(retry_after=86_400), "Rate limit"),
     ],
@@ -239,6 +245,27 @@ async def test_a_refused_parameter_is_dropped_with_one_notice(endpoint, connect,
     assert [(await model.ask(HELLO, ears)).text for _ in range(2)] == ["Hi", "Hi"]
     assert ears.notices == [f"scripted refuses the parameter {name}, so it is left out."]
     assert set(endpoint.requests[0].body) - set(endpoint.requests[-1].body) == {name}
+
+
+async def test_of_two_parameters_that_clash_the_one_complained_of_goes(endpoint, connect):
+    endpoint.script([fail(400, "`temperature` may only be 1 when thinking is enabled."), "Hi"])
+    model = await connect(wire="messages", parameters={"thinking": {}, "temperature": 0.2})
+    await model.ask(HELLO)
+    assert set(endpoint.requests[0].body) - set(endpoint.requests[1].body) == {"temperature"}
+
+
+async def test_the_reasoning_effort_reaches_responses_and_outlasts_its_summary(endpoint, connect):
+    unverified = "Your organization must be verified to generate reasoning summaries."
+    endpoint.script([fail(400, unverified, param="reasoning.summary"), "Hi"])
+    await (await connect(wire="responses", parameters={"reasoning_effort": "high"})).ask(HELLO)
+    sent = [request.body["reasoning"] for request in endpoint.requests]
+    assert sent == [{"summary": "auto", "effort": "high"}, {"effort": "high"}]
+
+
+@pytest.mark.parametrize("code", get_args(ResponseError.model_fields["code"].annotation))
+def test_a_failed_response_is_retried_only_if_that_can_help(code):
+    passing = code in ("server_error", "rate_limit_exceeded", "vector_store_timeout")
+    assert stream_fault({"code": code, "message": "It failed."}).may_pass == passing
 
 
 async def test_max_tokens_is_sent_until_the_newer_name_is_asked_for(endpoint, connect):

@@ -203,6 +203,7 @@ async def test_reasoning_goes_back_to_the_model_that_signed_it_only(endpoint, co
     ("wire", "complaint"),
     [
         ("messages", "messages.1.content.0: Invalid `signature` in `thinking` block"),
+        ("messages", "`thinking` blocks in the latest assistant message cannot be modified."),
         ("responses", "The encrypted content for item rs_1 could not be verified."),
     ],
 )
