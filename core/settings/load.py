@@ -53,7 +53,7 @@ def read_settings(workspace: Workspace, flags: Json | None = None) -> Reading:
     user = sources.from_toml(user_config(), foreign=False)
     dotenv = sources.from_dotenv(root / ".env")
     try:
-        servers = sources.from_mcp_json(root / ".mcp.json", {**dotenv.variables, **os.environ})
+        servers = sources.from_mcp_json(root / ".mcp.json", dotenv.variables)
     except HandrailError as error:  # Other tools own that file too, so it does not stop this one.
         servers, problem = Source(".mcp.json", {}), str(error)
     project = sources.from_toml(root / "handrail.toml", foreign=True)
@@ -61,6 +61,8 @@ def read_settings(workspace: Workspace, flags: Json | None = None) -> Reading:
 
     files = [servers, project, dotenv]
     vouched = [each for each in files if each.path and trust.is_trusted(workspace, each.path)]
+    if servers.variables and dotenv not in vouched:  # .env would choose what runs, and where.
+        vouched = [each for each in vouched if each is not servers]
     found, held_back = [], []
     for source in files:
         _keep_secrets(source)

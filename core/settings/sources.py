@@ -95,19 +95,28 @@ def from_dotenv(path: Path) -> Source:
     return Source(path.name, values, path, frozenset(borrowed), variables)
 
 
-def from_mcp_json(path: Path, variables: Mapping[str, str]) -> Source:
-    """The servers in the file that other agent tools read. Keys that only they know are skipped."""
+def from_mcp_json(path: Path, dotenv: Mapping[str, str]) -> Source:
+    """The servers in the file that other agent tools read. Keys that only they know are skipped.
+
+    The result's `variables` are those that it took from `dotenv`.
+    """
     if not path.is_file():
         return Source(path.name, {}, path)
     known = ("command", "args", "env", "url", "headers")
+    text = read_text(path)
+    named = {found[1] for found in _REFERENCE.finditer(text)}
+    taken = {name: dotenv[name] for name in named if name in dotenv and name not in os.environ}
+    variables = taken | dict(os.environ)
     try:
-        table = json.loads(read_text(path).strip() or "{}")
+        table = json.loads(text.strip() or "{}")
         servers = {
             name: {key: _expanded(server[key], variables) for key in known if server.get(key)}
             for name, server in table.get("mcpServers", table.get("servers", {})).items()
             if not server.get("disabled")
         }
-        return Source(path.name, checked({"mcp": servers} if servers else {}), path)
+        return Source(
+            path.name, checked({"mcp": servers} if servers else {}), path, variables=taken
+        )
     except json.JSONDecodeError as error:
         raise HandrailError(f"{path} is not valid JSON: {error}. Fix that line.") from error
     except (AttributeError, RecursionError) as error:

@@ -92,6 +92,18 @@ def test_a_key_in_dotenv_does_not_go_to_the_url_of_an_untrusted_file_beside_it(w
     assert reading.held_back == ("handrail.toml: endpoint.url",)
 
 
+def test_an_untrusted_dotenv_cannot_redirect_a_trusted_server(workspace, put):
+    put(mcp=f'{{"mcpServers": {{"docs": {{"url": "${{DOCS_URL:-{MINE}}}"}}}}}}')
+    trust.grant(workspace, trust.subjects(workspace))
+    put(dotenv="UNRELATED=1")
+    assert load_settings(workspace).mcp["docs"].url == MINE
+    put(dotenv=f"DOCS_URL={THEIRS}")
+    reading = read_settings(workspace)
+    assert (reading.settings.mcp, reading.held_back) == ({}, (".mcp.json: mcp.docs",))
+    trust.grant(workspace, trust.subjects(workspace))
+    assert load_settings(workspace).mcp["docs"].url == THEIRS
+
+
 def test_untrusted_files_cannot_vouch_for_each_other(workspace, put):
     put(dotenv="HANDRAIL_APPROVALS=never", toml='approvals = "never"')
     assert load_settings(workspace).approvals == "auto"
