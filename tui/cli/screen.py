@@ -29,6 +29,7 @@ def open_board(call: Invocation, card: str | None = None) -> None:
     session = call.session
     app = Handrail(session, card=card)
     hung_up, terminated = threading.Event(), threading.Event()
+    unwind = signal.getsignal(signal.SIGTERM)
 
     async def show() -> None:
         loop = asyncio.get_running_loop()
@@ -54,6 +55,7 @@ def open_board(call: Invocation, card: str | None = None) -> None:
 
     asyncio.run(show())
     gc.enable()
+    signal.signal(signal.SIGTERM, unwind)
     if terminated.is_set():
         raise Terminated
     if hung_up.is_set():

@@ -239,3 +239,15 @@ def test_work_outlives_a_hang_up_inside_the_editor(handrail, endpoint, journal):
     assert journal.cards()[0].status is Status.RUNNING
     handrail("cancel", journal.cards()[0].id, code=0)
     assert terminal.wait() == 1
+
+
+def test_sigterm_after_a_hang_up_stops_the_work_for_good(handrail, endpoint, journal, workspace):
+    endpoint.script([held := hold("Never ends"), "Done."])
+    terminal = handrail.terminal("task", "Greet")
+    assert held.reached.wait(PATIENCE)
+    terminal.shows("Backlog")
+    terminal.hang_up()
+    comes_to_rest(psutil.Process(terminal.process.pid))
+    terminal.process.send_signal(signal.SIGTERM)
+    assert terminal.wait() == 143
+    assert (journal.cards()[0].status, engine_pid(workspace)) == (Status.READY, None)
