@@ -68,10 +68,10 @@ def ago(seconds: float) -> str:
 
 
 def role(agent: str) -> str:
-    """`builder` for the agent `2:round/3/builder`, and `builder>helper` for its sub-agent."""
+    """`builder` for the agent `2:round/3/builder`, and `builder>delegate` for its sub-agent."""
     first, *nested = agent.split(">")
     names = [part for part in first.rpartition(":")[2].split("/") if not part.isdigit()]
-    return plain((names or [first])[-1] + ">helper" * len(nested))
+    return plain((names or [first])[-1] + ">delegate" * len(nested))
 
 
 def call(name: str, arguments: Any, limit: int = 100) -> str:
