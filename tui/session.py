@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -221,12 +222,23 @@ class Session:
 
 
 async def _check(settings: Settings, roles: Sequence[str]) -> None:
-    """On a thread, because loading a model's client would hold the screen up."""
+    """On a thread, because loading a model's client would hold the screen up.
+
+    Not one of asyncio's own: Ctrl-C and quitting would wait for that, and so for a silent endpoint.
+    """
     import asyncio
+    from concurrent.futures import Future
+
+    checked: Future[None] = Future()
+    checked.set_running_or_notify_cancel()
 
     def check() -> None:
-        from handrail.core.model.probe import check_endpoints
+        try:
+            from handrail.core.model.probe import check_endpoints
 
-        asyncio.run(check_endpoints(settings, roles))
+            checked.set_result(asyncio.run(check_endpoints(settings, roles)))
+        except Exception as error:
+            checked.set_exception(error)
 
-    await asyncio.to_thread(check)
+    threading.Thread(target=check, name="endpoint check", daemon=True).start()
+    await asyncio.wrap_future(checked)

@@ -1,4 +1,5 @@
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -141,3 +142,18 @@ def test_work_under_an_untrusted_dotenv_says_where_it_goes(here, endpoint, works
     assert notice in here("trust", "--show").out
     here("trust")
     assert notice not in here("run", code=0).err
+
+
+def test_ctrl_c_does_not_wait_for_an_endpoint_that_never_answers(handrail, journal):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(PATIENCE)
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/v1"
+        env = {"OPENAI_BASE_URL": url, "HANDRAIL_MODEL": "m"}
+        checking = handrail.start("task", "Greet", env=env)
+        with silent.accept()[0]:
+            checking.send_signal(signal.SIGINT)
+            assert handrail.finish(checking, code=130).err == "handrail: stopped.\n"
+        silent.setblocking(False)
+        with pytest.raises(BlockingIOError):  # The check did not go on to its next request.
+            silent.accept()
+    assert journal.cards() == []
