@@ -14,6 +14,7 @@ Tone = Literal["plain", "quiet", "good", "bad", "warn", "accent"]
 # The argument that says most about a call, for the tools that have several.
 _SUBJECTS = ("command", "pattern", "path", "url", "title", "question", "task", "summary", "key")
 _LEVELS: dict[str, Tone] = {"warning": "warn", "error": "bad"}
+_NOTHING_TO_PROVE = ": no check proves it"  # of a task that has none, which is no failure
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,6 +153,8 @@ def event(happened: Event) -> Line | None:
             return Line(text, "accent", "▸")
         case Kind.NOTICE if data.get("level") in _LEVELS:
             return Line(text, _LEVELS[data["level"]], "!")
+        case Kind.ROUND if text.endswith(_NOTHING_TO_PROVE):
+            return Line(text, "quiet")
         case Kind.CHECK | Kind.ROUND:
             return _held(text, bool(data.get("passed")))
         case Kind.ASKED:

@@ -73,7 +73,8 @@ def print_account(call: Invocation, card: Card) -> None:
 def _print_rounds(call: Invocation, rounds: list[Round], current: Round | None) -> None:
     for result in rounds:
         score = "" if result.score is None else f"score {result.score:.1f}  "
-        checks = f"checks {sum(check.passed for check in result.checks)}/{len(result.checks)}"
+        held = sum(check.passed for check in result.checks)
+        checks = f"checks {held}/{len(result.checks)}" if result.checks else "no checks"
         kept = "  (in the tree)" if result == current != rounds[-1] else ""
         call.say(f"  round {result.number}  {score}{checks}  {result.commit[:7]}{kept}")
         for line in map(words.check, result.checks if result == current else ()):

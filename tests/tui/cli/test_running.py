@@ -30,6 +30,14 @@ def test_a_task_streams_and_ends_with_its_verdict_and_its_place(here, endpoint, 
     assert "\x1b" not in ran.out
 
 
+def test_a_task_with_no_checks_shows_no_failure(here, endpoint):
+    endpoint.script(["Done."])
+    ran = here("task", "Greet", code=0)
+    assert "· round 1: no check proves it" in ran.out
+    assert "round 1  no checks" in ran.out
+    assert "✗" not in ran.out
+
+
 @pytest.mark.parametrize(
     ("check", "outcome", "code"),
     [(["--check", "test -f hello.txt"], "passed", 0), ([], "finished", 1)],
