@@ -21,8 +21,6 @@ from handrail.hands.observation import PROGRESS
 from handrail.hands.readiness import assess
 from handrail.hands.work import work
 
-SUMMARY_LIMIT = 40_000
-
 
 async def run_hand(job: Job) -> Conclusion:
     hand = await job.shared(_hand)
@@ -35,7 +33,7 @@ async def run_hand(job: Job) -> Conclusion:
         summary = await _hand_over(job, hand, reply["output"], made["files"])
     except Rejected as refusal:
         return Conclusion(Outcome.CANCELLED, str(refusal))
-    return Conclusion(Outcome.FINISHED, clip(summary, SUMMARY_LIMIT), made["to_merge"])
+    return Conclusion(Outcome.FINISHED, clip(summary, runs.SUMMARY_LIMIT), made["to_merge"])
 
 
 async def prepare(job: Job) -> None:
@@ -108,7 +106,7 @@ def _record(tx: Transaction, card: str, hand: Hand, output: str, files: list[str
 async def _tell_subject(job: Job, hand: Hand, output: str) -> None:
     """What a Hand says about a card belongs in that card's log."""
     if subject := briefing.subject_of(job):
-        text = f"{hand.name} ({job.id}): {clip(output, SUMMARY_LIMIT)}"
+        text = f"{hand.name} ({job.id}): {clip(output, runs.SUMMARY_LIMIT)}"
         await job.write(Transaction.emit, subject.id, PROGRESS, text=text, hand=hand.name)
 
 

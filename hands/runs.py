@@ -13,6 +13,7 @@ from handrail.hands.hand import Hand
 KIND = "hand"
 MANUAL = "manual"
 DRY_RUN = "[dry-run] "
+SUMMARY_LIMIT = 40_000
 RESULT = "result"  # in a run's state: its `output`, `format` and `files`
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card, Json, Status
 from handrail.core.markdown import fenced
-from handrail.core.text import headline
+from handrail.core.text import clip, count, headline
 from handrail.hands import runs
 from handrail.hands.hand import Metric
 from handrail.hands.memory import remembered
@@ -113,7 +113,7 @@ class History(Lines):
 
     def _row(self, card: Card, width: int, now: float) -> Line:
         files = len(self._journal.state(card.id, runs.RESULT, {}).get("files", ()))
-        made = f"{files} file{'s' * (files > 1)}" if files else ""
+        made = count(files, "file") if files else ""
         said = card.summary.lstrip("# ") or card.note or card.status
         left = line(
             fit(_ran(card, now), 16), fit(line((_cause(card), MUTED)), 10), headline(said, 200)
@@ -145,7 +145,8 @@ def run_lines(journal: Reader, card: Card, width: int) -> list[Line]:
     state = (f"{verdict.mark} {card.outcome or card.status}", _INKS.get(verdict.tone, MUTED))
     page = [cut(dotted(state, card.id, (words.usage(journal.usage(card.id)), MUTED)), width)]
     page += paragraphs(card.body, width, MUTED)[:6]
-    for text in (card.note, card.summary.removeprefix(output).strip()):
+    rest = card.summary.removeprefix(output).removeprefix(clip(output, runs.SUMMARY_LIMIT))
+    for text in (card.note, rest.strip()):
         page += [[], *paragraphs(text, width)] if text else []
     if output and format == "text":
         page += [[], *paragraphs(output, width)]

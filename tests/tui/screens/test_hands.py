@@ -3,6 +3,7 @@ import pytest
 from handrail.core.journal.records import Status
 from handrail.hands import choices
 from handrail.tui.screens import hands as screen
+from handrail.tui.screens.hands_panes import run_lines
 from tests.support.endpoint import call
 from tests.support.git import write
 from tests.support.screen import at_board
@@ -50,6 +51,11 @@ async def test_a_hand_is_run_approved_and_read_by_keys(workspace, endpoint, jour
         await person.sees("1/1 ok", "Stories 12", "1 file")
         await person.press("enter")
         await person.sees("[/]story", "out/news_")
+
+
+def test_an_output_too_long_for_a_summary_is_shown_once(hands, endpoint, journal):
+    endpoint.script(["Opening\n\n" + "word " * 9_000])
+    assert str(run_lines(journal, hands.run("digest"), 80)).count("Opening") == 1
 
 
 async def test_the_switch_and_the_form(workspace, hands, journal):
