@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from handrail.core.journal.events import Kind
 from handrail.core.journal.reader import Reader
@@ -40,6 +40,7 @@ class Printer:
     verbose: bool = False
     # Shows an approval in its own way and returns True, or leaves it to be one line.
     announce: Callable[[Approval], bool] | None = None
+    omit: Callable[[Event], bool] = lambda _: False  # what the command will say itself
     seen: set[str] = field(default_factory=set)  # the cards that had events
 
     def __post_init__(self) -> None:
@@ -49,6 +50,7 @@ class Printer:
         self._since: dict[Speaker, tuple[float, int]] = {}  # when which of its calls began
         self._speaker: Speaker = (self.card, None)
         self._column = 0
+        self._error: tuple[str | None, str] = (None, "")  # the last line's card and error
 
     def catch_up(self) -> None:
         while not self.out.gone:
@@ -89,11 +91,20 @@ class Printer:
                 self._result(speaker, event)
             case Kind.RUN_ENDED | Kind.ASKED:
                 self._since = {who: at for who, at in self._since.items() if who[0] != event.card}
-        if (line := words.event(event)) and not self._announced(event):
-            self._line(speaker, line)
+        if (line := words.event(event)) and not self.omit(event) and not self._announced(event):
+            self._line(speaker, self._without_echo(event, line))
         if event.kind == Kind.CHECK and (self.verbose or not event.data.get("passed")):
             lines = str(event.data.get("output", "")).strip().splitlines()
             self._block(speaker, "\n".join(lines if self.verbose else map(_cut, lines[-5:])))
+
+    def _without_echo(self, event: Event, line: Line) -> Line:
+        """The end of a run and a move each quote the error that caused them. Once is enough."""
+        card, error = self._error
+        if event.card == card and event.kind in (Kind.RUN_ENDED, Kind.MOVED):
+            return replace(line, text=line.text.removesuffix(f": {error}"))
+        is_error = event.kind == Kind.NOTICE and line.tone == "bad"
+        self._error = (event.card, line.text) if is_error else (None, "")
+        return line
 
     def _announced(self, event: Event) -> bool:
         if event.kind != Kind.ASKED or self.announce is None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from handrail.core.errors import HandrailError
-from handrail.core.journal.records import ENDED, Approval, Decision, Json
+from handrail.core.journal.records import ENDED, Approval, Decision, Event, Json
 from handrail.tui.cli.exits import Exit, NotDone, Terminated
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import stdout
@@ -82,8 +82,13 @@ def carry_out(call: Invocation, command: int, *, printing: bool = True) -> Json:
     """
     session = call.session
     journal = session.journal
-    card = journal.command(command).card
-    printer = Printer(journal, call.out, card, journal.position(), call.args.verbose)
+
+    def is_its_error(event: Event) -> bool:
+        found = journal.command(command)
+        return event.data.get("text") == f"{found.kind}: {found.error}"
+
+    card, position = journal.command(command).card, journal.position()
+    printer = Printer(journal, call.out, card, position, call.args.verbose, omit=is_its_error)
 
     def done() -> bool:
         found = journal.command(command)

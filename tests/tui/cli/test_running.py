@@ -84,6 +84,12 @@ def test_a_request_to_the_engine_sets_no_other_card_going(here, endpoint, journa
     assert (journal.card(card).status, journal.runs(card)) == (Status.READY, [])
 
 
+def test_a_request_that_fails_says_why_once(here, endpoint):
+    endpoint.script(["Done."])
+    ran = here("merge", here("task", "Greet", "--json").json["id"], code=1)
+    assert (ran.out + ran.err).count("nothing to merge") == 1
+
+
 def test_a_wrong_key_exits_2_before_there_is_a_card(here, endpoint, journal, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-not-the-right-one")
     ran = here("build", "Greet", code=2)
@@ -95,7 +101,10 @@ def test_a_refusal_midway_exits_2_and_the_card_can_move_to_a_new_endpoint(
     here, endpoint, monkeypatch
 ):
     endpoint.script([WRITE, fail(401, "Incorrect API key provided")])
-    card = here("task", "Greet", "--json", code=2).json["id"]
+    refused = here("task", "Greet", "--json", code=2)
+    log, _, account = refused.err.partition("! blocked\n")
+    assert [part.count("Incorrect API key") for part in (log, account)] == [1, 1]
+    card = refused.json["id"]
     with StrictEndpoint() as other:
         other.key = "sk-for-the-other-endpoint"
         other.script(["Done."])
