@@ -49,7 +49,7 @@ def start_card(
 
 def follow_card(call: Invocation, card: str, position: int = 0) -> int:
     """Stay until the card ends or needs a person, showing its events after `position`."""
-    journal = call.session.journal
+    journal, resumable = call.session.journal, call.session.detachable
     if call.on_screen:
         from handrail.tui.cli.screen import open_board
 
@@ -57,7 +57,7 @@ def follow_card(call: Invocation, card: str, position: int = 0) -> int:
         found = journal.card(card)
         if goes_on(journal, found):
             return Exit.PASSED
-        print_account(call, found)
+        print_account(call, found, resumable=resumable)
         return exit_code(journal, found)
 
     def settled(patient: bool) -> bool:
@@ -69,7 +69,7 @@ def follow_card(call: Invocation, card: str, position: int = 0) -> int:
     stopped = work_until(call, printer, settled, patient=call.args.wait)
     found = journal.card(card)
     call.say()
-    print_account(call, found)
+    print_account(call, found, resumable=resumable)
     if call.args.json:
         stdout.json(card_json(journal, found, call.settings))
     return stopped or exit_code(journal, found)
@@ -199,6 +199,8 @@ def _stop(call: Invocation, printer: Printer, stop: KeyboardInterrupt) -> Exit:
     printer.end_line()
     if elsewhere:
         call.warn("stopped following. The work goes on in the handrail that is running here.")
-    else:
+    elif session.detachable:
         call.warn(f"stopped. Nothing is lost: `{call.command('run')}` carries on.")
+    else:
+        call.warn("stopped.")
     return Exit.TERMINATED if isinstance(stop, Terminated) else Exit.INTERRUPTED

@@ -52,7 +52,7 @@ def _set_up_wrongly(journal: Reader, card: Card) -> bool:
     )
 
 
-def print_account(call: Invocation, card: Card) -> None:
+def print_account(call: Invocation, card: Card, *, resumable: bool = True) -> None:
     """The verdict, the evidence, the paths and what to do next."""
     journal, verdict = call.journal, words.verdict(card)
     call.say(f"{verdict.mark} {card.id} {verdict.text}", verdict.tone)
@@ -66,7 +66,9 @@ def print_account(call: Invocation, card: Card) -> None:
         print_approval(call, approval)
     for found in diagnose(journal, card, call.settings, time.time()):
         call.say(f"\n  ! {found.severity}: {found.title}", "warn")
-    if facts := _facts(call, card):
+    steps = _next_steps(call, card) if resumable else []
+    to_do = [("" if number else "next", step) for number, step in enumerate(steps)]
+    if facts := _facts(call, card) + to_do:
         call.say("\n" + _indented(table(facts)))
 
 
@@ -123,8 +125,7 @@ def _facts(call: Invocation, card: Card) -> list[tuple[str, str]]:
             facts.append((name, path))
     if (spent := call.journal.usage(card.id)).steps:
         facts.append(("spent", f"{words.usage(spent)} · {words.duration(spent.seconds)}"))
-    steps = _next_steps(call, card)
-    return facts + [("" if number else "next", step) for number, step in enumerate(steps)]
+    return facts
 
 
 def _next_steps(call: Invocation, card: Card) -> list[str]:

@@ -137,6 +137,14 @@ def test_a_signal_stops_the_work_and_loses_nothing(handrail, here, endpoint, sen
     assert here("run", "--json", code=0).json[0]["summary"] == "Done."
 
 
+def test_a_stopped_demo_does_not_offer_to_go_on_without_its_endpoint(handrail, tmp_path):
+    demo = handrail.start("demo", env={"TMPDIR": tmp_path})
+    assert any("planner" in line for line in demo.stdout)
+    demo.send_signal(signal.SIGINT)
+    stopped = handrail.finish(demo, code=130)
+    assert "handrail -C" not in stopped.out + stopped.err
+
+
 def test_work_goes_on_when_its_reader_and_its_terminal_go(handrail, endpoint, journal):
     endpoint.script([held := hold(WRITE), QUESTION])
     working = handrail.start("task", "Greet", "--wait", stderr=subprocess.STDOUT)
