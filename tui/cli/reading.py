@@ -9,7 +9,7 @@ from handrail.tui import words
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import table
 from handrail.tui.cli.printer import Printer
-from handrail.tui.cli.shapes import card_json, event_json
+from handrail.tui.cli.shapes import cards_json, event_json
 from handrail.tui.cli.standing import print_account
 
 FOLLOW_SECONDS = 0.1
@@ -42,7 +42,7 @@ def cards(call: Invocation) -> None:
 
 def list_cards(call: Invocation, cards: list[Card], *, filtered: bool = False) -> None:
     if call.args.json:
-        call.give([card_json(call.journal, card, call.settings) for card in cards])
+        call.give(cards_json(call.journal, cards, call.settings))
     elif not cards:
         first = call.command("build", "what you want")
         call.say("No card matches." if filtered else f"No cards yet. Start one: {first}")

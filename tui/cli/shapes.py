@@ -4,7 +4,8 @@ import time
 from dataclasses import asdict
 from datetime import datetime
 
-from handrail.core.diagnostics.diagnose import diagnose
+from handrail.core.diagnostics.diagnose import diagnose, diagnose_board
+from handrail.core.diagnostics.diagnostic import Diagnostic
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Approval, Card, Event, Json, Round
 from handrail.core.settings.schema import Settings
@@ -20,6 +21,15 @@ def moment(at: float | None) -> str | None:
 
 
 def card_json(journal: Reader, card: Card, settings: Settings) -> Json:
+    return _card_json(journal, card, diagnose(journal, card, settings, time.time()))
+
+
+def cards_json(journal: Reader, cards: list[Card], settings: Settings) -> list[Json]:
+    found = diagnose_board(journal, settings, time.time())
+    return [_card_json(journal, card, found.get(card.id, [])) for card in cards]
+
+
+def _card_json(journal: Reader, card: Card, diagnostics: list[Diagnostic]) -> Json:
     spent = journal.usage(card.id)
     result: Json = journal.state(card.id, "result", {})  # what its kind of job has to add
     return result | {
@@ -31,7 +41,7 @@ def card_json(journal: Reader, card: Card, settings: Settings) -> Json:
         "summary": card.summary,
         "workdir": card.workdir and str(card.workdir),
         "needs_human": card.needs_human,
-        "diagnostics": [asdict(each) for each in diagnose(journal, card, settings, time.time())],
+        "diagnostics": [asdict(each) for each in diagnostics],
         "documents": documents(card),
         "usage": {
             "input_tokens": spent.input_tokens,

@@ -14,7 +14,7 @@ from handrail.tui.cli.exits import Exit
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.printer import Printer
 from handrail.tui.cli.running import start_card, warn_of_settings, work_until
-from handrail.tui.cli.shapes import card_json
+from handrail.tui.cli.shapes import cards_json
 from handrail.tui.cli.standing import exit_code, goes_on, print_account
 
 
@@ -104,7 +104,7 @@ def run(call: Invocation) -> int:
         call.say()
         print_account(call, card)
     nothing = "" if cards or forever else "Nothing to do."
-    call.give([card_json(journal, card, call.settings) for card in cards], nothing)
+    call.give(cards_json(journal, cards, call.settings) if call.args.json else None, nothing)
     if forever:
         return Exit.PASSED
     codes = {exit_code(journal, card) for card in cards if card.status is not Status.ARCHIVED}
