@@ -1,6 +1,7 @@
 """What a command is given: its arguments, the workspace, and the way to answer."""
 
 import shlex
+import signal
 import sys
 from argparse import Namespace
 from contextlib import ExitStack
@@ -29,6 +30,7 @@ class Invocation:
         self.args = args
         self.actor = commands.person()
         self.out: Output = stderr if args.json else stdout  # for all but the JSON value
+        self.hung_up = False
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
@@ -89,6 +91,11 @@ class Invocation:
         """Whether work is shown on the board, and not as plain lines."""
         plain = self.args.headless or self.args.json
         return not plain and stdout.is_terminal and stderr.is_terminal and _has_keyboard()
+
+    def outlive_terminal(self) -> None:
+        """From here on, a hang-up only sets `hung_up`. Under nohup it does not even do that."""
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+            signal.signal(signal.SIGHUP, lambda *_: setattr(self, "hung_up", True))
 
     def card(self, name: str) -> Card:
         """The card with this id, or the only one whose id starts so. `t_` may be left out."""

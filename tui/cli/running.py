@@ -1,7 +1,6 @@
 """Sets work going from the command line and stays with it, on the board or in plain lines."""
 
 import signal
-import threading
 import time
 from collections.abc import Callable
 from typing import Any
@@ -30,7 +29,7 @@ def start_card(
     import asyncio
 
     session = call.session
-    _hang_up()
+    call.outlive_terminal()
     if not call.on_screen:  # The board says the same in its header.
         warn_of_settings(call)
     queued = options.get("queue")
@@ -96,7 +95,7 @@ def carry_out(call: Invocation, command: int, *, printing: bool = True) -> Json:
             printer.catch_up()
         return found.done_at is not None
 
-    _hang_up()
+    call.outlive_terminal()
     session.start_engine(slots=0)
     try:
         _wait_until(call, done)
@@ -122,7 +121,8 @@ def work_until(
     `patient` is whether to wait for a person, which ends when the terminal hangs up. Returns the
     exit code of a signal that stopped the work, if one did.
     """
-    session, hung_up = call.session, _hang_up()
+    session = call.session
+    call.outlive_terminal()
 
     def announce(approval: Approval) -> bool:
         """One that is not waited for is shown in the closing account."""
@@ -133,7 +133,7 @@ def work_until(
         return waited_for
 
     def over() -> bool:
-        reached = settled(patient and not hung_up.is_set())
+        reached = settled(patient and not call.hung_up)
         printer.catch_up()
         return reached
 
@@ -169,14 +169,6 @@ def warn_of_settings(call: Invocation) -> None:
         call.warn(f"{destinations}. If you chose that, `{trust}` ends this notice.")
     if held := call.session.untrusted():
         call.warn(f"held back until you run `{trust}`: {'; '.join(held)}")
-
-
-def _hang_up() -> threading.Event:
-    """From here on, a hang-up only sets this event. Under nohup it does not even do that."""
-    hung_up = threading.Event()
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
-        signal.signal(signal.SIGHUP, lambda *_: hung_up.set())
-    return hung_up
 
 
 def _wait_until(call: Invocation, over: Callable[[], bool]) -> None:

@@ -6,6 +6,7 @@ import pytest
 
 from handrail.core.journal.lock import engine_pid
 from handrail.core.journal.records import Status
+from handrail.tui.session import Session
 from tests.support.endpoint import StrictEndpoint, call, fail, hold
 from tests.support.waiting import PATIENCE, wait_for
 
@@ -167,6 +168,18 @@ def test_work_under_an_untrusted_dotenv_says_where_it_goes(here, endpoint, works
     assert notice in here("trust", "--show").out
     here("trust")
     assert notice not in here("run", code=0).err
+
+
+def test_a_hang_up_during_the_endpoint_check_still_ends_the_waiting(here, endpoint, monkeypatch):
+    create = Session.create
+
+    def hang_up_first(*args, **options):
+        signal.raise_signal(signal.SIGHUP)
+        return create(*args, **options)
+
+    monkeypatch.setattr(Session, "create", hang_up_first)
+    endpoint.script([QUESTION])
+    here("task", "Greet", "--wait", code=3)
 
 
 def test_ctrl_c_does_not_wait_for_an_endpoint_that_never_answers(handrail, journal):
