@@ -79,10 +79,11 @@ class Calls:
     async def _clear(self, index: int, room: int) -> Call | Answer:
         """The call that may now run, or the answer that the agent gets in its place."""
         talk, step = self._talk, self._talk.transcript.steps[-1]
-        asked = step.calls[index]
-        if step.started == index:
+        asked, begun = step.calls[index], step.started == index
+        tool = self._tools.get(asked["name"])
+        if begun and not (tool and tool.repeatable):
             return _failure(Fault.INTERRUPTED, _CUT_BY_RESTART)
-        if not (tool := self._tools.get(asked["name"])):
+        if not tool:
             return _failure(Fault.INVALID, self._no_such_tool(asked["name"]))
         if error := asked.get("error"):
             return _failure(Fault.INVALID, error)
@@ -95,12 +96,13 @@ class Calls:
             return _failure(Fault.TRIPPED, _TRIPPED.format(name=tool.name))
         for name in arguments.unknown(given, tool.parameters):
             del given[name]
-        # An approval that is already asked is seen through, or its answer would go unread.
-        if talk.is_interrupted() and not self._approvals(index):
+        # An approval or a delegate that is under way is seen through, or an answer would go unread.
+        if talk.is_interrupted() and not (begun or self._approvals(index)):
             return _failure(Fault.INTERRUPTED, _SKIPPED)
         call = Call(talk.job, talk.name, self._key(index), tool.name, given, room)
         cleared = await _authorised(tool, call)
-        if isinstance(cleared, Call) and not (tool.read_only or tool.repeatable):
+        leaves_traces = tool.runs_agent or not (tool.read_only or tool.repeatable)
+        if isinstance(cleared, Call) and leaves_traces and not begun:
             await talk.add(Kind.STARTED, index=index)
         return cleared
 

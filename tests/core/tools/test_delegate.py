@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from handrail.core import commands
 from handrail.core.agent.loop import run_agent
 from handrail.core.journal.events import PERSON, Kind
@@ -24,21 +26,27 @@ def test_a_delegate_has_a_fresh_context_and_only_its_parents_tools(endpoint, jou
     assert journal.events(card, kinds=[Kind.PROMPT])[1].agent.startswith("worker>")
 
 
+@pytest.mark.parametrize("interrupted", [False, True])
 def test_a_delegates_question_waits_in_the_one_queue_across_a_restart(
-    endpoint, journal, start_engine
+    endpoint, journal, start_engine, interrupted
 ):
     question = call("ask_human", question="Which port?")
-    steps = [call("delegate_task", task="Serve it"), "Done."]
-    endpoint.script({"worker": steps, "delegate": [question, lambda request: request.last]})
+    steps = [call("delegate_task", task="Serve it"), done := "Done. " * 100 + "All of it."]
+    endpoint.script({"worker": steps, "delegate": [question, "Serving. " * 100]})
     card, first = add_card(journal), start_engine(assembly(endpoint.settings()))
     approval = asked(journal)
     first.stop()
     first.join()
     journal.transact(commands.approve, "ada", approval.id, "8080")
+    if interrupted:
+        journal.transact(commands.comment, "ada", card, "Use TLS", interrupt=True)
     start_engine(assembly(endpoint.settings()))
-    assert summary(journal, card) == "replied: Done."
+    assert summary(journal, card) == f"replied: {done}"
     assert (approval.question.description, len(endpoint.requests)) == ("Which port?", 4)
-    assert endpoint.requests[-1].last == "The person answers: 8080"
+    delegate, parent = (request.text for request in endpoint.requests[2:])
+    assert "The person answers: 8080" in delegate
+    assert "Serving." in parent
+    assert ("Use TLS" in delegate, "Use TLS" in parent) == (interrupted, interrupted)
 
 
 def test_a_delegate_that_is_stopped_is_a_failed_call(endpoint, journal, start_engine):
