@@ -3,12 +3,13 @@
 import time
 from dataclasses import dataclass, replace
 
+from handrail.core import commands
 from handrail.core.agent.agent import Reason
 from handrail.core.agent.conversation import Conversation
 from handrail.core.agent.transcript import Transcript
 from handrail.core.engine.job import Job
 from handrail.core.journal.agents import known_cost
-from handrail.core.journal.events import Kind
+from handrail.core.journal.events import PERSON, Kind
 from handrail.core.journal.records import Question, Usage
 from handrail.core.journal.transaction import Transaction, local_day
 from handrail.core.settings.schema import Budget
@@ -88,8 +89,14 @@ async def _extended(job: Job, purse: Purse, meter: Meter) -> bool:
         f"Allow {amount(meter.allowance)} more?"
     )
     approval = await job.ask(f"{key}/{limit}", Question("budget", f"more {meter.reason}", text))
+
+    def extend(tx: Transaction) -> None:
+        tx.set_state(purse.scope, key, meter.spent + meter.allowance)
+        if approval.answer.strip():
+            commands.comment(tx, approval.actor or PERSON, job.id, approval.answer)
+
     if approval.approved:
-        await job.write(Transaction.set_state, purse.scope, key, meter.spent + meter.allowance)
+        await job.write(extend)
     return approval.approved
 
 

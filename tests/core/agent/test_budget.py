@@ -28,10 +28,11 @@ def test_the_step_limit_asks_and_a_no_ends_the_agent(endpoint, journal, start_en
     assert (journal.card(card).hold, len(endpoint.requests)) == (Hold.APPROVAL, 3)
     first.stop()
     first.join()
-    journal.transact(commands.approve, "ada", approval.id)
+    journal.transact(commands.approve, "ada", approval.id, "Tests first")
     start_engine(parts)
     journal.transact(commands.reject, "ada", asked(journal).id)
     assert (summary(journal, card), len(endpoint.requests)) == ("steps: ", 6)
+    assert [request.text.count("Tests first") for request in endpoint.requests[2:]] == [0, 1, 1, 1]
 
 
 @pytest.mark.parametrize("scope", ["budget", "daily_budget"])
