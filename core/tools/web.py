@@ -89,7 +89,7 @@ async def fetch(url: str) -> Page:
     except TimeoutError as error:
         raise HandrailError(f"{url} did not answer within {SECONDS:g} s.") from error
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise HandrailError(f"Cannot fetch {url}: {error or type(error).__name__}") from error
+        raise HandrailError(f"Cannot fetch {url}: {str(error) or type(error).__name__}") from error
     return Page(f"It redirects more than {REDIRECTS} times.", ok=False)
 
 

@@ -1,4 +1,6 @@
 import gzip
+import socket
+import struct
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -24,6 +26,10 @@ class Site(BaseHTTPRequestHandler):
         self.server.visits.append(self.path)
         if self.path == "/silent":
             self.rfile.read()
+            return
+        if self.path == "/reset":
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.connection.close()
             return
         status, headers, body = self.server.pages.get(self.path, (404, HTML, b"<p>Gone</p>"))
         self.send_response_only(status)
@@ -79,6 +85,11 @@ async def test_a_redirect_to_another_site_is_not_followed(sites):
     here.pages["/out"] = (302, {"Location": f"{there.url}/docs/guide"}, b"")
     assert f"{there.url}/docs/guide" in (await web.fetch(f"{here.url}/out")).text
     assert there.visits == []
+
+
+async def test_a_broken_connection_is_given_a_cause(sites):
+    with pytest.raises(HandrailError, match=r"/reset: \w"):
+        await web.fetch(f"{sites[0].url}/reset")
 
 
 async def test_a_silent_site_times_out(sites, monkeypatch):
