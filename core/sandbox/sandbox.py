@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import shutil
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -25,6 +24,7 @@ from handrail.core.sandbox.runner import loopback
 from handrail.core.sandbox.runner.helper import MARK
 from handrail.core.sandbox.scratch import Scratch, sweep_homes
 from handrail.core.sandbox.status import sandbox_status
+from handrail.core.sandbox.toolchains import home_variables
 from handrail.core.sandbox.walls import TEMP, Walls
 from handrail.core.settings.schema import Settings
 from handrail.core.text import clip, plain, storable
@@ -240,8 +240,7 @@ class Sandbox:
         flags = mounts.arguments(
             await asyncio.to_thread(walls.mounts, network=network), network=network
         )
-        env |= {"HOME": str(walls.home), "TMPDIR": str(TEMP)}
-        env["PATH"] += f"{os.pathsep}{walls.home / '.local/bin'}"
+        env |= home_variables(walls.home, env["PATH"]) | {"TMPDIR": str(TEMP)}
         return await Link.launch([status.program, *flags], env)
 
     async def _stop(self) -> None:

@@ -32,6 +32,9 @@ CACHES = (
     *(".gradle/caches", ".local/share/pnpm/store", ".bun/install/cache", ".yarn/berry/cache"),
 )
 
+# Where `pip install` puts things, because ~/.local is the person's and read-only.
+_PYTHON_BASE = ".python-user"
+
 # These name mirrors, which an install needs, and may also hold tokens.
 _HOME_SETTINGS = (
     *(".npmrc", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml"),
@@ -87,11 +90,27 @@ def credential_masks(mounts: Sequence[Mount], scratch: Scratch) -> list[Mount]:
     return masks
 
 
-def copy_settings(home: Path, private_home: Path) -> None:
-    for name in _HOME_SETTINGS:
-        if text := _without_secrets(home / name):
+def furnish(home: Path, private_home: Path) -> None:
+    """Give a new home the person's mirrors, and the way to their own Python packages."""
+    files = {name: _without_secrets(home / name) for name in _HOME_SETTINGS}
+    for packages in _glob(home / ".local", "lib/python*/site-packages"):
+        name = f"{_PYTHON_BASE}/{packages.relative_to(home / '.local')}/person.pth"
+        files[name] = f"import site; site.addsitedir({str(packages)!a})\n"
+    for name, text in files.items():
+        if text:
             (private_home / name).parent.mkdir(parents=True, exist_ok=True)
             (private_home / name).write_text(text, encoding="utf-8")
+
+
+def home_variables(home: Path, path: str) -> dict[str, str]:
+    """For a sandbox whose own home is at `home`. `path` is the person's PATH."""
+    return {
+        "HOME": str(home),
+        "PATH": os.pathsep.join([path, f"{home / _PYTHON_BASE}/bin", f"{home}/.local/bin"]),
+        "PYTHONUSERBASE": str(home / _PYTHON_BASE),
+        # Debian and Ubuntu refuse pip for the system's sake, and here it cannot touch the system.
+        "PIP_BREAK_SYSTEM_PACKAGES": "1",
+    }
 
 
 def _on_path() -> list[Path]:

@@ -15,8 +15,8 @@ from handrail.core.sandbox.runner.secrets import is_secret
 from handrail.core.sandbox.scratch import Scratch, tree_home
 from handrail.core.sandbox.toolchains import (
     CACHES,
-    copy_settings,
     credential_masks,
+    furnish,
     toolchain_mounts,
 )
 from handrail.core.settings.schema import Settings
@@ -55,7 +55,7 @@ class Walls:
         own_home = tree_home(workspace, reach.root) if lasting else scratch.path / "home"
         if not own_home.exists():  # Later, a command could have left a link where a copy goes.
             own_home.mkdir()
-            copy_settings(home, own_home)
+            furnish(home, own_home)
         needed = [RUNNER, PYTHON, Path(sys.base_prefix)]
         if not sealed:
             needed += filter(None, [browser_packages(), _chromium_folder(settings)])

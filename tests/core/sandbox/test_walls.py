@@ -86,6 +86,17 @@ async def test_toolchains_under_home_run_and_cannot_be_changed(home, open_box, m
         assert not (await box.run("cat ~/diary")).ok
 
 
+async def test_pip_has_a_place_to_install_beside_the_persons_own_packages(home, open_box):
+    packages = "lib/python{}.{}/site-packages".format(*sys.version_info)
+    write(home / ".local", {f"{packages}/theirs.py": "", "bin/tool": ""})
+    install = f"""base=$({PYTHON} -m site --user-base); mkdir "$base/bin"
+        touch "$base/{packages}/ours.py" && ln -s {PYTHON} "$base/bin/installed"
+        installed -c 'import ours, theirs; print("both")'"""
+    async with open_box() as box:
+        assert await box.says(install) == "both"
+    assert not (home / ".local" / packages / "ours.py").exists()
+
+
 @pytest.mark.parametrize("command", ["python3 -V", "uv -V", "cargo -V", "node -v", "go version"])
 async def test_the_toolchains_of_this_machine_work(box, command):
     if not shutil.which(command.split()[0]):
