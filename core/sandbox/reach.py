@@ -83,8 +83,10 @@ class Reach:
 
     def write(self, path: Path, data: bytes) -> None:
         """Replace a file that `target` gave, in one move and keeping its mode. Raises OSError."""
-        draft = f".handrail-{os.urandom(4).hex()}"
+        draft = ".handrail-draft"
         with self._folder(path, make=True) as folder:
+            with suppress(FileNotFoundError):  # A killed engine's, which would be committed.
+                os.unlink(draft, dir_fd=folder)
             made = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder)
             try:
                 with os.fdopen(made, "wb") as file:

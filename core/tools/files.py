@@ -162,6 +162,8 @@ def _listed(found: Json, room: int) -> str:
 
 def _plan_write(reach: Reach, arguments: Json) -> Change:
     path, text = reach.target(arguments["path"]), storable(arguments["content"])
+    if arguments["path"].endswith("/"):
+        raise Refused(f"{arguments['path']} names a folder. Write a file in it, and it is made.")
     if len(text) > FILE_BYTES:
         raise Refused(f"The content is over the limit of {FILE_BYTES >> 20} MiB. Split it.")
     try:

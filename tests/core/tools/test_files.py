@@ -241,3 +241,15 @@ def test_git_applies_a_diff_to_give_the_new_text(tmp_path_factory, before, after
         ["git", "apply", "--allow-empty"], cwd=folder, input=patch, text=True, check=True
     )
     assert (folder / "f").read_text() == after
+
+
+async def test_a_folders_name_is_not_written_as_a_file(box):
+    result = await box.use("write_file", path="src/", content="")
+    assert not result.ok and "names a folder" in result.text
+    assert (await box.use("write_file", path="src/a.py", content="")).ok
+
+
+async def test_a_write_that_is_repeated_after_a_kill_leaves_no_draft(box):
+    (box.root / ".handrail-draft").write_text("ha")
+    await box.use("write_file", path="a.txt", content="half")
+    assert [file.name for file in box.root.iterdir()] == ["a.txt"]
