@@ -21,6 +21,9 @@ from handrail.tui.cli.standing import (
 )
 from handrail.tui.session import POLL_SECONDS
 
+QUIET_SECONDS = 5.0  # with no write to the journal, after which it is looked at less often
+RESTING_POLL_SECONDS = 0.4
+
 
 def start_card(
     call: Invocation, kind: str, body: str, *, flags: Json | None = None, **options: Any
@@ -173,12 +176,16 @@ def warn_of_settings(call: Invocation) -> None:
 
 def _wait_until(call: Invocation, over: Callable[[], bool]) -> None:
     session, problem = call.session, call.session.settings_problem
+    stamp, changed_at = None, 0.0
     while not over():
         if session.engine_error:
             raise HandrailError(session.engine_error)
         if session.settings_problem != problem and (problem := session.settings_problem):
             call.warn(f"{problem} The settings from before stay in use.")
-        time.sleep(POLL_SECONDS)
+        if stamp != (stamp := session.journal.stamp()):
+            changed_at = time.monotonic()
+        resting = time.monotonic() - changed_at > QUIET_SECONDS
+        time.sleep(RESTING_POLL_SECONDS if resting else POLL_SECONDS)
 
 
 def _stop(call: Invocation, printer: Printer, stop: KeyboardInterrupt) -> Exit:

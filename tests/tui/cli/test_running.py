@@ -126,6 +126,19 @@ def test_a_second_command_hands_its_card_to_the_live_engine(handrail, here, endp
     assert handrail.finish(first, code=0).json["summary"] == "The first."
 
 
+def test_run_forever_stays_for_new_cards_until_a_signal(handrail, here, endpoint, workspace):
+    endpoint.script(["One.", "Two."])
+    staying = handrail.start("run", "--forever", "--json")
+    wait_for(lambda: engine_pid(workspace))
+    for _ in range(2):
+        here("task", "Greet", code=0)
+        assert engine_pid(workspace) == staying.pid
+    assert any("Two." in line for line in staying.stderr)
+    staying.terminate()
+    assert {card["summary"] for card in handrail.finish(staying, code=0).json} == {"One.", "Two."}
+    assert engine_pid(workspace) is None
+
+
 @pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_signal_stops_the_work_and_loses_nothing(handrail, here, endpoint, sent, code):
     endpoint.script([WRITE, held := hold("Thinking"), "Done."])
