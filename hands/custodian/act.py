@@ -84,6 +84,8 @@ def _add_progress(tx: Transaction, event: Progress) -> None:
 def _move(tx: Transaction, card: Card, move: Move) -> None:
     if why := objection(card, move.status):
         raise Refused(why)
+    if tx.open_approvals(card.id):  # A parked card may hold one, and archiving would withdraw it.
+        raise Refused("it waits for a person")
     note = f"moved by the Custodian{move.reason and f': {move.reason}'}"
     board.move(tx, CUSTODIAN, card.id, move.status, note)
     tx.emit(

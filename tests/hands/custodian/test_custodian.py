@@ -104,6 +104,14 @@ def test_each_action_reports_and_one_failure_stops_no_other(hands, endpoint, jou
     assert journal.events(head, kinds=["comment"]) == []
 
 
+def test_it_does_not_take_an_approval_away_with_a_parked_card(hands, endpoint, journal):
+    card = park(journal)
+    journal.transact(lambda tx: tx.ask(card, "key", Question("gate", "publish", "May I?")))
+    endpoint.script([plan(tasks_to_update=[move(card, "archived")])])
+    assert "it waits for a person" in hands.run("custodian").summary
+    assert len(journal.open_approvals()) == 1
+
+
 def test_it_has_no_tool_even_if_a_manifest_gives_it_one(hands, endpoint, workspace):
     hands.add("custodian", "[tools]\nrequired = ['run_bash']")
     endpoint.script([call("run_bash", command="touch x"), plan()])
