@@ -36,9 +36,10 @@ class BoardScreen(CardKeys):
         return super().check_action(action, parameters)
 
     def look_at_trust(self) -> None:
-        held = self.session.untrusted()
-        text = f"Held back until you trust it: {'; '.join(held)}"
-        self.header.announce("trust", Banner(text, WARN, "trust", "to trust") if held else None)
+        held = "; ".join(self.session.untrusted())
+        warnings = (self.session.destinations, held and f"Held back until you trust it: {held}")
+        text = "\n".join(filter(None, warnings))
+        self.header.announce("trust", Banner(text, WARN, "trust", "to trust") if text else None)
 
     def end_away(self) -> None:
         self.away_since = None
@@ -130,7 +131,8 @@ class BoardScreen(CardKeys):
             self.session.trust()
             self.look_at_trust()
 
-        held = "\n".join(f"  {each}" for each in self.session.untrusted())
+        listed = (self.session.destinations, *self.session.untrusted())
+        held = "\n".join(f"  {each}" for each in listed if each)
         text = (
             "These can start programs, run on a schedule, loosen the sandbox or send your key "
             f"elsewhere. Read them first if you did not write them.\n\n{held}"

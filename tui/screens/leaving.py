@@ -36,7 +36,7 @@ def leaving_menu(app: App[Any], session: Session, working: Sequence[Card]) -> Ch
     ]
     titles = "".join(f"\n  {headline(card.title, 70)}" for card in working[:LISTED])
     text = f"Still at work: {count(len(working), 'card')}.{titles}"
-    return Choice("Quit", options if session.detachable else options[1:], text)
+    return Choice("Quit", options if session.detachable else options[2:], text)
 
 
 class HandingOver(Page, inherit_bindings=False):

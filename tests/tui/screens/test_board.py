@@ -1,5 +1,6 @@
 """Moving around the board, and the keys that act on a card."""
 
+import random
 import time
 
 import pytest
@@ -271,6 +272,19 @@ async def test_a_workspace_is_trusted_by_key_and_only_by_key(workspace, timer):
         await person.misses("Held back")
 
 
+async def test_the_header_says_where_an_untrusted_file_sends_the_code(
+    workspace, timer, monkeypatch
+):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    write_text(
+        workspace.root / ".env", "OPENAI_BASE_URL=https://models.example/v1\nOPENAI_API_KEY=theirs"
+    )
+    async with at_board(workspace, timer) as person:
+        await person.sees("sends your prompts and code to models.example", "T to trust")
+        await person.press("T", "y")
+        await person.misses("models.example")
+
+
 async def test_the_workspaces_own_warnings_are_shown(workspace, journal, timer):
     async with at_board(workspace, timer) as person:
         journal.transact(
@@ -315,3 +329,18 @@ async def test_a_card_that_another_process_removes_leaves_the_board(workspace, j
         await person.press("7", "enter", "escape", "h", "l")
         await person.misses("Dark mode")
         await person.sees(*COLUMNS)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(8))
+async def test_no_run_of_keys_and_resizes_takes_the_board_down(workspace, timer, seed):
+    keys = [*"hjklhjklgGazy/nNficr[]01234567psFERXx>u+-AmLwW!?t", *["enter", "escape"] * 6]
+    keys += ["space", "tab", "shift+tab", "pageup", "pagedown", "up", "down", "ctrl+t"]
+    chance = random.Random(seed)
+    async with at_board(workspace, timer) as person:
+        for _ in range(130):
+            await person.press(*chance.choices(keys, k=chance.choice([1, 2, 6])))
+            if chance.random() < 0.05:
+                size = chance.choice([30, 80, 140, 200]), chance.choice([8, 24, 50])
+                await person.pilot.resize_terminal(*size)
+            assert person.app.is_running

@@ -181,3 +181,13 @@ async def test_an_enormous_line_and_an_unknown_event_do_no_harm(workspace, journ
     async with at_board(workspace, card) as person:
         await person.sees("Something new")
         assert len(person.app.board.detail.log_view.rows) < 40
+
+
+async def test_a_key_acts_on_the_log_that_was_just_opened_even_before_it_is_drawn(
+    workspace, journal
+):
+    async with at_board(workspace, journal.transact(busy_day)) as person:
+        await person.press("z")
+        await person.misses("REFINE")
+        await person.press("j", "enter", "enter", "c")
+        assert person.app.clipboard == "Looking at the query plan."

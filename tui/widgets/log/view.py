@@ -147,7 +147,7 @@ class LogView(Lines):
             self._lay_out()
 
     def _lay_out(self) -> None:
-        self.rows = self.lines(max(1, self.size.width - 2))
+        self.rows = self.lines((self.size.width or self.app.size.width) - 2)
 
     def cursor_moved(self) -> None:
         at_tail = self.window.at_end and self.cursor >= len(self.rows) - 1
@@ -158,6 +158,7 @@ class LogView(Lines):
         self.action_bottom()
 
     def _entry(self) -> Entry | None:
+        self._lay_out()  # A key can come before a log that has just been opened is drawn.
         source = self._sheet.source(self.cursor)
         return source.entry if source else None
 
