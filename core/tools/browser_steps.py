@@ -206,6 +206,8 @@ def _checked(step: BrowserStep) -> BrowserStep:
 
 
 def _target(target: str) -> str:
+    if re.fullmatch(r"[A-Z][a-z][\w ]*", target):  # No tag is written so.
+        return f'"{target}"'
     words = _unquoted(target)
     if words == target or _SELECTOR.match(words):
         return words.replace(":contains(", ":has-text(")  # jQuery's, which is no CSS

@@ -265,7 +265,10 @@ def _escaped(words: str) -> str:
 
 
 def _quoted(value: object, limit: int = 300) -> str:
-    text = json.dumps(value, ensure_ascii=False, default=str)
+    try:
+        text = json.dumps(value, ensure_ascii=False, default=str)
+    except ValueError:  # It holds itself.
+        text = repr(value)
     return text if len(text) <= limit else text[:limit] + "…"
 
 

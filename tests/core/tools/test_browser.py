@@ -84,6 +84,7 @@ async def test_a_check_that_uses_every_step_holds(box):
         js localStorage.clear()
         expect js innerWidth === 375 && !localStorage.length
         expect js const page = await fetch("app.js"); return page.ok
+        expect js const loop = {{}}; loop.loop = loop
         expect url "#top"
         expect visible "Off"
         expect count button#off "Off" 1
@@ -97,7 +98,7 @@ async def test_a_check_that_uses_every_step_holds(box):
         expect no errors
     """
     ran = await run_browser_check(box.sandbox, check)
-    assert (ran.code, ran.output) == (0, "All 35 steps held.")
+    assert (ran.code, ran.output) == (0, "All 36 steps held.")
 
 
 @needs_chromium

@@ -34,6 +34,7 @@ def read(line):
         ("press #title a", ("press", "#title", "a")),
         ("press SHIFT+arrowup", ("press", "", "Shift+ArrowUp")),
         ("click li:contains('Tea')", ("click", "li:has-text('Tea')", "")),
+        ("expect hidden No items", ("expect hidden", '"No items"', "")),
         ("press +", ("press", "", "+")),
         ("wait 500", ("sleep", "", "0.5")),
         ("wait 2", ("sleep", "", "2.0")),
