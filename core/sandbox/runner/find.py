@@ -78,7 +78,9 @@ def _files(top: Path, glob: str, hidden: list[str] | None) -> Iterator[Path]:
     if not top.is_dir():
         yield top
         return
-    globs = _alternatives(glob or "*")
+    # A glob is written from `top`, or as often from the project's folder.
+    globs = _alternatives(glob.removeprefix("./") or "*")
+    globs += [each.removeprefix(f"{_shown(top)}/") for each in globs]
     # A folder that is ignored as a whole was asked for by name, so it is shown.
     names = _tracked_or_new(top) or _unignored(top)
     for name in sorted(names):
@@ -87,7 +89,7 @@ def _files(top: Path, glob: str, hidden: list[str] | None) -> Iterator[Path]:
             any(map(is_secret, name.split("/"))) or any(map(file.is_relative_to, hidden))
         ):
             continue
-        wanted = any(fnmatch(name, each) or fnmatch(name, f"*/{each}") for each in globs)
+        wanted = any(fnmatch(f"/{name}", f"*/{each}") for each in globs)
         # Git's index may still name files of a folder that is now a link to somewhere else.
         if wanted and os.path.lexists(file) and file.parent.resolve() == file.parent:
             yield file

@@ -253,3 +253,9 @@ async def test_a_write_that_is_repeated_after_a_kill_leaves_no_draft(box):
     (box.root / ".handrail-draft").write_text("ha")
     await box.use("write_file", path="a.txt", content="half")
     assert [file.name for file in box.root.iterdir()] == ["a.txt"]
+
+
+@pytest.mark.parametrize(("path", "glob"), [(".", "./src/*.py"), ("src", "src/**/*.py")])
+async def test_a_glob_may_be_written_from_the_projects_folder(box, path, glob):
+    write(box.root, {"src/a.py": "", "src/a.js": "", "b.py": ""})
+    assert (await box.use("list_files", path=path, glob=glob)).text == "src/a.py"
