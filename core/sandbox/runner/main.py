@@ -150,7 +150,8 @@ def main() -> None:
     control.set_inheritable(False)
     handover.set_inheritable(False)
     processes.take_charge()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    # It ends with its socket, and not with an agent's `pkill -f python`.
+    signal.signal(signal.SIGTERM, lambda *_: None)
     try:
         with suppress(ConnectionError):
             Runner(control, handover).serve()

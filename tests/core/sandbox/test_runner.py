@@ -182,3 +182,11 @@ def test_ps_tells_of_a_process_what_proc_does():
     own = psutil.Process().pid
     from_ps = [each for each in processes._from_ps() if each.pid == own]
     assert from_ps == [each for each in processes._from_proc() if each.pid == own] != []
+
+
+@with_and_without_bubblewrap
+async def test_the_runner_outlives_a_signal_that_was_meant_for_a_server(open_box, walls):
+    async with open_box(Settings(sandbox=walls)) as box:
+        runner = await box.says("echo $PPID")
+        await box.run("kill $PPID")
+        assert await box.says("echo $PPID") == runner
