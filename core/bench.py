@@ -70,11 +70,12 @@ class Bench:
 
     async def _clean_copy(self) -> Checkout:
         """What one check leaves behind must neither break the next nor make it hold."""
-        copy, job = self._copy, self._job
-        if copy and await asyncio.to_thread(pristine.tidy, self._folders(copy), self._as_set_up):
-            return copy
+        used, job = self._copy, self._job
+        if used and await asyncio.to_thread(pristine.tidy, self._folders(used), self._as_set_up):
+            return used
         await self._exits.aclose()
-        copy = self._copy = await self._exits.enter_async_context(self._tree.checkout(self._commit))
+        checkout = self._tree.checkout(self._commit)
+        copy = self._copy = await self._exits.enter_async_context(checkout)
         async with open_sandbox(job, copy.root, cwd=copy.workdir) as sandbox:
             ran = await set_up(job, sandbox, self._setup)
         self._trouble = f"{SETUP_FAILED}: {_report(ran)}" if ran and not ran.ok else ""
