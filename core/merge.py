@@ -14,10 +14,10 @@ from handrail.core.git.checkout import combine
 from handrail.core.git.command import GitError
 from handrail.core.git.free import free
 from handrail.core.git.hooks import Draft, run_hooks
+from handrail.core.git.lineage import footing, forebears, note_origins
 from handrail.core.git.place import place_of
 from handrail.core.git.target import Target, check_clear, fast_forward, find_target, named
 from handrail.core.git.tree import Tree, card_tree, conflict_note
-from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import ENDED, Card, Command, Json, Status
 from handrail.core.journal.transaction import Transaction
 from handrail.core.text import clip, headline
@@ -132,31 +132,20 @@ class Merge:
             text = f"{self._card.id} still has conflict markers in {named(marked)}."
             raise Obstacle(text, f"conflicts in {named(marked)}")
         if target.commit:
-            ours = await self._with_squashed(tip, target)
-            merged = await combine(self._job.workspace, tree.place, ours, tip)
+            ours = await footing(self._job.journal, self._card, tip, target)
+            if ours.rewritten and not self._wish.squash:
+                self._wish = replace(self._wish, squash=True)
+                await self._job.notice(
+                    f"{target.name} does not have all the commits that the card started from. "
+                    "To keep them out, the card's own changes go in as one commit."
+                )
+            merged = await combine(self._job.workspace, tree.place, ours.commit, tip)
             if merged.conflicts:
                 listed = named(merged.conflicts)
                 text = f"{self._card.id} conflicts with {target.name} in {listed}."
                 raise Obstacle(text, f"conflicts in {listed}")
             files = merged.tree
         return Draft(files, self._message(target), target.commit, tree.place.branch)
-
-    async def _with_squashed(self, tip: str, target: Target) -> str:
-        """The target, as if it had merged the earlier cards that it only holds squashed.
-
-        Without that, their changes would meet themselves again as conflicts.
-        """
-        home, journal, squashed = target.home, self._job.journal, []
-        assert target.commit
-        for card in _forebears(journal, self._card):
-            merged = journal.state(card.id, "merged")
-            if merged and await target.holds(merged["commit"]):
-                shared = await home.answer("merge-base", tip, merged["tip"])
-                squashed += [shared] if shared and not await target.holds(shared) else []
-        if not squashed:
-            return target.commit
-        files = await home.tree_of(target.commit)
-        return await home.commit_tree(files, "Squashed work", target.commit, *set(squashed))
 
     def _message(self, target: Target) -> str:
         card = self._card
@@ -194,8 +183,10 @@ class Merge:
             )
         text = f"The merge into {target.name} was refused. Put this right:\n{obstacle}"
         if target.commit:
-            seen_as = await self._with_squashed(tip, target)
-            if left := await tree.absorb(target.commit, f"Merge {target.name}", seen_as=seen_as):
+            theirs = await footing(job.journal, self._card, tip, target)
+            left = await tree.absorb(target.commit, f"Merge {target.name}", seen_as=theirs.commit)
+            await job.write(note_origins, job.id, [target.commit], theirs.shared)
+            if left:
                 text = conflict_note(f"The latest work on {target.name}", left)
         await job.write(_hand_over, self._actor, job.id, text, target.commit or self._card.base)
         return {"merged": False, "text": f"{job.id} is back with its agent: {obstacle.note}."}
@@ -203,7 +194,7 @@ class Merge:
     async def _settle(self, tree: Tree, tip: str, target: Target, commit: str) -> Json:
         job, home = self._job, target.home
         merged, brought = {"tip": tip, "commit": commit, "into": target.name}, []
-        for card in _forebears(job.journal, self._card)[1:]:
+        for card in forebears(job.journal, self._card)[1:]:
             place = place_of(job.journal, card) if card.status is Status.REVIEW else None
             theirs = await place.tip() if place and place.existing else None
             if theirs and theirs != card.base and await home.holds(tip, theirs):
@@ -215,16 +206,6 @@ class Merge:
     async def _doing(self, note: str) -> None:
         await self._job.write(Transaction.update, self._job.id, note=note)
         await self._job.notice(note)
-
-
-def _forebears(journal: Reader, card: Card) -> list[Card]:
-    """The card, and every card whose work it may have started from."""
-    found = [card]
-    for each in found:
-        source = journal.find_card(each.params.get("source", ""))
-        earlier = [*journal.parents(each.id), *filter(None, [source])]
-        found += [other for other in earlier if other.id not in {known.id for known in found}]
-    return found
 
 
 def _hand_over(tx: Transaction, actor: str, card: str, text: str, base: str) -> None:

@@ -10,6 +10,7 @@ from handrail.core.engine.job import Job
 from handrail.core.errors import HandrailError
 from handrail.core.git import files
 from handrail.core.git.command import Git
+from handrail.core.git.lineage import note_origins
 from handrail.core.git.place import PROJECT_BRANCH, Place, place_of
 from handrail.core.git.repository import current_branch, uncommitted
 from handrail.core.journal.records import Card
@@ -52,11 +53,14 @@ async def starting_points(job: Job, place: Place) -> list[str]:
     tips = [await _work_of(job, place, parent) for parent in job.journal.parents(card.id)]
     points = [tip for tip in tips if tip and fresh]
     if base:
-        return [await _named(place, base), *points]
+        points.insert(0, await _named(place, base))
     if not place.existing:
         return points or [await _first_commit(job, place.git)]
     head = await place.home.resolve(_target(job)) or await place.home.resolve("HEAD")
-    if points and head and not all(tips):
+    if head:
+        origin = await place.home.answer("merge-base", head, points[0]) if base else head
+        await job.write(note_origins, card.id, [origin] if origin else [], [])
+    if points and head and not base and not all(tips):
         points.append(head)  # It holds the work of the other parents.
     if not points and card.kind != "hand" and (left := await uncommitted(place.home)):
         await job.notice(

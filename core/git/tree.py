@@ -76,7 +76,7 @@ class Tree:
         `seen_as` has the same files as `other` and a fuller history, which gives a better merge.
         """
         head = await self.commit("Keep uncommitted edits")
-        if await self._git.holds(head, other):
+        if await self._git.holds(head, seen_as or other):
             return await self.unresolved()
         if await self._git.holds(other, head):
             await self._move_to(other)

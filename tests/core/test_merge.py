@@ -230,3 +230,34 @@ def test_a_sparse_checkout_stays_sparse_and_its_cards_see_everything(desk):
     desk.request("merge", card)
     assert files_at(desk.root)[-2:] == ["unseen/b", "unseen/c"]
     assert ((desk.root / "seen/a").read_text(), (desk.root / "unseen").exists()) == ("A\n", False)
+
+
+def test_a_merge_does_not_bring_back_what_was_amended_away(desk):
+    dropped = commit(desk.root, {"secret": "x", "kept": "x"})
+    card = desk.work("Page", {"page.txt": "x"})
+    git(desk.root, "rm", "--quiet", "secret")
+    git(desk.root, "commit", "--amend", "--no-edit")
+    desk.request("merge", card)
+    assert files_at(desk.root) == [".gitignore", "app.txt", "kept", "notes.txt", "page.txt"]
+    assert dropped not in git(desk.root, "rev-list", "HEAD")
+
+
+@pytest.mark.parametrize(
+    "how", ["squashed", *(pytest.param(how, marks=pytest.mark.slow) for how in ("amend", "reset"))]
+)
+def test_a_conflict_stays_resolved_where_the_target_lacks_the_cards_history(desk, how):
+    parent = desk.work("First", {"app.txt": "first\n"}) if how == "squashed" else None
+    dropped = None if parent else commit(desk.root, {"app.txt": "first\n", "secret": "x"})
+    card = desk.work("Second", {"app.txt": "second\n"}, after=[parent.id] if parent else [])
+    if parent:
+        desk.request("merge", parent, squash=True)
+    else:
+        git(desk.root, "reset", "--hard", "HEAD^")
+    if how != "reset":
+        commit(desk.root, {"app.txt": "mine\n"})
+    desk.workers.replies["Second"] = [writes({"app.txt": "both\n"}), "Resolved."]
+    assert not desk.request("merge", card, resolve=True)["merged"]
+    desk.request("merge", desk.ended(card.id))
+    assert (desk.root / "app.txt").read_text() == "both\n"
+    assert "secret" not in files_at(desk.root)
+    assert dropped not in git(desk.root, "rev-list", "HEAD").split()

@@ -1,0 +1,59 @@
+"""What a card's history shares with its target, where git's own ancestry would mislead a merge.
+
+After a squash, the target has a parent's changes without its commits, and they would meet
+themselves as conflicts. After an amend, a reset or a rebase, the card still has commits that the
+person took out, and a plain merge would bring them back.
+"""
+
+from dataclasses import dataclass
+
+from handrail.core.git.target import Target
+from handrail.core.journal.reader import Reader
+from handrail.core.journal.records import Card
+from handrail.core.journal.transaction import Transaction
+
+
+@dataclass(frozen=True)
+class Footing:
+    commit: str  # to merge with: the target's files, with `shared` as further parents
+    shared: list[str]
+    rewritten: bool  # the card builds on commits of the person's that the target does not have
+
+
+async def footing(journal: Reader, card: Card, tip: str, target: Target) -> Footing:
+    assert target.commit
+    home, line = target.home, forebears(journal, card)
+
+    async def lacking(commits: set[str]) -> set[str]:
+        absent = [commit for commit in commits if not await target.holds(commit)]
+        bases = [await home.answer("merge-base", tip, commit) for commit in absent]
+        return {base for base in bases if base and not await target.holds(base)}
+
+    def stored(key: str) -> set[str]:
+        return {commit for each in line for commit in journal.state(each.id, key, [])}
+
+    merges = filter(None, (journal.state(each.id, "merged") for each in line))
+    squashed = await lacking({each["tip"] for each in merges if await target.holds(each["commit"])})
+    dropped = await lacking(stored("origins"))
+    # Counted a second time, they would bring back the conflict that the agent has resolved.
+    shared = sorted((squashed | dropped) - stored("reconciled"))
+    commit = target.commit
+    if shared:
+        commit = await home.commit_tree(await home.tree_of(commit), "Stand in", commit, *shared)
+    return Footing(commit, shared, bool(dropped))
+
+
+def note_origins(tx: Transaction, card: str, origins: list[str], reconciled: list[str]) -> None:
+    """Remember the target's commits that a card builds on, and what taking them in has settled."""
+    for key, commits in (("origins", origins), ("reconciled", reconciled)):
+        tx.set_state(card, key, sorted({*tx.state(card, key, []), *commits}) or None)
+
+
+def forebears(journal: Reader, card: Card) -> list[Card]:
+    """The card, and every card whose work it may have started from."""
+    found = [card]
+    for each in found:
+        source = journal.find_card(each.params.get("source", ""))
+        earlier = [*journal.parents(each.id), *filter(None, [source])]
+        found += [other for other in earlier if other.id not in {known.id for known in found}]
+    return found
