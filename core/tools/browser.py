@@ -31,15 +31,6 @@ from handrail.core.tools.browser_steps import (
 from handrail.core.tools.policy import permit, permit_action
 from handrail.core.tools.tool import Call, Tool, ToolResult, argument, forgiving, parameters
 
-__all__ = [
-    "BROWSER_CHECK_GUIDE",
-    "NoBrowser",
-    "browser_tools",
-    "find_chromium",
-    "parse_browser_check",
-    "run_browser_check",
-]
-
 BROWSER_CHECK_GUIDE = files(__package__).joinpath("browser_checks.md").read_text("utf-8").strip()
 
 PATIENCE = 5.0  # seconds that a step waits for what it needs
