@@ -135,7 +135,7 @@ def test_a_second_terminal_takes_over_from_one_that_has_stalled(
     second = log_in(PROGRAM)
     second.shows("May I go on?")
     second.press("a")
-    second.shows("y approve")
+    second.shows("y answer")
     second.press("y")
     second.type("Yes\r")
     finishes(journal)
@@ -241,6 +241,7 @@ def test_work_outlives_a_hang_up_inside_the_editor(handrail, endpoint, journal):
     assert terminal.wait() == 1
 
 
+@pytest.mark.slow
 def test_sigterm_after_a_hang_up_stops_the_work_for_good(handrail, endpoint, journal, workspace):
     endpoint.script([held := hold("Never ends"), "Done."])
     terminal = handrail.terminal("task", "Greet")
