@@ -1,6 +1,6 @@
 """The two checks: is everything in the API surface there, and do the local imports resolve."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from handrail.core.jobs.package.languages.language import Language
@@ -95,7 +95,8 @@ class _Search:
         if symbol and _fits(export, symbol):
             return ""
         name = export.path[-1]
-        spelled = self._idioms(name)[:1] or [self.language.cases(export.kind)[0].spell(name)]
+        meant = self.package if not owner and self._is_nameless(export) else name
+        spelled = self._idioms(name)[:1] or [self.language.cases(export.kind)[0].spell(meant)]
         kind = "static method" if export.static else "method" if owner else export.kind
         notes = [kind, f"as {spelled[0]}" if spelled[0] != name else ""]
         notes += [f"but it is only a {symbol.shape.name.lower()}"] if symbol else []
@@ -104,8 +105,9 @@ class _Search:
 
     def _export(self, export: Export) -> Symbol | None:
         first, *rest = export.path
-        if export.name.lower() in _DEFAULTS:
-            return self.top.get(DEFAULT) or self._named([self.top], Export(self.package))
+        if _is_default(export):
+            named = [self._named([self.top], Export(each)) for each in (self.package, "default")]
+            return _fittest(export, [self.top.get(DEFAULT), *named])
         # `yaml.load` is most often the package's own `load`.
         qualified = rest and letters(first) == letters(self.package) and not self._is_wanted(first)
         if qualified and (found := self._export(replace(export, name=".".join(rest)))):
@@ -128,7 +130,7 @@ class _Search:
 
     def _ownerless(self, export: Export) -> Symbol | None:
         """Older packs list methods without saying whose they are."""
-        if export.kind not in ("", "method") or export.methods:
+        if not export.may_be_method or export.methods:
             return None
         for owner in self.wanted:
             symbol = self._named([self.top], owner) or self._default(owner)
@@ -169,14 +171,25 @@ class _Search:
             for each in [*spellings(name, cases, holder.names()), *self._idioms(name)]
             if each not in taken and (symbol := holder.get(each))
         ]
-        return min(found, key=lambda symbol: not _fits(export, symbol), default=None)
+        return _fittest(export, found)
 
     def _idioms(self, name: str) -> list[str]:
         meant = [idea for idea, names in IDIOMS.items() if name in names]
         return [each for idea in meant for each in self.language.idioms.get(idea, ())]
 
+    def _is_nameless(self, export: Export) -> bool:
+        return _is_default(export) and not self.language.has_default
+
     def _is_wanted(self, name: str) -> bool:
         return any(each.name == name for each in self.wanted)
+
+
+def _is_default(export: Export) -> bool:
+    return ".".join(export.path).lower() in _DEFAULTS
+
+
+def _fittest(export: Export, symbols: Iterable[Symbol | None]) -> Symbol | None:
+    return min(filter(None, symbols), key=lambda symbol: not _fits(export, symbol), default=None)
 
 
 def _fits(export: Export, symbol: Symbol) -> bool:

@@ -36,10 +36,10 @@ _SEPARATOR = re.compile(r"\.prototype\.|::|[.#](?![^\[]*\])")
 @dataclass(frozen=True)
 class Export:
     name: str  # as the pack writes it
-    # A value of KINDS, or "" where the pack does not say. A "method" at the top names no owner.
-    kind: str = ""
+    kind: str = ""  # a value of KINDS, or "" where the pack does not say
     methods: tuple["Export", ...] = ()
     static: bool | None = None  # of a method; None where the pack does not say
+    may_be_method: bool = False  # it is listed alone, and may belong to any other export
 
     @property
     def path(self) -> list[str]:
@@ -112,14 +112,18 @@ def _entry(entry: Any, where: str, static: bool | None = None) -> Export:
         entry = {"name": entry}
     if not (name := text_field(entry, "name")):
         raise HandrailError(f'{where} has no "name". Give it one, or remove it.')
+    kind = KINDS.get(text_field(entry, "kind").lower(), "")
     methods = [
         method
         for key, listed in sorted(entry.items())
-        if listed and _fold(key) in _METHOD_KEYS
+        if listed and _lists_methods(key, kind)
         for method in _entries(listed, f"{where}.{key}", _METHOD_KEYS[_fold(key)])
     ]
-    kind = KINDS.get(text_field(entry, "kind").lower(), "")
-    return Export(name, kind, tuple(dict.fromkeys(methods)), static)
+    return Export(name, kind, tuple(dict.fromkeys(methods)), static, kind == "method")
+
+
+def _lists_methods(key: str, kind: str) -> bool:
+    return _fold(key) in _METHOD_KEYS and (_fold(key), kind) != ("members", "enum")
 
 
 def _older(value: Any, *, top: bool = False, kind: str = "") -> Iterator[Export]:
@@ -128,10 +132,10 @@ def _older(value: Any, *, top: bool = False, kind: str = "") -> Iterator[Export]
             yield from _older(item, kind=kind)
     elif isinstance(value, dict):
         name = "" if top else text_field(value, "name")
-        own = [item for key, item in value.items() if name and _fold(key) in _METHOD_KEYS]
         if name:
             said = KINDS.get(text_field(value, "kind").lower(), kind)
-            yield Export(name, said, tuple(_older(own)))
+            own = [item for key, item in value.items() if _lists_methods(key, said)]
+            yield Export(name, said, tuple(_older(own)), may_be_method=said in ("", "method"))
         for key, item in value.items():
             if _fold(key) in _METHOD_KEYS:
                 yield from () if name else _older(item, kind="method")

@@ -15,6 +15,7 @@ class Runner:
     probe: str  # exits 0 where this runner works
     command: str  # exits 0 unless a test fails, also when there is none
     proof: str  # matches its output when at least one test ran and passed
+    helper: str = ""  # a file beside this one, which the command finds in its folder as `.NAME`
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Language:
     idioms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     has_types: bool = True  # without them, exports of kind `type` are not asked for
     has_statics: bool = True  # without them, a static method is a function of the package
+    has_default: bool = False  # without one, a default export is named after the package
 
     def cases(self, kind: str) -> tuple[Case, ...]:
         """The conventions for a kind of export, the usual one first."""

@@ -164,8 +164,8 @@ def write_pack(folder, documents=DOCUMENTS, *, manifest=True, files=False, name=
     return folder
 
 
-def inspected(language, files, exports, name="lib"):
+def inspected(language, files, exports, name="lib", key="exports"):
     """Both checks, on files given as text and exports given as a pack gives them."""
     source = Source(name, {path: dedent(text).encode() for path, text in files.items()})
-    surface = read_surface(json.dumps({"exports": exports}), "surface")
+    surface = read_surface(json.dumps({key: exports}), "surface")
     return inspect(source, choose_language(language), surface)

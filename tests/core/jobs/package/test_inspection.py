@@ -23,6 +23,10 @@ def function(name):
         ("python", "lib.py", "def is_nan(): ...", function("isNaN")),
         ("python", "lib.py", "def from_(): ...", function("from")),
         ("python", "lib.py", "def lib(): ...", function("default")),
+        ("python", "lib.py", "def default(): ...", function("default")),
+        ("js", "index.js", "module.exports = () => 1", function("module.exports(text)")),
+        ("js", "index.js", "module.exports = { default() {} }", function("default")),
+        ("python", "lib.py", "class A: B = 1", {"name": "A", "kind": "enum", "members": ["B"]}),
         ("python", "lib.py", "def load(): ...", function("lib.load(text)")),
         ("python", "lib.py", "class A:\n def __iter__(s): ...", function("A#[Symbol.iterator]")),
         ("python", "lib.py", "MAX_SIZE = 1", {"name": "maxSize", "kind": "constant"}),
@@ -56,7 +60,14 @@ def test_what_is_missing_is_named_with_the_spelling_that_is_wanted():
 
 def test_a_method_that_an_older_pack_lists_alone_is_looked_for_on_every_export():
     files = {"index.js": "exports.Box = class { open() {} };"}
-    assert inspected("js", files, ["Box", "open", "shut"]).missing == ["shut"]
+    names = [{"name": name} for name in ("Box", "open", "shut")]
+    assert inspected("js", files, names, key="api").missing == ["shut"]
+    assert inspected("js", files, names).missing == ["open", "shut"]
+
+
+def test_a_default_export_is_asked_for_by_the_name_of_the_package_where_there_is_none():
+    found = inspected("python", {"left_pad.py": ""}, [function("default")], "left-pad")
+    assert found.missing == ["default (function, as left_pad)"]
 
 
 @pytest.mark.parametrize(
