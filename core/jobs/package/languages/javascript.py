@@ -24,7 +24,8 @@ from handrail.core.jobs.package.source import Source
 IMPORTS = """
 (import_statement source: (string) @path) @statement
 (export_statement source: (string) @path) @statement
-(call_expression function: [(import) (identifier)] @callee arguments: (arguments . (string) @path))
+(call_expression function: [(import) (identifier)] @callee
+  arguments: (arguments . [(string) (template_string)] @path))
 """
 
 
@@ -95,10 +96,13 @@ def _unresolved(modules: Modules) -> Iterator[str]:
         for found in matches(grammar(path), IMPORTS, tree):
             node, specifier = found["path"], text(found["path"])[1:-1]
             imports = text(found.get("callee")) in ("", "require", "import")
-            if not imports or not specifier.startswith(".") or _is_optional(node):
+            if not imports or "${" in specifier or _is_optional(node):
                 continue
-            target = modules.resolve(path, specifier)
-            if target is None:
+            if modules.lacks_dot(path, specifier):
+                yield f"{place(path, node)}: {specifier!r} is no package: write './{specifier}'"
+            elif not specifier.startswith("."):
+                continue
+            elif (target := modules.resolve(path, specifier)) is None:
                 yield f"{place(path, node)}: no file for {specifier!r}"
             elif "statement" in found and not path.endswith(DECLARATIONS):
                 lost = _lost_names(modules, found["statement"], path, target)
@@ -128,9 +132,10 @@ def _is_optional(node: Node) -> bool:
 
 def _runner(probe: str, command: str, suffixes: str) -> Runner:
     """Node's own runner, on every file that is in a test folder or is named like a test."""
-    pattern = rf"(/(tests?|__tests__)/.*|[./_-](test|spec)|/test[_-][^/]*)\.({suffixes})$"
-    # Node counts an empty file as a test that passed.
-    files = f"grep -rl '[^[:space:]]' . | grep -E '{pattern}' | grep -v '[.]d[.][cm]*ts$'"
+    pattern = rf"(/(tests?|__tests__)/.*|[./_-](tests?|spec)|/test[_-][^/]*)\.({suffixes})$"
+    # Node counts a file with no code in it as a test that passed.
+    coded = r"grep -rlE '^\s*([^/*[:space:]]|/\*.*\*/\s*\w)' ."
+    files = f"{coded} | grep -E '{pattern}' | grep -v '[.]d[.][cm]*ts$'"
     run = f"tr '\\n' '\\0' | xargs -0 -r {command} --test --test-reporter=spec"
     return Runner(probe, f"{files} | {run}", r"\bpass [1-9]")
 
@@ -158,6 +163,7 @@ JAVASCRIPT = Language(
     functions=CAMEL,
     idioms=_IDIOMS,
     has_types=False,
+    has_default=True,
 )
 
 TYPESCRIPT = Language(
@@ -177,4 +183,5 @@ TYPESCRIPT = Language(
     ),
     functions=CAMEL,
     idioms=_IDIOMS,
+    has_default=True,
 )

@@ -24,6 +24,7 @@ from handrail.core.jobs.package.languages.js_values import (
     key,
     keys,
     nth,
+    without_data,
 )
 from handrail.core.jobs.package.languages.symbol import (
     INSTANCE,
@@ -230,12 +231,14 @@ class Evaluator:
         returned = self.call(callee, made, given)
         if returned and returned.shape in (Shape.OBJECT, Shape.FUNCTION, Shape.CLASS):
             return returned
-        return made if isinstance(callee, Function) else Symbol(bases=made.bases)
+        known = callee and callee.shape in (Shape.CLASS, Shape.FUNCTION)
+        return made if known else Symbol(bases=made.bases)
 
     def _class(self, node: Node, scope: Scope) -> Function:
         made = self._function(node, scope)
         made.shape, made.node = Shape.CLASS, None
         prototype = made.members[INSTANCE] = Symbol(Shape.OBJECT)
+        made.members[RESULT] = cache(lambda: without_data(self._construct(made, [])))
         for heritage in parts(node, "class_heritage"):
             clause = next(iter(parts(heritage, "extends_clause")), heritage)
             if clause is not heritage or not parts(heritage, "implements_clause"):
@@ -307,6 +310,8 @@ class Evaluator:
         if target is None or target.type != "member_expression":
             return self.call(self.value(target, scope), None, given)
         this, name = self.value(part(target, "object"), scope), self._key(target, scope)
+        if this is None and name == "bind":
+            return None
         if isinstance(this, Array) and name in ("forEach", "map"):
             results = [self.call(nth(given, 0), None, [item]) for item in this.items]
             return Array(Shape.VALUE, items=results)

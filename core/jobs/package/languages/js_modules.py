@@ -13,6 +13,7 @@ from tree_sitter import Node
 
 from handrail.core.jobs.package.languages.js_evaluator import Evaluator
 from handrail.core.jobs.package.languages.js_values import (
+    NODE_MODULES,
     Arguments,
     Maybe,
     Native,
@@ -86,6 +87,17 @@ class Modules(Evaluator):
             places = types + places if importer.endswith(DECLARATIONS) else typed + places + types
         return next((p for p in map(posixpath.normpath, places) if p in self.source.files), None)
 
+    def lacks_dot(self, importer: str, specifier: str) -> bool:
+        """Whether it names a file of the package as if that were another package."""
+        top = specifier.partition("/")[0]
+        if specifier.startswith(".") or top in NODE_MODULES.split() or top == self.source.name:
+            return False
+        if not self.resolve(importer, specifier):
+            return False
+        listed = [v for k, v in self.json("package.json").items() if k.endswith("ependencies")]
+        declared = any(isinstance(each, dict) and top in each for each in listed)
+        return not declared and not re.search("baseUrl|paths", self.source.text("tsconfig.json"))
+
     def load(self, path: str) -> Maybe:
         """What `require` returns for a file."""
         if path not in self.trees:
@@ -141,6 +153,11 @@ class Modules(Evaluator):
         return parse(grammar(path), path, code, self.problems)
 
     def _require(self, importer: str, specifier: str) -> Maybe:
+        # A package that takes a name from its own namesake has not defined it.
+        if specifier == self.source.name and specifier not in NODE_MODULES.split():
+            return None
+        if self.lacks_dot(importer, specifier):
+            return None
         if not specifier.startswith("."):
             return external(specifier)
         path = self.resolve(importer, specifier)

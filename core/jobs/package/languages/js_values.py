@@ -10,6 +10,7 @@ from handrail.core.jobs.package.languages.symbol import (
     Link,
     Shape,
     Symbol,
+    follow,
     having,
     member,
 )
@@ -70,6 +71,15 @@ def copy_members(target: Symbol, source: Maybe) -> None:
     target.members |= {
         name: member(source, name) for name in (source.names() if source else []) if name[:1] != "<"
     }
+
+
+def without_data(instance: Symbol) -> Symbol:
+    """What a constructor puts on `this` is far more often data than a method, if it is unknown."""
+    own = {name: follow(link) for name, link in instance.members.items()}
+    known: dict[str, Link] = {
+        name: found for name, found in own.items() if found and found.shape is not Shape.UNKNOWN
+    }
+    return Symbol(instance.shape, members=known, bases=instance.bases)
 
 
 def global_scope(call: Callable[[Maybe], Maybe]) -> Scope:
@@ -150,6 +160,12 @@ def _class(name: str) -> Symbol:
     return Symbol(Shape.CLASS, members={INSTANCE: having(_METHODS[name])})
 
 
+NODE_MODULES = """
+    assert async_hooks buffer child_process cluster console constants crypto dgram
+    diagnostics_channel dns domain events fs http http2 https inspector module net os path
+    perf_hooks process punycode querystring readline repl stream string_decoder sys timers tls tty
+    url util v8 vm wasi worker_threads zlib
+"""
 _GLOBALS = """
     AbortController AggregateError ArrayBuffer BigInt Blob Boolean Buffer Date Error Function
     Headers Infinity Intl JSON Math NaN Number Proxy RangeError Reflect RegExp Request Response

@@ -70,6 +70,8 @@ def test_every_way_to_export_a_function_counts(code):
         "import { parse } from './esm.mjs';",
         "export { absent as parse } from './esm.mjs';",
         "export * from './index.js';",
+        "exports.parse = require('impl').parse;",
+        "export { parse } from 'lib';",
     ],
 )
 def test_a_name_that_is_not_defined_and_exported_does_not_count(code):
@@ -92,6 +94,9 @@ def test_a_name_that_is_not_defined_and_exported_does_not_count(code):
         ),
         ("class Box { static open() {} }", 1),
         ("class Box { #open() {} }", 1),
+        ("class Box { open = new Set(); }", 1),
+        ("class Box { constructor() { this.open = Date.now(); } }", 1),
+        ("function Box() { this.open = this.open.bind(this); }", 1),
         ("class Box { shut() { this.open(); } }", 1),
         ("class Box extends Error {} class Other { open() {} }", 1),
         ("class Box extends require('events') {} exports.open = () => 1;", 1),
@@ -176,10 +181,14 @@ def test_only_the_entry_exports(manifest, covered):
         ("require('./impl'); require('./data'); require('./folder'); require('fs');", None),
         ("// require('./absent')\nconst text = \"require('./absent')\";", None),
         ("try { require('./native'); } catch {}", None),
+        ("require('impl');", "a.js:1: 'impl' is no package: write './impl'"),
+        ("require(`./absent`);", "a.js:1: no file for './absent'"),
+        ("require(`./${name}`); require('util'); require('lib'); require('data');", None),
     ],
 )
 def test_local_imports_have_to_resolve(code, problem):
-    files = IMPL | {"a.js": code, "data.json": "{}", "folder/index.js": ""}
+    files = IMPL | {"a.js": code, "data.json": "{}", "folder/index.js": "", "util.js": ""}
+    files["package.json"] = '{"dependencies": {"data": "1"}}'
     assert inspected("javascript", files, PARSE).problems == ([problem] if problem else [])
 
 
