@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import asdict
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from handrail.core.engine.job import Job
+from handrail.core.jobs.package import languages
 from handrail.core.jobs.package.languages.language import Language, Runner
 from handrail.core.jobs.package.source import Source, combined
 from handrail.core.journal.records import CheckResult, Json
@@ -39,6 +41,9 @@ async def _run(job: Job, key: str, language: Language, source: Source) -> Json:
                 why = f"The tests were not run: this machine has no {language.toolchain}."
                 return asdict(not_run(why))
             source.copy_to(copy)
+            if runner.helper:
+                helper = files(languages) / runner.helper
+                (copy / f".{runner.helper}").write_bytes(helper.read_bytes())
             return asdict(await _test(job, key, sandbox, runner))
 
 

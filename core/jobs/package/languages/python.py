@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 
@@ -87,6 +88,17 @@ class Package:
             names += [each for each in module.names() if each.startswith("__")] + modules
         return Symbol(Shape.MODULE, members={each: member(module, each) for each in names})
 
+    def lacks_dot(self, importer: str, name: str) -> bool:
+        """`import core` beside core.py, within a package, where Python needs `from . import`."""
+        top, folder = name.partition(".")[0], self.paths[importer].rpartition("/")[0]
+        sibling = f"{folder}/{top}.py"
+        if f"{folder}/__init__.py" not in self.source.files or sibling not in self.source.files:
+            return False
+        # A module may be named for the outside one that it wraps.
+        wraps = re.search(rf"(?m)^\s*(from|import) {top}\b", self.source.text(sibling))
+        outside = top in sys.stdlib_module_names or wraps
+        return not (outside or self.is_local(top) or _NOT_THE_PACKAGE.fullmatch(folder))
+
     def absolute(self, importer: str, node: ast.ImportFrom) -> str:
         if not node.level:
             return node.module or ""
@@ -97,7 +109,9 @@ class Package:
         for importer, tree in list(self.trees.items()):
             for node in _required_imports(tree):
                 where = f"{self.paths[importer]}:{node.lineno}"
-                if isinstance(node, ast.Import):
+                if lost := [each for each in _absolute(node) if self.lacks_dot(importer, each)]:
+                    yield f"{where}: no module {lost[0]}; the one beside this file is .{lost[0]}"
+                elif isinstance(node, ast.Import):
                     lost = [each.name for each in node.names if not self.module(each.name)]
                     yield from (f"{where}: no module {name}" for name in lost)
                 elif not (module := self.module(name := self.absolute(importer, node))):
@@ -145,6 +159,12 @@ def _dunder_all(tree: ast.Module | None) -> list[str] | None:
     return names and [name for name in names if isinstance(name, str)]
 
 
+def _absolute(node: ast.Import | ast.ImportFrom) -> list[str]:
+    if isinstance(node, ast.Import):
+        return [each.name for each in node.names]
+    return [node.module] if node.module and not node.level else []
+
+
 def _required_imports(node: ast.AST) -> Iterator[ast.Import | ast.ImportFrom]:
     """Every import but those whose failure is caught, or that only a type checker follows."""
     if isinstance(node, ast.Import | ast.ImportFrom):
@@ -160,8 +180,8 @@ def _required_imports(node: ast.AST) -> Iterator[ast.Import | ast.ImportFrom]:
             yield from _required_imports(child)
 
 
-_RUN = 'export PYTHONPATH="$PWD/src:$PWD:$PWD/.." PYTEST_DISABLE_PLUGIN_AUTOLOAD=1; python3 -m'
-_UNLESS_EMPTY = "|| test $? = 5"
+_RUN = 'export PYTHONPATH="$PWD/src:$PWD:$PWD/.." PYTEST_DISABLE_PLUGIN_AUTOLOAD=1; python3'
+_WITHOUT_PYTEST = "run_python_tests.py"
 
 PYTHON = Language(
     name="python",
@@ -174,13 +194,8 @@ PYTHON = Language(
     ),
     toolchain="python3",
     runners=(
-        Runner("python3 -c 'import pytest'", f"{_RUN} pytest -q {_UNLESS_EMPTY}", r"\b\d+ passed"),
-        Runner(
-            "python3 -V",
-            f'{_RUN} unittest discover -v -s "$(ls -d tests test 2>/dev/null | head -1 | grep . '
-            f'|| echo .)" {_UNLESS_EMPTY}',
-            r"(?m)\.\.\. ok$",
-        ),
+        Runner("python3 -c 'import pytest'", f"{_RUN} -m pytest -q || test $? = 5", r"\d passed"),
+        Runner("python3 -V", f"{_RUN} .{_WITHOUT_PYTEST}", r"(?m)\.\.\. ok$", _WITHOUT_PYTEST),
     ),
     functions=SNAKE,
     idioms={

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import importlib
+from collections.abc import Iterator
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
@@ -26,6 +27,11 @@ STANDARD_BASES = {
     *("datetime", "decimal", "enum", "fractions", "html.parser", "io", "json", "logging"),
     *("pathlib", "queue", "random", "string", "textwrap", "threading", "typing"),
 }
+_DATA = {"bytes", "dict", "float", "frozenset", "int", "list", "object", "set", "str", "tuple"}
+_LITERALS = (
+    *(ast.Constant, ast.JoinedStr, ast.UnaryOp, ast.List, ast.Tuple, ast.Set, ast.Dict),
+    *(ast.ListComp, ast.SetComp, ast.DictComp),
+)
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -100,14 +106,17 @@ class Binder:
         if scope.shape is Shape.CLASS and node.name == "__init__":
             for each in ast.walk(node):
                 match each:
-                    case ast.Assign([ast.Attribute(ast.Name("self"), attribute)], value):
+                    # Anything else that is put on an instance is far more often data than a method.
+                    case ast.Assign(
+                        [ast.Attribute(ast.Name("self"), attribute)],
+                        ast.Lambda() | ast.Attribute() as value,
+                    ):
                         scope.members.setdefault(attribute, self._value(value, Symbol()))
 
     def _result(self, node: _Function) -> Symbol | None:
         local = Symbol()
-        self.bind([each for each in node.body if not isinstance(each, ast.Assign)], local)
-        returned = [each.value for each in node.body if isinstance(each, ast.Return) and each.value]
-        return best(follow(self._value(each, local)) for each in returned)
+        self.bind(node.body, local)
+        return best(follow(self._value(each, local)) for each in _returned(node))
 
     def _import(self, node: ast.Import | ast.ImportFrom, scope: Symbol) -> None:
         for alias in node.names:
@@ -124,6 +133,8 @@ class Binder:
                 scope.members["*"] = Symbol()
 
     def _from(self, name: str, attribute: str) -> Link:
+        if self.package.lacks_dot(self.name, name):
+            return lambda: None
         if name == self.name:  # `from . import x` in __init__.py means the submodule.
             return self.module.members.get(attribute) or self.package.link(f"{name}.{attribute}")
         return lambda: self.package.imported(name, attribute)
@@ -135,8 +146,11 @@ class Binder:
             case ast.Tuple(targets) | ast.List(targets):
                 for each in targets:
                     self._assign(each, Symbol(), scope)
-            case ast.Attribute(owner, name) if symbol := follow(self._value(owner, scope)):
-                symbol.members[name] = link
+            case ast.Attribute(owner, name):
+                # A function's body has not run yet, so it changes only what it has made itself.
+                runs = scope.shape is not Shape.UNKNOWN or ast.unparse(owner) in scope.members
+                if runs and (symbol := follow(self._value(owner, scope))):
+                    symbol.members[name] = link
 
     def _value(self, node: ast.expr, scope: Symbol) -> Link:
         match node:
@@ -148,14 +162,26 @@ class Binder:
             case ast.Subscript(generic):
                 found = self._value(generic, scope)
                 return _best([lambda: _if_class(found), Symbol()])
+            case ast.Call(ast.Name(name)) if name in _DATA and name not in self.module.members:
+                return Symbol(Shape.VALUE, bases=[_class_of(builtins, name)])
+            case ast.Call(ast.Name("field") | ast.Attribute(ast.Name("dataclasses"), "field")):
+                return Symbol(Shape.VALUE)
             case ast.Call(callee, keywords=keywords):
                 called = self._value(callee, scope)
                 given = {each.arg: self._value(each.value, scope) for each in keywords if each.arg}
                 made = [lambda: _if_class(called), member(called, RESULT)]
                 return Symbol(members=given, bases=[*made])
-            case ast.Constant() | ast.List() | ast.Tuple() | ast.Set() | ast.Dict():
+            case _ if isinstance(node, _LITERALS):
                 return Symbol(Shape.VALUE)
         return Symbol()
+
+
+def _returned(node: ast.AST) -> Iterator[ast.expr]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.Return) and child.value:
+            yield child.value
+        elif not isinstance(child, _Function | ast.ClassDef | ast.expr):
+            yield from _returned(child)
 
 
 def _best(links: list[Link]) -> Link:

@@ -35,6 +35,7 @@ CORE = {"lib/core.py": "def parse_url(): ..."}
         ("from .absent import parse_url", 0),
         ("from . import core\nparse_url = core.absent", 0),
         ("from lib import parse_url", 0),
+        ("from core import parse_url", 0),
     ],
 )
 def test_a_function_counts_when_importing_the_package_gives_it(code, covered):
@@ -59,6 +60,12 @@ def test_the_usual_layouts_are_found(path):
         ("class Box(Exception): ...\nclass Other:\n def get(self): ...", 1),
         ("class Box: ...\ndef get(): ...", 1),
         ("class Box:\n get = None", 1),
+        ("class Box:\n get = -1", 1),
+        ("class Box:\n get = set()", 1),
+        ("class Box:\n get: list = field(default_factory=list)", 1),
+        ("class Box:\n def __init__(self, all): self.get = sorted(all)", 1),
+        ("def get(): ...\nclass Box:\n def __init__(self, get): self.get = get", 1),
+        ("class Box:\n def __init__(self): self.get = lambda: 1", 0),
     ],
 )
 def test_a_method_has_to_be_on_its_own_class(code, missing):
@@ -73,6 +80,9 @@ def test_a_method_has_to_be_on_its_own_class(code, missing):
         ("from . import absent", "lib has no absent"),
         ("def late():\n from lib.core import absent", "lib.core has no absent"),
         ("from ...above import x", "no module ...above"),
+        ("from core import parse_url", "no module core"),
+        ("import core", "no module core"),
+        ("import a", None),
         ("def cut(", "syntax error"),
         ("import os, requests\nfrom . import core\nfrom .core import parse_url", None),
         ("try:\n from . import _speedups\nexcept ImportError:\n pass", None),
@@ -84,3 +94,19 @@ def test_local_imports_have_to_resolve(code, problem):
     assert [problem in line and line.startswith("lib/a.py:") for line in found] == [True] * bool(
         problem
     )
+
+
+@pytest.mark.parametrize(
+    ("body", "missing"),
+    [
+        ("made = Timer()\n return made", 0),
+        ("if wait:\n  return Timer()\n else:\n  return Timer()", 0),
+        ("def run(): ...\n run.cancel = lambda: 1\n return run", 0),
+        ("def run(): ...\n def cancel(): ...\n return run", 1),
+        ("def run(): return Timer()\n return run", 1),
+    ],
+)
+def test_the_methods_of_a_function_are_those_of_what_it_returns(body, missing):
+    code = f"class Timer:\n def cancel(self): ...\ndef debounce(wait):\n {body}"
+    exports = [{"name": "debounce", "kind": "function", "instance_methods": ["cancel"]}]
+    assert len(inspected("python", {"lib.py": code}, exports).missing) == missing
