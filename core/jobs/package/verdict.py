@@ -6,12 +6,12 @@ from handrail.core.evidence import standing_of
 from handrail.core.jobs.package.inspection import Inspection
 from handrail.core.jobs.package.room import Room
 from handrail.core.jobs.package.source import Source, combined
-from handrail.core.jobs.package.testing import NO_TESTS, not_run, run_tests
+from handrail.core.jobs.package.testing import not_run, run_tests
 from handrail.core.journal.events import Kind
 from handrail.core.journal.records import CheckResult, Round
 from handrail.core.journal.transaction import Transaction
 
-_TESTS_WITHDRAWN = "Tests failed earlier, and now none runs. Bring them back and make them pass."
+_TESTS_WITHDRAWN = "Tests failed earlier, and now none runs. They have to run and pass."
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,9 @@ async def judge(room: Room) -> Verdict:
     tests = not_run("The tests were not run: the other checks come first.")
     if all(check.passed for check in checks):
         tests = await run_tests(job, language, source)
-    earlier = [each.checks[-1] for each in job.journal.rounds(job.id)]
-    if tests.output == NO_TESTS and any(not (each.passed or each.skipped) for each in earlier):
-        tests = replace(tests, output=_TESTS_WITHDRAWN, skipped=False)
+        earlier = [each.checks[-1] for each in job.journal.rounds(job.id)]
+        if tests.skipped and any(not (each.passed or each.skipped) for each in earlier):
+            tests = replace(tests, output=f"{_TESTS_WITHDRAWN} {tests.output}", skipped=False)
     verdict = Verdict(source, found, (*checks, tests))
     await job.write(_record, job.id, job.key(combined(source.hashes())), verdict)
     return verdict

@@ -109,10 +109,10 @@ def test_a_failing_test_goes_back_to_the_agent_and_fails_the_card(build, endpoin
     )
 
 
-@pytest.mark.parametrize("language", ["javascript", "python"])
-def test_emptying_a_failing_test_does_not_pass(build, language):
+@pytest.mark.parametrize(("language", "rest"), [("javascript", "// Later.\n"), ("python", "\n")])
+def test_emptying_a_failing_test_does_not_pass(build, language, rest):
     wrong = {path: text.replace("* 2", "* 3") for path, text in package(language).items()}
-    emptied = {path: "\n" for path in wrong if path.startswith("test")}
+    emptied = {path: rest for path in wrong if path.startswith("test")}
     replies = [writing(wrong), "Done.", writing(emptied), "Done."]
     card = build(replies, language, package=PackageSettings(4))
     assert card.outcome is Outcome.FAILED
@@ -239,6 +239,20 @@ def test_under_the_ask_policy_writes_and_tests_wait_for_the_person(start, journa
     assert "you rejected their command" in journal.card(card).summary
 
 
+def test_rejecting_the_tests_after_they_have_failed_does_not_pass(start, journal):
+    right = package("javascript")
+    wrong = {path: text.replace("* 2", "* 3") for path, text in right.items()}
+    card = start(
+        [writing(wrong), "Done.", writing(right)], approvals="ask", package=PackageSettings(3)
+    )
+    for answer in (*[commands.approve] * 3, commands.reject):
+        [asked] = wait_for(journal.open_approvals)
+        journal.transact(answer, "tester", asked.id)
+    wait_for(lambda: journal.card(card).status in ENDED)
+    assert journal.card(card).outcome is Outcome.FAILED
+    assert "you rejected their command" in journal.card(card).summary
+
+
 def test_a_retry_goes_on_from_the_files_that_are_there(build, journal, endpoint):
     replies = [writing(package("javascript", whole=False)), writing(package("javascript"))]
     card = build(replies, package=PackageSettings(1))
@@ -271,6 +285,23 @@ async def test_python_is_tested_with_unittest_where_there_is_no_pytest(open_job,
         language = replace(PYTHON, runners=PYTHON.runners[1:])
         result = await run_tests(job, language, Source("tally", files))
     assert (result.passed, result.skipped) == (passed, False)
+
+
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        ("tests/test_more.py", "def test_more(): assert 0, 'noticed'"),
+        ("test/unit/test_more.py", "class TestMore:\n def test_it(self): assert 0, 'noticed'"),
+        ("tally/more_test.py", "from . import core\ndef test_more(): assert 0, 'noticed'"),
+    ],
+)
+async def test_without_pytest_a_test_in_its_style_is_not_passed_over(open_job, path, code):
+    files = {p: text.encode() for p, text in (package("python") | {path: code}).items()}
+    async with open_job() as job:
+        language = replace(PYTHON, runners=PYTHON.runners[1:])
+        result = await run_tests(job, language, Source("tally", files))
+    assert not result.passed
+    assert "AssertionError: noticed" in result.output
 
 
 def test_a_folder_that_filled_up_meanwhile_is_left_alone(build, workspace):
