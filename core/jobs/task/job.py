@@ -8,6 +8,7 @@ from handrail.core.checks import project_checks, verify_base
 from handrail.core.engine.job import Conclusion, Job, JobKind
 from handrail.core.errors import GaveUp
 from handrail.core.git.tree import card_tree
+from handrail.core.jobs.cast import cast_of
 from handrail.core.jobs.prompt import prompt, sections
 from handrail.core.jobs.setup import set_up
 from handrail.core.jobs.task.attempt import commit_work, is_failure, judge_attempt
@@ -55,15 +56,10 @@ async def task(job: Job) -> Conclusion:
 
 async def prepare(job: Job) -> None:
     reviewed = bool(job.card.params.get("review"))
-    await check_job(job, *cast(reviewed))
+    await check_job(job, *cast_of("task", job.settings, job.card.params))
     await job.shared(card_tree)
     phases = ["work", *["checks"] * bool(project_checks(job)), *["review"] * reviewed]
     await job.progress(phases=phases)
-
-
-def cast(reviewed: bool) -> list[str]:
-    """The roles that a task will call on."""
-    return ["worker", "reviewer"] if reviewed else ["worker"]
 
 
 async def _next_round(job: Job) -> int:
