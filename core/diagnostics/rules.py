@@ -7,7 +7,7 @@ from itertools import takewhile
 from handrail.core.diagnostics import actions
 from handrail.core.diagnostics.diagnostic import Action, Diagnostic, Severity
 from handrail.core.diagnostics.facts import DOUBTED, RECENT_REPLIES, REFUSED, Facts
-from handrail.core.journal.records import Outcome, Round, Run, RunEnd, Status
+from handrail.core.journal.records import Event, Outcome, Round, Run, RunEnd, Status
 from handrail.core.text import count, headline
 
 NEARLY_SPENT = 0.8
@@ -19,7 +19,13 @@ Rule = Callable[[Facts], Diagnostic | None]
 
 
 def hallucinated_cards(facts: Facts) -> Diagnostic | None:
-    refused = [*takewhile(lambda event: event.kind == REFUSED, reversed(facts.completions))][::-1]
+    refused: list[Event] = []
+    for event in facts.completions:
+        claimed = {name for each in refused for name in each.data["phantom_ids"]}
+        if event.kind == REFUSED:
+            refused.append(event)
+        elif claimed.isdisjoint(event.data.get("phantom_refs", ())):
+            refused = []  # One that only moves the claim into its summary is not clean.
     if not refused:
         return None
     phantoms = _unique(name for event in refused for name in event.data["phantom_ids"])

@@ -83,6 +83,8 @@ CASES = {
         (facts(completions=completions(("refused", "t_1"))), "error"),
         (facts(completions=completions(("ok",), ("refused", "t_1"))), "error"),
         (facts(completions=completions(("refused", "t_1"), ("ok",))), None),
+        (facts(completions=completions(("refused", "t_1"), ("ok", "t_1"))), "error"),
+        (facts(completions=completions(("refused", "t_1"), ("ok", "t_2"))), None),
     ],
     "prose_phantom_refs": [
         (facts(completions=completions(("ok", "t_1"))), "warning"),
