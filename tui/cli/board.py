@@ -166,6 +166,7 @@ def merge(call: Invocation) -> int:
     if result["merged"]:
         return Exit.PASSED
     # What the agent makes of it is new work, which the person has not seen.
+    hint_at_run(call, call.journal.card(card))
     call.say(f"When it is in review again, read its diff and run {call.command('merge', card)}")
     return Exit.FAILED
 

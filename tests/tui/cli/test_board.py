@@ -94,3 +94,15 @@ def test_a_card_is_worked_again_and_merged_after_its_workspace_moved(handrail, e
     handrail("merge", card, cwd=moved, code=0)
     assert ((moved / "app.txt").read_text(), (moved / "more").exists()) == ("два\n", True)
     assert git(moved, "status", "--porcelain") == ""
+
+
+@pytest.mark.slow
+def test_a_conflict_is_handed_to_the_agent_from_the_command_line(handrail, endpoint, workspace):
+    root = init_repository(workspace.root, FILES)
+    endpoint.script([writes({"app.txt": "ONE\n"}), "Done.", writes({"app.txt": "UNO\n"}), "Both."])
+    card = handrail("task", "Shout", "--json", code=0).json["id"]
+    commit(root, {"app.txt": "uno\n"})
+    assert "To carry on: handrail run" in handrail("merge", card, "--resolve", code=1).out
+    handrail("run", code=0)
+    handrail("merge", card, code=0)
+    assert (root / "app.txt").read_text() == "UNO\n"
