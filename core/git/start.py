@@ -22,12 +22,6 @@ SEED_FILES = 5_000
 SEED_BYTES = 100 * 1024 * 1024
 
 _CARD_FOLDER = re.compile(r"\d{8}-\d{6}_.+")
-# The same for every card, so that all cards of a repository with no commits share a history.
-_EMPTY_ROOT = {
-    f"GIT_{who}_{key}": value
-    for who in ("AUTHOR", "COMMITTER")
-    for key, value in (("NAME", "handrail"), ("EMAIL", "handrail@localhost"), ("DATE", "@0 +0000"))
-}
 
 
 async def create_project(git: Git) -> None:
@@ -116,8 +110,7 @@ async def _named(place: Place, base: str) -> str:
 
 
 async def _empty_root(git: Git) -> str:
-    nothing = await git.line("mktree")
-    return await git.line("commit-tree", "-m", "Start from nothing", nothing, env=_EMPTY_ROOT)
+    return await git.commit_tree(await git.line("mktree"), "Start from nothing")
 
 
 async def _first_commit(job: Job, git: Git) -> str:
@@ -131,11 +124,10 @@ async def _first_commit(job: Job, git: Git) -> str:
                 "warning",
             )
         await asyncio.to_thread(_copy, job.workspace.root, found or [], git.root)
-    root = await _empty_root(git)
     tree = await files.snapshot(git)
-    if tree == await git.tree_of(root):
-        return root
-    return await git.commit_tree(tree, "Copy the files of the folder", root)
+    if tree == await git.line("mktree"):
+        return await _empty_root(git)
+    return await git.commit_tree(tree, "Copy the files of the folder")
 
 
 def _own_files(root: Path) -> list[Path] | None:
