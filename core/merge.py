@@ -15,7 +15,7 @@ from handrail.core.git.command import GitError
 from handrail.core.git.free import free
 from handrail.core.git.hooks import Draft, run_hooks
 from handrail.core.git.lineage import footing, forebears, note_origins
-from handrail.core.git.place import place_of
+from handrail.core.git.place import Place, place_of
 from handrail.core.git.target import Target, check_clear, fast_forward, find_target, named
 from handrail.core.git.tree import Tree, card_tree, conflict_note
 from handrail.core.journal.records import ENDED, Card, Command, Json, Status
@@ -81,14 +81,16 @@ class Merge:
             raise Refused(f"{card.id} has no work to merge. Move it to done, or retry it.")
         merged = job.journal.state(card.id, "merged", {})
         if merged.get("tip") == tip and not place.git.root.exists():
-            await free(place)  # The engine may have been killed halfway through that.
-            return _result(card, merged)
+            if await (await self._target(place)).holds(merged["commit"]):
+                await free(place)  # The engine may have been killed halfway through that.
+                return _result(card, merged)
+            await job.write(_unmerged, card.id)
         tree = await job.shared(card_tree)
         tip = await tree.commit("Keep the edits made in review")
         if not await tree.to_merge():
             raise Refused(f"{card.id} changed no file, so there is nothing to merge.")
         for _ in range(TRIES):
-            target = await self._target(tree)
+            target = await self._target(place)
             try:
                 commit = await self._land(tree, tip, target)
             except Obstacle as obstacle:
@@ -97,11 +99,11 @@ class Merge:
                 return await self._settle(tree, tip, target, commit)
         raise Refused(f"{target.name} kept moving while the checks ran. Merge again.")
 
-    async def _target(self, tree: Tree) -> Target:
+    async def _target(self, place: Place) -> Target:
         wanted = self._wish.into or self._job.journal.state(self._card.id, "target")
-        if wanted == tree.place.branch:
+        if wanted == place.branch:
             raise Refused(f"{wanted} is the card's own branch. Name another to merge it into.")
-        return await find_target(tree.place.home, wanted, strict=bool(self._wish.into))
+        return await find_target(place.home, wanted, strict=bool(self._wish.into))
 
     async def _land(self, tree: Tree, tip: str, target: Target) -> str | None:
         """The commit through which the target now holds the work, or None if the target moved."""
@@ -119,7 +121,7 @@ class Merge:
             raise Obstacle(draft.refusal, "a commit hook refuses it", advice)
         commit = await self._commit(draft, tip, target)
         await self._prove(tree, commit, target)
-        if await self._target(tree) != target:
+        if await self._target(tree.place) != target:
             return None
         await check_clear(target, draft.tree)
         await job.write(Transaction.set_state, job.id, "landing", {"tip": tip, "commit": commit})
@@ -151,7 +153,7 @@ class Merge:
         card = self._card
         subject = card.title if self._wish.squash or not target.commit else f"Merge {card.title}"
         body = clip(card.summary, SUMMARY_LIMIT)
-        return self._wish.message or f"{subject}\n\n{body}\n\nCard: {card.id}"
+        return self._wish.message.strip() or f"{subject}\n\n{body}\n\nCard: {card.id}"
 
     async def _commit(self, draft: Draft, tip: str, target: Target) -> str:
         home = target.home
@@ -165,7 +167,9 @@ class Merge:
 
     async def _prove(self, tree: Tree, commit: str, target: Target) -> None:
         job = self._job
-        wanted = [*standing_checks(job.journal, job.id), *project_checks(job)]
+        # The project's are taken as they are now, since an edit may have replaced them.
+        own = [each for each in standing_checks(job.journal, job.id) if each.origin != "project"]
+        wanted = [*own, *project_checks(job)]
         if checks := list({check.id: check for check in wanted}.values()):
             await self._doing("merging: running its checks")
             if not all_hold(results := await run_checks(job, tree, commit, checks)):
@@ -206,6 +210,13 @@ class Merge:
     async def _doing(self, note: str) -> None:
         await self._job.write(Transaction.update, self._job.id, note=note)
         await self._job.notice(note)
+
+
+def _unmerged(tx: Transaction, card: str) -> None:
+    """The merge was undone with git, or is wanted on another branch."""
+    tx.set_state(card, "merged", None)
+    if tx.card(card).status is Status.DONE:
+        tx.move(card, Status.REVIEW)
 
 
 def _hand_over(tx: Transaction, actor: str, card: str, text: str, base: str) -> None:

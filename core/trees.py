@@ -143,7 +143,9 @@ async def _holder(journal: Reader, place: Place, tip: str) -> Json | None:
         if await landed.holds(merged["commit"]):
             return merged
     target = await find_target(place.home, journal.state(place.card, "target"))
-    if target.branch == place.branch or not await target.holds(tip):
+    # A detached HEAD may only be there to try the work out, and keeps nothing once it moves on.
+    passing = not target.branch and tip != journal.card(place.card).base
+    if passing or target.branch == place.branch or not await target.holds(tip):
         return None
     return {"tip": tip, "commit": tip, "into": target.name}
 

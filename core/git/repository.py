@@ -6,8 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from handrail.core.errors import HandrailError
+from handrail.core.errors import HandrailError, Refused
 from handrail.core.git.command import Git, environment, program
+
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,15 @@ async def uncommitted(git: Git) -> list[str]:
     """The files that are changed, staged or new. A new folder is one entry, ending in a slash."""
     options = ("--porcelain", "-z", "--no-renames", "-unormal", "--ignore-submodules=dirty")
     return [entry[3:] for entry in await git.fields("status", *options)]
+
+
+def check_at_rest(git: Git) -> None:
+    """Raise Refused while the person is halfway through a merge, a rebase or the like."""
+    for name, what in _UNFINISHED.items():
+        if (git.folder / name).exists():
+            raise Refused(
+                f"A {what} is under way in {git.root}. Finish or abort it, then try again."
+            )
 
 
 async def checkouts(git: Git) -> dict[str, Git]:

@@ -5,18 +5,10 @@ from pathlib import PurePosixPath
 
 from handrail.core.errors import Refused
 from handrail.core.git.command import Git, disarmed
-from handrail.core.git.repository import checkouts, current_branch, uncommitted
+from handrail.core.git.repository import check_at_rest, checkouts, current_branch, uncommitted
 from handrail.core.text import count
 
 NAMED_FILES = 20
-
-_UNFINISHED = {
-    "MERGE_HEAD": "merge",
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-}
 
 
 @dataclass(frozen=True)
@@ -51,9 +43,7 @@ async def check_clear(target: Target, tree: str) -> None:
     git = target.checkout
     if git is None:
         return
-    for name, what in _UNFINISHED.items():
-        if (git.folder / name).exists():
-            raise Refused(f"A {what} is under way in {git.root}. Finish it, then merge again.")
+    check_at_rest(git)
     old = target.commit or await git.line("mktree")
     listed = await git.fields("diff-tree", "-r", "-z", "--name-status", "--no-renames", old, tree)
     changed = dict(zip(listed[1::2], listed[::2], strict=True))

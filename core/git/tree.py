@@ -6,13 +6,13 @@ from pathlib import Path
 
 from handrail.core import commands
 from handrail.core.engine.job import Job
-from handrail.core.errors import HandrailError
+from handrail.core.errors import HandrailError, Refused
 from handrail.core.git import files, worktree
 from handrail.core.git.checkout import Checkout, clean_checkout, combine, furnish, leftovers
 from handrail.core.git.diff import Change, changes, diff
 from handrail.core.git.free import free
 from handrail.core.git.place import Place, assign_folder, assign_tree, forget_tree, place_of
-from handrail.core.git.repository import is_repository
+from handrail.core.git.repository import check_at_rest, current_branch, is_repository
 from handrail.core.git.start import create_project, starting_points
 from handrail.core.journal.transaction import Transaction
 from handrail.core.redaction import redact
@@ -124,6 +124,8 @@ class Tree:
         if not self.existing and not self._git.folder.exists():
             await create_project(self._git)
             await job.write(Transaction.update, job.id, base="")
+        if self.root.exists():
+            await self._check_left_on_branch()
         self._clear_locks()
         for root in leftovers(job.workspace, job.id):
             await worktree.discard(place.common, root)
@@ -149,6 +151,19 @@ class Tree:
             await self._begin(others)
         if job.card.workdir != self.workdir:
             await job.write(Transaction.update, job.id, workdir=self.workdir)
+
+    async def _check_left_on_branch(self) -> None:
+        """The files are committed as they are, so those of an older commit would undo the work."""
+        git, branch = self._git, self.place.branch
+        check_at_rest(git)
+        if await current_branch(git) == branch:
+            return
+        head, tip = await git.resolve("HEAD"), await self.place.tip()
+        if head and tip and not await git.holds(head, tip):
+            raise Refused(
+                f"{self.root} has another commit checked out than the card's work. "
+                f"Run `git switch {branch}` there, then try again."
+            )
 
     async def _begin(self, others: Sequence[str]) -> None:
         conflicts: list[str] = []

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from handrail.core import commands
+from handrail.core import board, commands
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Outcome, Status
 from handrail.core.journal.transaction import Transaction
@@ -22,7 +22,8 @@ def parents(root):
 
 
 def test_a_merge_keeps_uncommitted_changes_and_frees_the_tree(desk):
-    card = desk.work("Add a page", {"page.txt": "page\n"}, checks=["test -f page.txt"])
+    card = desk.work("Add a page", {"page.txt": "page\n"}, checks=["grep -qx page page.txt"])
+    desk.do(board.edit, card.id, checks=["test -f page.txt"])
     before = commit(desk.root, {"later.txt": "later\n"})
     write(desk.root, {"notes.txt": "staged\n"})
     git(desk.root, "add", "notes.txt")
@@ -261,3 +262,12 @@ def test_a_conflict_stays_resolved_where_the_target_lacks_the_cards_history(desk
     assert (desk.root / "app.txt").read_text() == "both\n"
     assert "secret" not in files_at(desk.root)
     assert dropped not in git(desk.root, "rev-list", "HEAD").split()
+
+
+def test_a_merge_that_was_undone_with_git_can_be_made_again(desk):
+    card = desk.work("Page", {"page.txt": "x"})
+    desk.request("merge", card, squash=True)
+    git(desk.root, "reset", "--hard", "HEAD^")
+    desk.request("merge", card)
+    assert "page.txt" in files_at(desk.root)
+    assert desk.journal.card(card.id).status is Status.DONE

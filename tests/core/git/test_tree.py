@@ -9,6 +9,7 @@ from handrail.core.git.repository import is_repository
 from handrail.core.git.tree import card_tree
 from handrail.core.journal.transaction import Transaction
 from handrail.core.settings.schema import ProjectSettings, Settings
+from handrail.core.trees import has_unmerged_work
 from handrail.core.workspace import open_workspace
 from tests.support.git import commit, files_at, git, init_repository, write
 
@@ -234,6 +235,8 @@ async def test_a_plain_folder_gets_a_new_project(workspace, worked, journal, tmp
     task = journal.card(await worked({}, settings=Settings(builds_folder=str(tmp_path / "out"))))
     assert task.folder.parent == tmp_path / "out"
     assert files_at(task.workdir) == ["notes.txt"]
+    for card in (build, task):
+        assert min(map(int, git(card.workdir, "log", "--format=%at").split())) > card.created_at - 2
 
 
 async def test_children_and_forks_of_a_new_project_start_from_it(worked, journal):
@@ -254,3 +257,24 @@ async def test_a_discarded_tree_leaves_nothing(repository, open_job):
         assert not job.card.folder.exists()
         assert job.card.workdir is None
     assert git(repository, "for-each-ref", "--format=%(refname)") == "refs/heads/main"
+
+
+async def test_a_tree_that_the_person_left_elsewhere_is_not_committed(repository, worked, journal):
+    card = journal.card(await worked({"app.py": "two\n"}))
+    tip = git(repository, "rev-parse", card.branch)
+    git(card.workdir, "switch", "--quiet", "--detach", "main")
+    with pytest.raises(HandrailError, match=f"git switch {card.branch}"):
+        await worked({}, card=card.id)
+    git(card.workdir, "switch", "--quiet", card.branch)
+    commit(repository, {"app.py": "three\n"})
+    git(card.workdir, "rebase", "main", check=False)
+    with pytest.raises(HandrailError, match="A rebase is under way"):
+        await worked({}, card=card.id)
+    assert git(repository, "rev-parse", card.branch) == tip
+
+
+async def test_trying_work_out_on_a_detached_head_does_not_merge_it(repository, worked, journal):
+    git(repository, "switch", "--quiet", "--detach")
+    card = journal.card(await worked({"app.py": "two\n"}))
+    git(repository, "switch", "--quiet", "--detach", card.branch)
+    assert await has_unmerged_work(journal, card)
