@@ -135,7 +135,7 @@ class Merge:
             raise Obstacle(text, f"conflicts in {named(marked)}")
         if target.commit:
             ours = await footing(self._job.journal, self._card, tip, target)
-            if ours.rewritten and not self._wish.squash:
+            if ours.dropped and not self._wish.squash:
                 self._wish = replace(self._wish, squash=True)
                 await self._job.notice(
                     f"{target.name} does not have all the commits that the card started from. "
@@ -196,16 +196,23 @@ class Merge:
         return {"merged": False, "text": f"{job.id} is back with its agent: {obstacle.note}."}
 
     async def _settle(self, tree: Tree, tip: str, target: Target, commit: str) -> Json:
-        job, home = self._job, target.home
+        job = self._job
         merged, brought = {"tip": tip, "commit": commit, "into": target.name}, []
         for card in forebears(job.journal, self._card)[1:]:
             place = place_of(job.journal, card) if card.status is Status.REVIEW else None
             theirs = await place.tip() if place and place.existing else None
-            if theirs and theirs != card.base and await home.holds(tip, theirs):
+            if theirs and theirs != card.base and await self._brings(tip, theirs, target):
                 await mark_merged(job, card, self._actor, merged | {"tip": theirs})
                 brought.append(card.id)
         await mark_merged(job, self._card, self._actor, merged)
         return _result(self._card, merged, *brought)
+
+    async def _brings(self, tip: str, commit: str, target: Target) -> bool:
+        """Whether merging the card gives the target the changes of an earlier commit too."""
+        home, journal = target.home, self._job.journal
+        dropped = (await footing(journal, self._card, tip, target)).dropped if target.commit else ()
+        left_out = [each for each in dropped if await home.holds(each, commit)]
+        return not left_out and await home.holds(tip, commit)
 
     async def _doing(self, note: str) -> None:
         await self._job.write(Transaction.update, self._job.id, note=note)

@@ -17,7 +17,7 @@ from handrail.core.journal.transaction import Transaction
 class Footing:
     commit: str  # to merge with: the target's files, with `shared` as further parents
     shared: list[str]
-    rewritten: bool  # the card builds on commits of the person's that the target does not have
+    dropped: set[str]  # the person's commits that the card builds on and the target lacks
 
 
 async def footing(journal: Reader, card: Card, tip: str, target: Target) -> Footing:
@@ -40,7 +40,7 @@ async def footing(journal: Reader, card: Card, tip: str, target: Target) -> Foot
     commit = target.commit
     if shared:
         commit = await home.commit_tree(await home.tree_of(commit), "Stand in", commit, *shared)
-    return Footing(commit, shared, bool(dropped))
+    return Footing(commit, shared, dropped)
 
 
 def note_origins(tx: Transaction, card: str, origins: list[str], reconciled: list[str]) -> None:

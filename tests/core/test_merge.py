@@ -271,3 +271,12 @@ def test_a_merge_that_was_undone_with_git_can_be_made_again(desk):
     desk.request("merge", card)
     assert "page.txt" in files_at(desk.root)
     assert desk.journal.card(card.id).status is Status.DONE
+
+
+@pytest.mark.slow
+def test_a_parent_whose_work_was_left_out_is_not_taken_for_merged(desk):
+    parent = desk.work("First", {"first": "x"})
+    child = desk.work("Second", {"second": "x"}, after=[parent.id], base=parent.branch)
+    desk.request("merge", child, into="main")
+    assert {"first", "second"} & set(files_at(desk.root)) == {"second"}
+    assert desk.journal.card(parent.id).status is Status.REVIEW
