@@ -43,13 +43,17 @@ def test_a_folder_deleted_by_hand_comes_back_for_a_shell(desk):
         desk.request("attach", card)
 
 
-def test_discarding_removes_the_worktree_and_every_ref(desk):
+def test_discarding_removes_the_worktree_and_every_ref(desk, endpoint):
     card = desk.work("Page", {"page.txt": "x"})
     tip = git(desk.root, "rev-parse", card.branch)
     assert tip[:10] in desk.request("discard", card)["text"]
     assert not card.workdir.exists()
     assert git(desk.root, "for-each-ref", "--format=%(refname)") == "refs/heads/main"
     assert desk.journal.card(card.id).status is Status.ARCHIVED
+    desk.workers.replies["Page"] = ["There is no need."]
+    desk.do(commands.retry, card.id)
+    assert desk.ended(card.id).summary == "There is no need."
+    assert "that work is in your files" not in endpoint.requests[-1].text
 
 
 def test_pruning_keeps_unmerged_work_and_what_others_wait_for(desk):

@@ -81,7 +81,8 @@ def _assignment(job: Job, trouble: str) -> str:
         f"{parent.id}, {parent.title}:\n{clip(parent.summary, SUMMARY_LIMIT)}"
         for parent in journal.parents(card.id)
     ]
-    ended = journal.events(card.id, kinds=[Kind.FINAL])
+    discarded = max((each.id for each in journal.events(card.id, kinds=["discard"])), default=0)
+    ended = journal.events(card.id, kinds=[Kind.FINAL], after=discarded)
     earlier = [each.data["text"] for each in ended if str(each.agent).endswith("worker")]
     rounds = journal.rounds(card.id)
     so_far = [
