@@ -27,6 +27,7 @@ STANDARD_BASES = {
     *("datetime", "decimal", "enum", "fractions", "html.parser", "io", "json", "logging"),
     *("pathlib", "queue", "random", "string", "textwrap", "threading", "typing"),
 }
+_MAKES = {"NamedTuple": tuple, "TypedDict": dict}  # functions that stand where a base class does
 _DATA = {"bytes", "dict", "float", "frozenset", "int", "list", "object", "set", "str", "tuple"}
 _LITERALS = (
     *(ast.Constant, ast.JoinedStr, ast.UnaryOp, ast.List, ast.Tuple, ast.Set, ast.Dict),
@@ -219,7 +220,7 @@ def _class_of(module: object, name: str) -> Link:
     def describe() -> Symbol | None:
         if not hasattr(module, name):
             return None
-        found = getattr(module, name)
+        found = _MAKES.get(name) or getattr(module, name)
         found = getattr(found, "__origin__", found)
         if not isinstance(found, type):
             return Symbol()

@@ -53,6 +53,7 @@ def test_the_usual_layouts_are_found(path):
     [
         ("class Base:\n def get(self): ...\nclass Box(Base): ...", 0),
         ("class Box(dict): ...", 0),
+        ("from typing import TypedDict\nclass Box(TypedDict): ...", 0),
         ("class Box(dict): ...\nBox = frozen(hashed(Box))", 0),
         ("def make():\n class Made:\n  def get(self): ...\n return Made\nBox = make()", 0),
         ("import collections.abc\nclass Box(collections.abc.Mapping[str, int]): ...", 0),
