@@ -42,7 +42,14 @@ def test_a_merge_keeps_uncommitted_changes_and_frees_the_tree(desk):
     assert desk.request("merge", card) == result
 
 
-@pytest.mark.parametrize("path", ["app.txt", "page.txt", "pages", "db.local"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        "app.txt",
+        "db.local",
+        *(pytest.param(p, marks=pytest.mark.slow) for p in ("page.txt", "pages")),
+    ],
+)
 def test_a_merge_that_would_touch_uncommitted_files_is_refused_naming_them(desk, path):
     files = {"app.txt": "new\n", "page.txt": "x", "pages/a": "x", ".gitignore": "", "db.local": "x"}
     card = desk.work("Change", files)
@@ -55,6 +62,7 @@ def test_a_merge_that_would_touch_uncommitted_files_is_refused_naming_them(desk,
     assert desk.journal.card(card.id).note == ""
 
 
+@pytest.mark.slow
 def test_a_conflict_changes_nothing_until_the_agent_has_resolved_it(desk, endpoint):
     card = desk.work("Shout", {"app.txt": "ONE\ntwo\nthree\n"})
     commit(desk.root, {"app.txt": "uno\ntwo\nthree\n", "other.txt": "x"})
@@ -75,6 +83,7 @@ def test_a_conflict_changes_nothing_until_the_agent_has_resolved_it(desk, endpoi
     assert "<<<<<<<" not in git(desk.root, "log", "--patch", "-m")
 
 
+@pytest.mark.slow
 def test_conflict_markers_are_never_merged(desk):
     card = desk.work("Shout", {"app.txt": "ONE\n"})
     commit(desk.root, {"app.txt": "uno\n"})
@@ -109,6 +118,7 @@ def test_a_child_merges_cleanly_after_its_parent_was_squashed(desk):
     assert (desk.root / "app.txt").read_text() == "second\n"
 
 
+@pytest.mark.slow
 def test_merging_a_child_brings_its_parent_and_says_so(desk):
     parent = desk.work("First", {"first": "x"})
     child = desk.work("Second", {"second": "x"}, after=[parent.id])
@@ -117,6 +127,7 @@ def test_merging_a_child_brings_its_parent_and_says_so(desk):
     assert not parent.workdir.exists()
 
 
+@pytest.mark.slow
 def test_merges_asked_for_at_once_both_land(desk):
     cards = [desk.work(name, {name: "x"}) for name in ("left", "right")]
     for card in cards:
@@ -125,6 +136,7 @@ def test_merges_asked_for_at_once_both_land(desk):
     assert {"left", "right"} <= set(files_at(desk.root))
 
 
+@pytest.mark.slow
 def test_a_merged_card_that_is_asked_for_more_starts_from_the_target(desk):
     card = desk.work("Page", {"page.txt": "one\n"})
     desk.request("merge", card, squash=True)
@@ -156,6 +168,7 @@ def test_commit_hooks_run_in_the_sandbox_on_the_staged_merge(desk, tmp_path):
     assert not (tmp_path / "escaped").exists()
 
 
+@pytest.mark.slow
 def test_hooks_in_gits_own_folder_run_too_also_through_a_link(desk):
     script(desk.root / "tools/check", 'exec "$(git rev-parse --git-dir)/hooks/helper"')
     script(desk.root / ".git/hooks/helper", "git status --short; git diff --cached --check")
@@ -166,6 +179,7 @@ def test_hooks_in_gits_own_folder_run_too_also_through_a_link(desk):
     assert desk.request("merge", desk.work("Neat", {"page": "page\n"}))["merged"]
 
 
+@pytest.mark.slow
 def test_only_the_merge_is_signed_and_a_locked_key_merges_nothing(desk, tmp_path):
     signing = {"commit.gpgSign": "true", "gpg.format": "ssh", "user.signingKey": tmp_path / "key"}
     for name, value in signing.items():
@@ -189,6 +203,7 @@ def test_a_card_merges_into_the_branch_it_started_from(desk):
     assert state_of(desk.root) == before
 
 
+@pytest.mark.slow
 def test_a_detached_head_is_fast_forwarded(desk):
     git(desk.root, "switch", "--quiet", "--detach")
     desk.request("merge", desk.work("Page", {"page.txt": "x"}))
@@ -196,6 +211,7 @@ def test_a_detached_head_is_fast_forwarded(desk):
     assert "page.txt" not in files_at(desk.root, "main")
 
 
+@pytest.mark.slow
 def test_the_first_merge_gives_an_empty_repository_its_first_commit(plain_desk):
     init_repository(plain_desk.root)
     cards = [plain_desk.work(name, {name: "x"}) for name in ("left", "right")]
@@ -205,6 +221,7 @@ def test_the_first_merge_gives_an_empty_repository_its_first_commit(plain_desk):
     assert git(plain_desk.root, "status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 def test_a_merge_waits_for_the_persons_own_rebase(desk):
     card = desk.work("Page", {"page.txt": "x"})
     commit(desk.root, {"later.txt": "x"})
@@ -223,6 +240,7 @@ def test_only_ended_work_in_a_repository_is_merged(desk):
         desk.request("merge", desk.ended(running.id))
 
 
+@pytest.mark.slow
 def test_a_sparse_checkout_stays_sparse_and_its_cards_see_everything(desk):
     commit(desk.root, {"seen/a": "a\n", "unseen/b": "b\n"})
     git(desk.root, "sparse-checkout", "set", "seen")
@@ -243,9 +261,8 @@ def test_a_merge_does_not_bring_back_what_was_amended_away(desk):
     assert dropped not in git(desk.root, "rev-list", "HEAD")
 
 
-@pytest.mark.parametrize(
-    "how", ["squashed", *(pytest.param(how, marks=pytest.mark.slow) for how in ("amend", "reset"))]
-)
+@pytest.mark.parametrize("how", ["squashed", "amend", "reset"])
+@pytest.mark.slow
 def test_a_conflict_stays_resolved_where_the_target_lacks_the_cards_history(desk, how):
     parent = desk.work("First", {"app.txt": "first\n"}) if how == "squashed" else None
     dropped = None if parent else commit(desk.root, {"app.txt": "first\n", "secret": "x"})
@@ -264,6 +281,7 @@ def test_a_conflict_stays_resolved_where_the_target_lacks_the_cards_history(desk
     assert dropped not in git(desk.root, "rev-list", "HEAD").split()
 
 
+@pytest.mark.slow
 def test_a_merge_that_was_undone_with_git_can_be_made_again(desk):
     card = desk.work("Page", {"page.txt": "x"})
     desk.request("merge", card, squash=True)

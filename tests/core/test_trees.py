@@ -14,6 +14,7 @@ def watchful(monkeypatch):
     monkeypatch.setattr(trees, "LOOK_SECONDS", 0.05)
 
 
+@pytest.mark.slow
 def test_a_tree_is_freed_once_the_person_has_merged_it_with_git(desk):
     edited, merged, unmerged = (desk.work(name, {name: "x"}) for name in ("a", "b", "c"))
     desk.do(board.archive, unmerged.id)
@@ -24,6 +25,7 @@ def test_a_tree_is_freed_once_the_person_has_merged_it_with_git(desk):
     assert [edited.workdir.exists(), unmerged.workdir.exists()] == [True, True]
 
 
+@pytest.mark.slow
 def test_a_tree_that_changed_nothing_is_freed_after_a_while(desk, monkeypatch):
     card = desk.ended(desk.add("Look", "Seen.", "Seen again."))
     assert card.workdir.exists()
@@ -33,6 +35,7 @@ def test_a_tree_that_changed_nothing_is_freed_after_a_while(desk, monkeypatch):
     assert desk.ended(card.id).summary == "Seen again."
 
 
+@pytest.mark.slow
 def test_a_folder_deleted_by_hand_comes_back_for_a_shell(desk):
     card = desk.work("Page", {"page.txt": "x"})
     shutil.rmtree(card.workdir)
@@ -85,6 +88,7 @@ def test_a_new_project_is_never_deleted(plain_desk):
     assert (card.workdir / "page.txt").exists()
 
 
+@pytest.mark.slow
 def test_work_outlives_a_repository_that_was_cloned_afresh(desk, tmp_path):
     card = desk.work("Page", {"page.txt": "x"})
     commit(desk.root, {"later.txt": "x"})

@@ -54,8 +54,10 @@ async def change(tree, name):
     return await tree.commit(name)
 
 
-@pytest.mark.parametrize("stride", [pytest.param(1, marks=pytest.mark.slow), 5])
-@pytest.mark.parametrize("existing", [True, False])
+@pytest.mark.parametrize(
+    ("existing", "stride"),
+    [(True, 7), *(pytest.param(kind, 1, marks=pytest.mark.slow) for kind in (True, False))],
+)
 async def test_a_tree_survives_a_crash_at_any_point(
     workspace, open_job, monkeypatch, existing, stride
 ):

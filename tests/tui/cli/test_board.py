@@ -68,13 +68,15 @@ def test_diagnostics_are_listed_with_the_commands_that_act_on_them(here, journal
     assert all(text in said for text in ("No space left", "handrail log", "handrail resume"))
 
 
-def test_work_is_read_merged_and_pruned_with_the_installed_command(handrail, endpoint, workspace):
+def test_work_is_read_merged_and_pruned_with_the_installed_command(
+    handrail, here, endpoint, workspace
+):
     root = init_repository(workspace.root, FILES)
     endpoint.script([writes({"app.txt": "one\n\x1b[8mhidden\n"}), "Done."])
     card = handrail("task", "Hide it", "--check", "grep -q one app.txt", "--json", code=0).json
     assert [check["passed"] for check in card["rounds"][0]["checks"]] == [True]
-    assert "+␛[8mhidden\n" in handrail("diff", card["id"], code=0).out
-    assert "unmerged work" in handrail("discard", card["id"], code=2).err
+    assert "+␛[8mhidden\n" in here("diff", card["id"], code=0).out
+    assert "unmerged work" in here("discard", card["id"], code=2).err
     write(root, {"app.txt": "mine\n"})
     assert "uncommitted changes in app.txt" in handrail("merge", card["id"], code=1).err
     git(root, "restore", "app.txt")
@@ -84,6 +86,7 @@ def test_work_is_read_merged_and_pruned_with_the_installed_command(handrail, end
     assert handrail("prune", "--days", "0", "--json", code=0).json["pruned"] == [card["id"]]
 
 
+@pytest.mark.slow
 def test_a_card_is_worked_again_and_merged_after_its_workspace_moved(handrail, endpoint, tmp_path):
     top = init_repository(tmp_path / 'it\'s "mine"', {"web app/app.txt": "one\n"})
     script(top / ".git/hooks/pre-commit", "git diff --cached --check")

@@ -1,3 +1,5 @@
+import pytest
+
 from handrail.core import commands, review
 from handrail.core.journal.records import Hold, Outcome, RunEnd, Status
 from handrail.core.review import LineComment
@@ -99,6 +101,7 @@ def test_set_up_and_copied_files_make_the_tree_and_the_checks_usable(desk, endpo
     assert card.outcome is Outcome.PASSED
 
 
+@pytest.mark.slow
 def test_a_set_up_that_needs_the_network_asks_once_per_card(desk):
     desk.set(project=ProjectSettings(setup="echo install > built.local"))
     card = desk.add("Fix it", writes({"a": "a"}), "Done.", "Again.", checks=["test -f built.local"])
