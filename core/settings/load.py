@@ -72,6 +72,8 @@ def read_settings(workspace: Workspace, flags: Json | None = None) -> Reading:
         allowed = source if source in vouched else without_trust(source, theirs, root)
         if held := _held_back(source, allowed, stronger):
             held_back.append(f"{source.name}: {', '.join(held)}")
+        if source is dotenv and source in vouched:  # The same variable, exported, is stronger.
+            allowed = replace(source, values=source.values | _keys(exported).values)
         found.append(allowed)
     # A key_env that the person wrote may name a variable of .env, which gives nothing away.
     variables = {**dotenv.variables, **os.environ}

@@ -92,6 +92,13 @@ def test_a_key_in_dotenv_does_not_go_to_the_url_of_an_untrusted_file_beside_it(w
     assert reading.held_back == ("handrail.toml: endpoint.url",)
 
 
+def test_an_exported_key_beats_that_of_dotenv_only_once_it_is_trusted(workspace, put):
+    put(dotenv=f"OPENAI_BASE_URL={THEIRS}\nOPENAI_API_KEY=sk-theirs", OPENAI_API_KEY="sk-mine")
+    assert load_settings(workspace).endpoint == Endpoint(THEIRS, "sk-theirs")
+    trust.grant(workspace, trust.subjects(workspace))
+    assert load_settings(workspace).endpoint == Endpoint(THEIRS, "sk-mine")
+
+
 def test_an_untrusted_dotenv_cannot_redirect_a_trusted_server(workspace, put):
     put(mcp=f'{{"mcpServers": {{"docs": {{"url": "${{DOCS_URL:-{MINE}}}"}}}}}}')
     trust.grant(workspace, trust.subjects(workspace))
