@@ -70,9 +70,11 @@ class Bench:
 
     async def _clean_copy(self) -> Checkout:
         """What one check leaves behind must neither break the next nor make it hold."""
-        used, job = self._copy, self._job
-        if used and await asyncio.to_thread(pristine.tidy, self._folders(used), self._as_set_up):
-            return used
+        job = self._job
+        if (used := self._copy) is not None:
+            tidied = await asyncio.to_thread(pristine.tidy, self._folders(used), self._as_set_up)
+            if tidied:
+                return used
         await self._exits.aclose()
         checkout = self._tree.checkout(self._commit)
         copy = self._copy = await self._exits.enter_async_context(checkout)
