@@ -5,16 +5,17 @@ import pytest
 pytestmark = [pytest.mark.real_model, pytest.mark.timeout(3600)]
 
 
-def test_a_real_build_ends_with_a_true_verdict_or_names_the_role_that_failed(handrail):
+@pytest.mark.parametrize("flags", [[], ["--no-contract"]], ids=["whole", "short"])
+def test_a_real_build_ends_with_a_true_verdict_or_names_the_role_that_failed(handrail, flags):
     """The model may be too weak to pass. Whatever is claimed must be so."""
     if not (url := os.environ.get("HANDRAIL_REAL_URL")):
         pytest.skip("set HANDRAIL_REAL_URL to a real model's endpoint")
     model = os.environ.get("HANDRAIL_REAL_MODEL", "smollm2")
     handrail.env |= {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "none", "HANDRAIL_MODEL": model}
-    handrail.env |= {"MAX_AGENT_ITERATIONS": "6"}
+    handrail.env |= {"MAX_AGENT_ITERATIONS": "4"}
     prompt = "fizzbuzz.py, a Python script that prints FizzBuzz for 1 to 15"
     check = "python3 fizzbuzz.py | sed -n 15p | grep -qx FizzBuzz"
-    words = ["build", prompt, "--rounds", 1, "--no-browser", "--check", check]
+    words = ["build", prompt, "--rounds", 1, "--no-browser", "--check", check, *flags]
     while True:
         process = handrail.start(*words, "--json", stderr=None)
         process.wait()
