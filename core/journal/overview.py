@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -19,6 +20,7 @@ class Column(StrEnum):
 
 
 ARCHIVED = "is:archived"
+STRETCH = 1_000  # events of the journal that a search reads at a time
 
 # Written as sets of row numbers, so that counting needs no more than the indexes.
 _FLAGGED = "SELECT rowid FROM cards WHERE needs_human AND status != 'archived'"
@@ -126,33 +128,46 @@ class Log:
     card: str | None
     role: str = ""
 
-    def before(self, event: int | None, limit: int, holding: str = "") -> list[Event]:
+    def before(self, event: int | None, limit: int) -> list[Event]:
         """The last events before that one, or of all, in order."""
-        return self._events("id < ?", event or 2**62, "DESC", limit, holding)[::-1]
+        return self._events({"id < ?": event}, "DESC", limit)[::-1]
 
-    def after(self, event: int, limit: int, holding: str = "") -> list[Event]:
-        return self._events("id > ?", event, "", limit, holding)
+    def after(self, event: int, limit: int) -> list[Event]:
+        return self._events({"id > ?": event}, "", limit)
+
+    def search(self, text: str, start: int | None, *, back: bool) -> Iterator[list[Event]]:
+        """The events that hold the text, from `start` or the end, the nearest first.
+
+        They come a stretch at a time, even an empty one, so that the caller can pause.
+        """
+        holding = {"data GLOB ?": _pattern(json.dumps(text, ensure_ascii=False)[1:-1])}
+        whole = Log(self.journal, self.card)
+        if not (ends := whole.after(0, 1) + whole.before(None, 1)):
+            return
+        first, last = ends[0].id, ends[-1].id
+        for edge in range(start or last, *((first - 1, -STRETCH) if back else (last + 1, STRETCH))):
+            low = edge - STRETCH + 1 if back else edge
+            stretch = {"id >= ?": low, "id < ?": low + STRETCH}
+            yield self._events(stretch | holding, "DESC" if back else "", -1)
 
     def roles(self) -> list[str]:
         where, values = ("WHERE card = ?", [self.card]) if self.card else ("", [])
         spent = self.journal.rows(f"SELECT DISTINCT role FROM usage {where}", *values)
         return sorted(role for (role,) in spent)
 
-    def streams(self) -> dict[tuple[str, str, str], int]:
-        """The oldest chunk of each card, agent and kind that is streaming."""
-        sql = "SELECT card, agent, kind, min(id) FROM chunks WHERE card = coalesce(?, card)"
-        rows = self.journal.rows(f"{sql} GROUP BY 1, 2, 3", self.card)
-        return {(card, agent, kind): first for card, agent, kind, first in rows}
+    def streaming(self, chunks: Collection[int]) -> set[int]:
+        """Those of the chunks that are still there, and the newest of all."""
+        sql = "SELECT id FROM chunks WHERE id IN (SELECT value FROM json_each(?))"
+        newest = "SELECT coalesce(max(id), 0) FROM chunks"
+        rows = self.journal.rows(f"{sql} UNION ALL {newest}", json.dumps(list(chunks)))
+        return {number for (number,) in rows}
 
-    def _events(self, test: str, bound: int, order: str, limit: int, holding: str) -> list[Event]:
-        stored = json.dumps(holding, ensure_ascii=False)[1:-1]
-        filters = {"card = ?": self.card, "instr(agent, ?)": self.role}
-        filters["data GLOB ?"] = holding and _pattern(stored)
-        given = {test: bound} | {each: value for each, value in filters.items() if value}
+    def _events(self, tests: Mapping[str, object], order: str, limit: int) -> list[Event]:
+        filters = {"card = ?": self.card, "instr(agent, ?)": self.role or None, **tests}
+        given = {each: value for each, value in filters.items() if value is not None}
         index = "INDEXED BY events_by_card" if self.card else ""
-        sql = (
-            f"SELECT * FROM events {index} WHERE {' AND '.join(given)} ORDER BY id {order} LIMIT ?"
-        )
+        where = " AND ".join(given) or "1"
+        sql = f"SELECT * FROM events {index} WHERE {where} ORDER BY id {order} LIMIT ?"
         return [read_event(row) for row in self.journal.rows(sql, *given.values(), limit)]
 
 

@@ -2,11 +2,13 @@ import time
 
 import pytest
 
+from handrail.core.journal import overview
+from handrail.core.journal.overview import Log
 from handrail.core.journal.records import Status, Usage
 from handrail.core.journal.transaction import Transaction
 from handrail.tui.line import text_of
 from handrail.tui.widgets.log.stream import KEPT_LINES, Stream
-from handrail.tui.widgets.log.window import MOST_ENTRIES
+from handrail.tui.widgets.log.window import MOST_ENTRIES, Window
 from tests.support.board import add_card, add_step, busy_day
 from tests.support.screen import at_board
 
@@ -107,7 +109,7 @@ async def test_paging_through_a_long_log_skips_nothing_and_keeps_little(workspac
     async with at_board(workspace, card, size=(80, 70)) as person:
         view = person.app.board.detail.log_view
         await person.press("enter", "z")
-        await person.misses("Backlog")
+        await person.sees("step 270.")  # Only once the log has filled its new room.
         for key in ("pageup", "pagedown"):
             seen = ""
             for _ in range(11):
@@ -133,6 +135,55 @@ async def test_search_reaches_the_whole_log_and_unfolds_what_it_finds(workspace,
         await person.sees("command: job 25;")
         await person.press("N")
         await person.sees("command: job 250;")
+
+
+async def test_a_long_search_leaves_the_keys_their_turn(workspace, journal, card, monkeypatch):
+    monkeypatch.setattr(overview, "STRETCH", 3)
+    journal.transact(steps, card, range(20))
+    async with at_board(workspace, card) as person:
+        await person.press("enter", "/")
+        await person.send("output 1.")
+        await person.sees("│ output 1.")
+        monkeypatch.setattr("handrail.tui.widgets.log.view.SEARCH_PAUSE_SECONDS", 600)
+        await person.press("/")
+        await person.send("nowhere")
+        await person.sees("/nowhere · searching…")
+        await person.press("escape")
+        await person.misses("searching…")
+
+
+@pytest.mark.parametrize("back", [True, False])
+def test_a_search_meets_each_event_once(journal, card, monkeypatch, back):
+    monkeypatch.setattr(overview, "STRETCH", 3)
+    journal.transact(steps, card, range(5))
+    every = [event.id for event in journal.events(card)]
+    for at, start in enumerate(every):
+        found = Log(journal, card).search("", start, back=back)
+        met = [event.id for stretch in found for event in stretch]
+        assert met == (every[at::-1] if back else every[at:])
+
+
+def test_following_a_quiet_role_costs_the_same_however_much_the_others_said(journal, card):
+    def work_of_catching_up(window):
+        turns = []
+        window.catch_up(skipping=True)
+        journal.transact(stream, "t_other", "worker", "text", "more")
+        journal.transact(steps, card, [0])
+        journal._db.set_progress_handler(lambda: turns.append(1), 10)
+        assert not window.catch_up(skipping=True)
+        journal._db.set_progress_handler(None, 0)
+        return len(turns)
+
+    journal.transact(add_step, card, "planner", "A plan.")
+    window = Window(Log(journal, card, "planner"))
+    window.open_end()
+    little = work_of_catching_up(window)
+    journal.transact(steps, card, range(200))
+    journal.transact(lambda tx: [stream(tx, "t_other", "worker", "text", "x") for _ in range(400)])
+    assert work_of_catching_up(window) < 2 * little
+    journal.transact(add_step, card, "planner", "Another.")
+    window.catch_up(skipping=True)
+    assert [entry.text for entry in window.entries] == ["A plan.", "Another."]
 
 
 async def test_one_role_or_every_agent(workspace, journal):

@@ -46,17 +46,15 @@ class Live:
 
     def read(self) -> bool:
         """Take in new chunks and let go of those that are stored. True if anything changed."""
-        oldest = self._log.streams()
-        kept = {
-            source: stream
-            for source, stream in self._streams.items()
-            if oldest.get(source, stream.last + 1) <= stream.last
-        }
-        chunks = self._log.journal.chunks(self._log.card, self._seen) if oldest else []
+        there = self._log.streaming([stream.last for stream in self._streams.values()])
+        kept = {source: stream for source, stream in self._streams.items() if stream.last in there}
+        newest = max(there)
+        chunks = self._log.journal.chunks(self._log.card, self._seen) if newest > self._seen else []
+        self._seen = max(self._seen, newest)  # Or a quiet card would go through the others' again.
         changed = bool(chunks) or len(kept) != len(self._streams)
         self._streams = kept
         for chunk in chunks:
-            self._seen = chunk.id
+            self._seen = max(self._seen, chunk.id)
             if self._log.role in chunk.agent:
                 stream = kept.setdefault((chunk.card, chunk.agent, chunk.kind), Stream())
                 stream.add(chunk.text)

@@ -1,5 +1,7 @@
 """A window of the log laid out as rows, with a margin that says when, on which card and who."""
 
+from bisect import bisect_right
+from itertools import pairwise
 from typing import NamedTuple
 
 from handrail.tui.line import Line, fit, line
@@ -22,7 +24,9 @@ class Source(NamedTuple):
 class Sheet:
     def __init__(self, window: Window, width: int, all_open: bool) -> None:
         self.rows: list[Line] = []
-        self.sources: list[Source] = []
+        # Made afresh for every streamed chunk, so it keeps nothing for each row but the row.
+        self._starts: list[int] = []
+        self._parts: list[tuple[Entry | None, Speaker]] = []
         self._window = window
         self._timed = width >= ROOM_FOR_TIME
         self._titled = window.log.card is None
@@ -34,14 +38,16 @@ class Sheet:
                 self._add(None, speaker, lines)
 
     def source(self, row: int) -> Source | None:
-        return self.sources[row] if 0 <= row < len(self.sources) else None
+        return self._source(row) if 0 <= row < len(self.rows) else None
 
-    def rows_of(self, entry: Entry) -> list[int]:
-        return [row for row, source in enumerate(self.sources) if source.entry is entry]
+    def rows_of(self, entry: Entry) -> range:
+        spans = pairwise([*self._starts, len(self.rows)])
+        parts = zip(self._parts, spans, strict=True)
+        return next((range(*span) for (each, _), span in parts if each is entry), range(0))
 
     def margin(self, row: int, top: int) -> Line:
         """Each part shows only where it changes, and on the top row."""
-        source, before = self.sources[row], self.sources[row - 1] if row > top else None
+        source, before = self._source(row), self._source(row - 1) if row > top else None
         speaker, parts = source.speaker, []
         if self._timed:
             clock = _clock(source) if not before or _clock(before) != _clock(source) else ""
@@ -55,8 +61,14 @@ class Sheet:
         return line(parts, role, " ", ("│ " * speaker.depth, FAINT))
 
     def _add(self, entry: Entry | None, speaker: Speaker, lines: list[Line]) -> None:
+        self._starts.append(len(self.rows))
+        self._parts.append((entry, speaker))
         self.rows += lines
-        self.sources += [Source(entry, number, speaker) for number in range(len(lines))]
+
+    def _source(self, row: int) -> Source:
+        part = bisect_right(self._starts, row) - 1
+        entry, speaker = self._parts[part]
+        return Source(entry, row - self._starts[part], speaker)
 
 
 def _clock(source: Source) -> str:

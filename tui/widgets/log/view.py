@@ -1,7 +1,8 @@
 """The log: what the agents said and did, following the tail until the person scrolls."""
 
+import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -10,6 +11,7 @@ from textual.binding import BindingType
 
 from handrail.core.journal.overview import Log
 from handrail.core.journal.reader import Reader
+from handrail.tui.base import errors_shown
 from handrail.tui.keys import key, key_for
 from handrail.tui.line import Line, dotted, line, marked, spread, text_of
 from handrail.tui.theme import ACCENT, HEADING, MATCH, MUTED
@@ -19,6 +21,7 @@ from handrail.tui.widgets.log.sheet import Sheet
 from handrail.tui.widgets.log.window import Window
 
 SETTLE_SECONDS = 2.0
+SEARCH_PAUSE_SECONDS = 0.001
 
 
 class LogView(Lines):
@@ -41,6 +44,7 @@ class LogView(Lines):
         self.searched = ""
         self.window = Window(Log(journal, ""))
         self._sheet = Sheet(self.window, 0, False)
+        self._finding: Iterator[Entry | None] | None = None
         self._all_open = False
         self._working = False
         self._headroom = 0
@@ -117,6 +121,7 @@ class LogView(Lines):
         state = dotted(
             (role and f"only the {role}", ACCENT),
             (self.searched and f"/{self.searched}", ACCENT),
+            ("searching…" if self._finding else "", MUTED),
             []
             if self.following
             else line((key_for(self, "bottom", -1), HEADING), (" follows the end", MUTED)),
@@ -154,7 +159,7 @@ class LogView(Lines):
         self.following = at_tail and not self.searched
 
     def _open(self, log: Log) -> None:
-        self.window, self.searched = Window(log), ""
+        self.window, self.searched, self._finding = Window(log), "", None
         self.action_bottom()
 
     def _entry(self) -> Entry | None:
@@ -223,19 +228,40 @@ class LogView(Lines):
         await self.app.push_screen(Query("Search the log", "", done=self._search))
 
     def _search(self, text: str) -> None:
-        self.searched = text
+        self.searched, self._finding = text, None
         self.refresh_bindings()
         if text:
             self._find(None, back=True)
 
     def _find(self, start: Entry | None, *, back: bool) -> None:
-        if entry := self.window.find(self.searched, start, back=back):
-            entry.flipped = not self._all_open
-            self._reveal(entry)
-        else:
-            where = "" if start is None else " before this" if back else " after this"
-            self.notify(f"Nothing{where} has “{self.searched}”.")
+        """A match that is near shows at once. A longer search leaves the keys their turn."""
+        self._finding = finding = self.window.find(self.searched, start, back=back)
+        where = "" if start is None else " before this" if back else " after this"
+
+        def look() -> None:
+            self._finding = None
+            try:
+                entry = next(finding)
+            except StopIteration:
+                self.notify(f"Nothing{where} has “{self.searched}”.")
+                return
+            if entry:
+                entry.flipped = not self._all_open
+                self._reveal(entry)
+            else:
+                self._finding = finding
+
+        async def look_on() -> None:
+            with errors_shown(self):
+                while self._finding is finding:
+                    look()
+                    await asyncio.sleep(SEARCH_PAUSE_SECONDS)
             self.redraw()
+
+        look()
+        if self._finding:
+            self.run_worker(look_on())
+        self.redraw()
 
     def action_older_match(self) -> None:
         self._find(self._entry(), back=True)

@@ -1,5 +1,6 @@
 """The stretch of a log that is in memory. It slides, so a long log costs what a short one does."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from handrail.core.journal.events import Kind
@@ -23,8 +24,10 @@ class Window:
         self._titles: dict[str, str] = {}
 
     def open_end(self) -> None:
+        position = self.log.journal.position()
         events = self.log.before(None, PAGE)
         self._reset(events[-FEW:])
+        self._last = max(self._last, position)
         self.at_start, self.at_end = len(events) < FEW, True
         self.live = Live(self.log)
         for event in events:
@@ -48,7 +51,7 @@ class Window:
 
     def extend_on(self) -> bool:
         """Read the next page, and say whether there was anything on it."""
-        events = self.log.after(self._last, PAGE)
+        events = self._ahead(PAGE)
         self.at_end = len(events) < PAGE
         for event in events:
             self._last = event.id
@@ -66,7 +69,7 @@ class Window:
             return False
         changed = self.live.read()
         if not skipping and len(self.entries) > MOST_ENTRIES - 2 * PAGE:
-            self.at_end = not self.log.after(self._last, 1)
+            self.at_end = not self._ahead(1)
             return changed or not self.at_end
         changed |= self.extend_on()
         if skipping and not self.at_end:  # More came at once than anyone could read.
@@ -84,24 +87,25 @@ class Window:
             self._titles[card] = found.title if found else ""
         return self._titles[card]
 
-    def find(self, text: str, start: Entry | None, *, back: bool) -> Entry | None:
-        """The nearest entry that holds the text, with the window moved to it."""
-        edge = start.event.id if start else None
-        while True:
-            events = (
-                self.log.before(edge, PAGE, text)[::-1]
-                if back
-                else self.log.after(edge or 0, PAGE, text)
-            )
+    def find(self, text: str, start: Entry | None, *, back: bool) -> Iterator[Entry | None]:
+        """None for each stretch without the text; then the nearest entry, with the window there."""
+        for events in self.log.search(text, start.event.id if start else None, back=back):
             for event in events:
                 # A call's arguments are stored with its reply, and shown with its result.
                 shown = self._entries([event]) + self._results(event)
                 ahead = [each for each in shown if not start or _is_beyond(each, start, back)]
                 if found := [each for each in ahead if each.holds(text)]:
-                    return self._reach(found[-1 if back else 0])
-                edge = event.id
-            if len(events) < PAGE:
-                return None
+                    yield self._reach(found[-1 if back else 0])
+                    return
+            yield None
+
+    def _ahead(self, limit: int) -> list[Event]:
+        """The next events. What a filter has passed over once is not gone through again."""
+        position = self.log.journal.position()
+        events = self.log.after(self._last, limit) if position > self._last else []
+        if not events:
+            self._last = max(self._last, position)
+        return events
 
     def _reach(self, wanted: Entry) -> Entry:
         if not self._first <= wanted.event.id <= self._last:
