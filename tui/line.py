@@ -148,6 +148,23 @@ def _breaks(text: str, room: int) -> Iterator[tuple[int, int]]:
             start += 1
 
 
+def verbatim(text: str, width: int, ink: Style, lead: Line) -> list[Line]:
+    """Text in which every space and line break counts. A line that only goes on is marked."""
+    lines: list[Line] = []
+    room = max(2, width - max(2, cells(lead)))
+    for row in text.split("\n"):
+        rest, start = text_of(line(row)), 0
+        while not start or start < len(rest):
+            fitting = next(iter(chop_cells(rest[start : start + 4 * room], room)), "")
+            end = start + len(fitting)
+            if end < len(rest) and " " in rest[start : end + 1].lstrip(" "):
+                # The space goes on the next line, where it can be seen.
+                fitting = rest[start : rest.rindex(" ", start, end + 1)].rstrip(" ")
+            lines.append(line(("↳ ", MUTED) if start else lead, (fitting, ink)))
+            start += max(1, len(fitting))
+    return lines
+
+
 def flow(parts: Iterable[Line], width: int) -> list[Line]:
     """Set parts side by side, each whole, on as many lines as it takes."""
     lines: list[Line] = []

@@ -14,7 +14,7 @@ from handrail.core.journal.transaction import Journal
 from handrail.core.text import clip, count, visible
 from handrail.tui import words
 from handrail.tui.keys import key, key_for
-from handrail.tui.line import Line, cut, flow, line, paragraphs, rule, wrap
+from handrail.tui.line import Line, cut, flow, line, paragraphs, rule, verbatim, wrap
 from handrail.tui.theme import ACCENT, CODE, FAINT, HEADING, MUTED, STRONG, WARN
 from handrail.tui.widgets.lines import Lines
 
@@ -208,7 +208,7 @@ class Approvals(Lines):
                     f"{reach}, allow {question.action} without asking when it matches:", width
                 ),
                 [],
-                *paragraphs(_exactly(question.rule or ""), width, CODE, "  "),
+                *verbatim(_exactly(question.rule or ""), width, CODE, line("  ")),
                 [],
                 *paragraphs(undo, width, MUTED),
             ]
@@ -254,7 +254,7 @@ def _asked(question: Question, width: int) -> list[Line]:
 
     described = _exactly(question.description)
     if question.kind in ("tool", "network"):
-        lines = paragraphs(described, width, CODE, ("│ ", FAINT), ("│ ", FAINT))
+        lines = verbatim(described, width, CODE, line(("│ ", FAINT)))
     else:
         lines = paragraphs(described, width)
     if not question.preview:

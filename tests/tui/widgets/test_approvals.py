@@ -5,6 +5,8 @@ import pytest
 from handrail.core import commands
 from handrail.core.journal.records import Decision, Question, Status
 from handrail.tui import outside
+from handrail.tui.line import text_of
+from handrail.tui.widgets.approvals import _asked
 from tests.support.board import DIFF, add_card, ask
 from tests.support.screen import at_board
 
@@ -144,6 +146,22 @@ async def test_nothing_in_a_command_hides(workspace, asks):
         await person.sees("ls␛[8m␍\\u200b\\u202e [b]", "more lines")
         await person.press("G")
         await person.sees("│ rm x")
+
+
+@pytest.mark.parametrize(
+    ("command", "rows"),
+    [
+        ("rm -r old/", ["│ rm -r old/"]),
+        ("rm -r old_one/", ["│ rm -r", "↳  old_one/"]),
+        ("old_folder/", ["│ old_folder", "↳ /"]),
+        ("old_folder /", ["│ old_folder", "↳  /"]),
+        ("old_folder\n\n/", ["│ old_folder", "│ ", "│ /"]),
+        ("a" + " " * 12 + "b", ["│ a", "↳           ", "↳   b"]),
+        ("日本語日本語", ["│ 日本語日本", "↳ 語"]),
+    ],
+)
+def test_a_wrapped_command_cannot_be_taken_for_another(command, rows):
+    assert list(map(text_of, _asked(Question("tool", "run_bash", command), 12))) == rows
 
 
 @pytest.mark.parametrize(
