@@ -6,6 +6,7 @@ from typing import ClassVar
 from textual.binding import BindingType
 
 from handrail.core import commands
+from handrail.core.errors import JournalError
 from handrail.core.journal.records import Command, Rule
 from handrail.core.text import clip, headline, visible
 from handrail.tui import away, words
@@ -142,7 +143,11 @@ class BoardScreen(CardKeys):
         )
 
     async def action_quit(self) -> None:
-        if working := self.session.working():
+        try:
+            working = self.session.working()
+        except JournalError:  # Nothing can go on without the journal, and quitting must work.
+            working = []
+        if working:
             from handrail.tui.screens.leaving import leaving_menu
 
             await self.app.push_screen(leaving_menu(self.app, self.session, working))

@@ -75,7 +75,8 @@ def in_tree(screen: CardKeys, card: Card, then: Callable[[Path], object]) -> Non
         then(card.workdir)
     else:
         asked = _request(screen, card, "attach")
-        screen.run_worker(attempt(screen, attach))
+        # Exclusive, so that an impatient second key opens no second shell.
+        screen.run_worker(attempt(screen, attach), group="attach", exclusive=True)
 
 
 def toggle_preview(screen: CardKeys, card: Card) -> None:
