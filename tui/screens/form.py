@@ -27,12 +27,14 @@ class Form(Entry):
     """Enter goes to the next field, and from the last one hands every value to `submit`."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
+        key("enter", "enter_field", "Go on to the next field", "next", priority=True),
         key(
             "enter",
-            "enter_field",
-            "Go on, or save from the last field",
-            "go on",
+            "finish",
+            "Finish, from the last field",
+            "done",
             priority=True,
+            name="enter_field",
         ),
         key("tab,down", "next_field", "Go to the next field"),
         key("shift+tab,up", "previous_field", "Go to the field before"),
@@ -61,15 +63,18 @@ class Form(Entry):
             yield typed
         yield self.status
 
-    def action_enter_field(self) -> None:
-        if self._inputs and self.focused is not list(self._inputs.values())[-1]:
-            self.focus_next()
-            return
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        last = not self._inputs or self.focused is list(self._inputs.values())[-1]
+        return {"enter_field": not last, "finish": last}.get(action, True)
+
+    def action_finish(self) -> None:
         values = {field.name: typed.value.strip() for field, typed in self._inputs.items()}
         self.submit(lambda: self._submit(values))
 
     def action_next_field(self) -> None:
         self.focus_next()
+
+    action_enter_field = action_next_field
 
     def action_previous_field(self) -> None:
         self.focus_previous()

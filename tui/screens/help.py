@@ -19,7 +19,11 @@ _REBINDING = "Dim keys do not apply now. To change a key, see [screen.keys] in t
 
 
 def palette(screen: Screen[Any]) -> Finder:
-    actions = sorted(active_keys(screen), key=lambda active: not active.binding.show)
+    # What the footer offers comes first, and moving within the pane last.
+    actions = sorted(
+        active_keys(screen),
+        key=lambda active: 0 if active.binding.show else 1 + (active.node is screen.focused),
+    )
     options = [
         Option(
             binding.tooltip,

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from typing import ClassVar
 
 from textual import events
@@ -73,6 +74,7 @@ class Board(Canvas, can_focus=True):
         from handrail.core.diagnostics.diagnose import diagnose
 
         known, self._diagnosed = self._diagnosed, {}
+        settings = cache(settings)  # Each call looks at the files.
         for face in [face for column in COLUMNS for face in self._in_view(column)]:
             card = self._diagnosed[face.card.id] = face.card
             if afresh or known.get(card.id) != card:
@@ -108,13 +110,14 @@ class Board(Canvas, can_focus=True):
         return Face(card, rounds, current, known.diagnostics if known else (), approval, doing)
 
     def _latest_call(self, card: str) -> str:
-        last = self._journal.events(card, kinds=[Kind.REPLY], last=1)
-        calls = [call for reply in last for call in reply.data.get("calls") or ()]
-        return (
-            words.call(calls[0]["name"], calls[0].get("arguments")).replace("  ", " ")
-            if calls
-            else ""
-        )
+        """The one in flight, or else the last that ended."""
+        events = partial(self._journal.events, card, last=1)
+        reply = next(iter(events(kinds=[Kind.REPLY])), None)
+        if not (reply and (calls := reply.data.get("calls"))):
+            return ""
+        ended = events(kinds=[Kind.RESULT], agent=reply.agent, after=reply.id) if calls[1:] else []
+        call = calls[min(ended[0].data.get("index", 0) + 1, len(calls) - 1) if ended else 0]
+        return words.call(call["name"], call.get("arguments")).replace("  ", " ")
 
     def wanted_rows(self) -> int:
         """Enough for the fullest column. It does not shrink, so that the log does not jump."""

@@ -9,7 +9,7 @@ from handrail.tui.line import Line, cells, fit, line, under
 from handrail.tui.theme import HEADING, MUTED, SELECTED
 from handrail.tui.widgets.lines import Canvas
 
-_FIRST = ("new",)
+_FIRST = ("new", "merge")
 _ALWAYS = ("close", "help", "quit")
 
 
@@ -49,10 +49,11 @@ class KeyBar(Canvas):
             self._ends.append((cells(drawn), binding.key))
         return [under(SELECTED, fit(drawn, width))]
 
-    def _place(self, active: ActiveBinding) -> tuple[int, bool, bool]:
+    def _place(self, active: ActiveBinding) -> tuple[int, bool, int]:
         action = active.binding.action
         last = _ALWAYS.index(action) if action in _ALWAYS else -1
-        return last, active.node is self.screen, action not in _FIRST
+        first = _FIRST.index(action) if action in _FIRST else len(_FIRST)
+        return last, active.node is self.screen, first
 
     def on_click(self, event: events.Click) -> None:
         if pressed := next((name for end, name in self._ends if event.x < end), None):

@@ -4,6 +4,7 @@ import random
 import time
 
 import pytest
+from textual.events import MouseScrollDown, MouseScrollUp
 
 from handrail.core import board, commands
 from handrail.core.journal.records import Hold, Outcome, RunEnd, Status
@@ -12,7 +13,7 @@ from handrail.core.settings.load import kept
 from handrail.core.settings.schema import Settings
 from handrail.core.text import write_text
 from handrail.core.workspace import config_home
-from tests.support.board import add_card
+from tests.support.board import add_card, add_step
 from tests.support.screen import at_board
 from tests.support.waiting import until
 
@@ -344,3 +345,26 @@ async def test_no_run_of_keys_and_resizes_takes_the_board_down(workspace, timer,
                 size = chance.choice([30, 80, 140, 200]), chance.choice([8, 24, 50])
                 await person.pilot.resize_terminal(*size)
             assert person.app.is_running
+
+
+async def test_the_wheel_moves_through_a_column_and_scrolls_the_log(workspace, journal, timer):
+    def turn(wheel, text):
+        y, row = next((y, row) for y, row in enumerate(person.text.split("\n")) if text in row)
+        person.app.post_message(wheel(None, row.index(text), y, 0, 0, 0, False, False, False))
+
+    async with at_board(workspace, timer, size=(80, 24)) as person:
+        await person.sees("REFINE")
+        turn(MouseScrollUp, "REFINE")
+        await person.sees("G follows the end", "2 of 6 checks")
+        turn(MouseScrollDown, "2 of 6 checks")
+        await person.misses("G follows the end")
+        turn(MouseScrollDown, "Pomodoro")
+        await until(lambda: selected(person) == "t_c2000000")
+
+
+async def test_a_running_card_names_the_call_in_flight(workspace, journal):
+    card = journal.transact(add_card, "1", "Job", Status.RUNNING)
+    read, run = ("read_file", {"path": "a"}, {"text": ""}), ("run_bash", {"command": "make"}, None)
+    journal.transact(add_step, card, "worker", "", read, run, ("list_files", {}, None))
+    async with at_board(workspace, card) as person:
+        assert person.app.board.board.face.doing == "run_bash make"
