@@ -99,11 +99,11 @@ class Engine:
         background = [self._spawn(self._streams.run()), *self._services]
         try:
             stamp = None
+            self._woken.set()
             while not self._stopped:
                 overdue = self._next_due is not None and self._next_due <= time.time()
-                latest = self.journal.stamp()
-                if self._woken.is_set() or overdue or latest != stamp:
-                    stamp = latest
+                earlier, stamp = stamp, self.journal.stamp()
+                if self._woken.is_set() or overdue or (stamp != earlier and self._has_news()):
                     self._woken.clear()
                     await self._reconcile()
                 _raise_fatal(background)
@@ -119,19 +119,21 @@ class Engine:
                 self._cancel(task)
             await asyncio.gather(*tasks, return_exceptions=True)
 
+    def _has_news(self) -> bool:
+        """Most commits are streamed text, which is no concern of the dispatcher's."""
+        return self.journal.position() > self._seen or bool(self.journal.pending_commands())
+
     def _finished(self) -> bool:
         working = self._commands or any(not job.waiting for job, _ in self._runs.values())
         if working or self._draining:
             return not working
         if not self.until_idle or self._next_due is not None:
             return False
-        position = self.journal.position()
         return (
-            position <= self._seen
+            not self._has_news()
             and all(
-                each.done() or self._resting.get(each, -1) >= position for each in self._services
+                each.done() or self._resting.get(each, -1) >= self._seen for each in self._services
             )
-            and not self.journal.pending_commands()
             and not self.journal.cards(Status.READY, Status.RUNNING)
         )
 
