@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 10.0
 DRAIN_SECONDS = 0.25
+UNPACED_SECONDS = 0.1
+GATHER_SECONDS = 0.1  # about the pace at which streamed text is shown
 COMMENTS_SECONDS = 20 * 60  # a busy DeepSeek sends nothing else for up to ten minutes
 REPLY_BYTES = 256 * 1024 * 1024
 
@@ -51,7 +53,7 @@ class Transport:
         with _as_faults(silence):
             response = await self._send(url, body, silence, stream=True)
             try:
-                reader, heard = EventReader(), time.monotonic()
+                reader, heard, pace = EventReader(), time.monotonic(), _Pace()
                 async for chunk in (chunks := response.aiter_bytes()):
                     for event in reader.feed(chunk):
                         heard = time.monotonic()
@@ -61,6 +63,7 @@ class Transport:
                         return
                     if time.monotonic() - heard > max(silence, COMMENTS_SECONDS):
                         raise Fault(Cause.PASSING, "it only keeps the connection open")
+                    await pace.rest()
                 for event in reader.finish():
                     yield event
             finally:
@@ -90,6 +93,21 @@ class Transport:
             url, cast_to=Response, content=body, options=options, stream=stream
         )
         return response
+
+
+class _Pace:
+    """Lets the tokens of a long stream gather: a read of the socket costs more than a token."""
+
+    def __init__(self) -> None:
+        self._from = time.monotonic() + UNPACED_SECONDS
+        self._has_read = True
+
+    async def rest(self) -> None:
+        if self._has_read and time.monotonic() > self._from:
+            await asyncio.sleep(GATHER_SECONDS)
+            # What is buffered comes with no turn of the loop, so a turn means another read.
+            self._has_read = False
+            asyncio.get_running_loop().call_soon(setattr, self, "_has_read", True)
 
 
 class EventReader:
