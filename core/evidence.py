@@ -1,5 +1,6 @@
 """What a check is, which ones a card must hold, and how their results read."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from hashlib import sha256
@@ -10,9 +11,11 @@ from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card, CheckResult, Document, Round
 from handrail.core.journal.transaction import Transaction
 from handrail.core.markdown import fenced
-from handrail.core.text import clip
+from handrail.core.text import clip, count
 
 OUTPUT_LIMIT = 6_000
+
+_NO_CHECK = "no check proves it"
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,39 @@ def waive(tx: Transaction, actor: str, card: str, name: str) -> Card:
 
 def all_hold(results: Sequence[CheckResult]) -> bool:
     return all(each.passed or each.waived for each in results)
+
+
+def proves(results: Sequence[CheckResult]) -> bool:
+    """Whether there is a check that counts, and every such check holds."""
+    return all_hold(results) and not all(each.waived for each in results)
+
+
+def held(result: Round) -> int:
+    return sum(check.passed and not check.waived for check in result.checks)
+
+
+def is_unchecked(result: Round) -> bool:
+    """Whether a task's round lacks nothing but a check, which is no failure."""
+    return result.reason == _NO_CHECK
+
+
+def tally(results: Sequence[CheckResult]) -> str:
+    """A round's checks in a few words."""
+    counted = [each for each in results if not each.waived]
+    if not counted:
+        return _NO_CHECK
+    total = count(len(counted), "check")
+    if failing := [each for each in counted if not each.passed]:
+        broke = sum(each.regression for each in failing)
+        regressions = f" ({count(broke, 'regression')})" if broke else ""
+        return f"{len(failing)} of {total} did not hold{regressions}"
+    before = [each.before for each in counted if each.before is not None]
+    return f"{total} held, {before.count(False)} from red to green" if before else f"{total} held"
+
+
+def score_text(score: float) -> str:
+    """`8.0`, `7.5`, `6.96`. Never rounded up, so it shows no threshold that it does not reach."""
+    return f"{math.floor(round(score * 100, 6)) / 100:.2f}".removesuffix("0")
 
 
 def standing_of(result: CheckResult) -> str:

@@ -7,7 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 from string import Template
 
-from handrail.core.evidence import grid, known_checks, round_diff, standing_of, versions_at
+from handrail.core.evidence import (
+    grid,
+    known_checks,
+    round_diff,
+    score_text,
+    standing_of,
+    versions_at,
+)
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card, Round, Usage
 from handrail.core.markdown import fenced
@@ -110,7 +117,7 @@ def _table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def _score(score: float | None) -> str:
-    return "none" if score is None else f"{score:.3g}"
+    return "none" if score is None else score_text(score)
 
 
 def _spent(usage: Usage) -> str:

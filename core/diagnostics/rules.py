@@ -7,6 +7,7 @@ from itertools import takewhile
 from handrail.core.diagnostics import actions
 from handrail.core.diagnostics.diagnostic import Action, Diagnostic, Severity
 from handrail.core.diagnostics.facts import DOUBTED, RECENT_REPLIES, REFUSED, Facts
+from handrail.core.evidence import held, score_text
 from handrail.core.journal.records import Event, Outcome, Round, Run, RunEnd, Status
 from handrail.core.text import count, headline
 
@@ -165,14 +166,14 @@ def score_plateau(facts: Facts) -> Diagnostic | None:
     scores = [each.score for each in rounds if each.score is not None]
     if len(scores) < PLATEAU_ROUNDS or any(each.passed for each in rounds):
         return None
-    if max(scores) > scores[0] + PLATEAU_GAIN or max(map(_held, rounds)) > _held(rounds[0]):
+    if max(scores) > scores[0] + PLATEAU_GAIN or max(map(held, rounds)) > held(rounds[0]):
         return None
     if facts.card.outcome is Outcome.FINISHED:
         return None
     return Diagnostic(
         "score_plateau",
         Severity.WARNING,
-        f"No progress in {PLATEAU_ROUNDS} rounds: {', '.join(f'{s:g}' for s in scores)}",
+        f"No progress in {PLATEAU_ROUNDS} rounds: {', '.join(map(score_text, scores))}",
         "Neither the score nor the checks improve. More rounds are unlikely to help by themselves.",
         actions.offer(actions.comment(facts.card), actions.REASSIGN),
         facts.judged_at[-PLATEAU_ROUNDS],
@@ -191,11 +192,11 @@ def generous_evaluator(facts: Facts) -> Diagnostic | None:
     rounds = [*takewhile(generous, reversed(facts.rounds))]
     if not rounds:
         return None
-    failing = _failing(rounds[0])
+    failing, score = _failing(rounds[0]), score_text(rounds[0].score or 0)
     return Diagnostic(
         "generous_evaluator",
         Severity.WARNING,
-        f"Scored {rounds[0].score:g} with {count(len(failing), 'check')} failing",
+        f"Scored {score} with {count(len(failing), 'check')} failing",
         f"The round did not pass, but the evaluator's feedback may mislead: {', '.join(failing)}.",
         actions.offer(actions.comment(facts.card), actions.REASSIGN),
         facts.judged_at[-len(rounds)],
@@ -300,10 +301,6 @@ def _repeated(
         newest.id,
         {"runs": [run.id for run in runs], "failures": len(runs), "last_error": newest.error},
     )
-
-
-def _held(result: Round) -> int:
-    return sum(check.passed for check in result.checks)
 
 
 def _failing(result: Round) -> list[str]:

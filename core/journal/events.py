@@ -27,7 +27,7 @@ class Kind(StrEnum):
     NOTICE = "notice"  # level: info, warning or error; until: the end of a countdown
     DOCUMENT = "document"  # name, author; diff where a person changed it
     CHECK = "check"  # name, passed, output
-    ROUND = "round"  # number, score, passed
+    ROUND = "round"  # number, score, passed; for a task, unchecked
     ASKED = "asked"  # approval
     DECIDED = "decided"  # approval, decision
 

@@ -142,7 +142,7 @@ class Transaction(Reader):
         row = {"card": card, "name": name, "event": event.id, "author": author, "text": text}
         self.insert("documents", row)
 
-    def add_round(self, card: str, result: Round) -> None:
+    def add_round(self, card: str, result: Round, **data: Any) -> None:
         row = {"card": card, "number": result.number, "data": asdict(result)}
         self.insert("rounds", row, replace=True)
         self.emit(
@@ -152,6 +152,7 @@ class Transaction(Reader):
             number=result.number,
             score=result.score,
             passed=result.passed,
+            **data,
         )
         self.update(card)
 

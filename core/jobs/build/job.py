@@ -6,7 +6,7 @@ from handrail.core import documents
 from handrail.core.checks import verify_base
 from handrail.core.engine.job import Conclusion, Job, JobKind
 from handrail.core.errors import GaveUp
-from handrail.core.evidence import line_of_rounds
+from handrail.core.evidence import line_of_rounds, score_text
 from handrail.core.git.tree import card_tree
 from handrail.core.jobs.build import standings
 from handrail.core.jobs.build.builder import build_and_commit
@@ -41,8 +41,9 @@ async def build(job: Job) -> Conclusion:
         played.append(result)
         if result.passed:
             return await _conclude(job, Outcome.PASSED, f"Round {number} {result.reason}.")
-        if _is_unverified(job, result):
-            summary = f"Unverified: round {number} scored {result.score:.3g}, but has no checks."
+        if result.score is not None and _is_unverified(job, result):
+            scored = score_text(result.score)
+            summary = f"Unverified: round {number} scored {scored}, but has no checks."
             return await _conclude(job, Outcome.FINISHED, summary)
         if number < last and standings.plateau(played):
             why = "Stopped early: the scores stalled, and a PIVOT did not move them."

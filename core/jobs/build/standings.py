@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from handrail.core.evidence import held, proves, score_text, tally
 from handrail.core.jobs.build.rubric import Rubric, under_floor
 from handrail.core.journal.records import CheckResult, Round
-from handrail.core.text import count
 
 # Two readings of the same work by one evaluator differ by about this much.
 NOISE = 0.3
@@ -18,20 +18,12 @@ def judge(
     threshold: float,
 ) -> tuple[bool, str]:
     """Whether a round passes, and why or why not."""
-    counted = [check for check in checks if not check.waived]
-    failing = [check for check in counted if not check.passed]
     faults = shortfalls(score, criteria, rubric, threshold)
-    if failing:
-        broke = sum(check.regression for check in failing)
-        fault = f"{len(failing)} of {count(len(counted), 'check')} did not hold"
-        faults.insert(0, f"{fault} ({count(broke, 'regression')})" if broke else fault)
-    if not counted:
-        faults.append("it has no checks, so nothing proves it")
-    if faults:
+    if not proves(checks):
+        faults.insert(0, tally(checks))
+    if faults or score is None:
         return False, f"not passed: {'; '.join(faults)}"
-    fixed = sum(check.before is False for check in counted)
-    held = f"{count(len(counted), 'check')} held, {fixed} from red to green"
-    return True, f"passed: {held}; score {score:.3g}"
+    return True, f"passed: {tally(checks)}; score {score_text(score)}"
 
 
 def shortfalls(
@@ -40,15 +32,11 @@ def shortfalls(
     """What is wrong with the scores alone."""
     if score is None:
         return ["the evaluator gave no score"]
-    low = [f"the score of {score:.3g} is under {threshold:g}"] if score < threshold else []
+    low = [f"the score of {score_text(score)} is under {threshold:g}"] if score < threshold else []
     return low + [
         f"{name} does not reach its floor of {rubric[name].floor:g}"
         for name in under_floor(criteria, rubric)
     ]
-
-
-def held(result: Round) -> int:
-    return sum(check.passed and not check.waived for check in result.checks)
 
 
 def best(rounds: Sequence[Round]) -> Round:
@@ -83,7 +71,7 @@ def history(rounds: Sequence[Round]) -> str:
     """The score history as a builder reads it."""
     lines = [
         f"Round {each.number}{each.strategy and f' ({each.strategy})'}: "
-        f"{'no score' if each.score is None else f'{each.score:.3g}/10'}, {each.reason}"
+        f"{'no score' if each.score is None else f'{score_text(each.score)}/10'}, {each.reason}"
         for each in rounds
     ]
     if direction := trend(rounds):

@@ -5,18 +5,16 @@ from dataclasses import asdict, replace
 from handrail.core.agent.agent import Final, Reason
 from handrail.core.checks import changed_tests, project_checks, run_checks
 from handrail.core.engine.job import Job
-from handrail.core.evidence import all_hold, describe_failures
+from handrail.core.evidence import describe_failures, is_unchecked, proves, tally
 from handrail.core.git.tree import card_tree
 from handrail.core.jobs.task.review import review_once
 from handrail.core.journal.reader import read_round
-from handrail.core.journal.records import CheckResult, Json, Round
+from handrail.core.journal.records import Json, Round
 from handrail.core.journal.transaction import Transaction
-from handrail.core.text import clip, count, headline
+from handrail.core.text import clip, headline
 from handrail.core.tools.kanban import record_completion
 
 MESSAGE_LIMIT = 4_000
-
-_MARKERS = "conflict markers remain in"
 
 
 async def judge_attempt(job: Job, first: int, final: Final) -> str | None:
@@ -57,18 +55,19 @@ async def _begin(job: Job, final: Final) -> Json:
 async def _check(job: Job, begun: Round) -> Json:
     tree, checks = await job.shared(card_tree), project_checks(job)
     if unresolved := await tree.unresolved():
-        result = replace(begun, reason=f"{_MARKERS} {', '.join(unresolved)}")
+        result = replace(begun, reason=f"conflict markers remain in {', '.join(unresolved)}")
     else:
         await job.progress(phase="checks" if checks else "work")
         results = await run_checks(job, tree, begun.commit, checks)
-        passed = all_hold(results) and any(each.passed for each in results)
-        result = replace(begun, passed=passed, checks=tuple(results), reason=_reason(results))
-    await job.write(Transaction.add_round, job.id, result)
+        failed = ", ".join(each.name for each in results if not (each.passed or each.waived))
+        reason = f"{tally(results)}: {failed}" if failed else tally(results)
+        result = replace(begun, passed=proves(results), checks=tuple(results), reason=reason)
+    await job.write(Transaction.add_round, job.id, result, unchecked=is_unchecked(result))
     return asdict(result)
 
 
 def is_failure(result: Round) -> bool:
-    return result.reason.startswith(_MARKERS) or not all_hold(result.checks)
+    return not (result.passed or is_unchecked(result))
 
 
 def _complaint(result: Round) -> str:
@@ -76,10 +75,3 @@ def _complaint(result: Round) -> str:
         f"Your work is not accepted yet: {result.reason}. Fix the cause, then finish again.\n\n"
         f"{describe_failures(result.checks)}"
     ).strip()
-
-
-def _reason(results: list[CheckResult]) -> str:
-    counted = [each for each in results if not each.waived]
-    if failed := [each.name for each in counted if not each.passed]:
-        return f"{len(failed)} of {count(len(counted), 'check')} failed ({', '.join(failed)})"
-    return f"{count(len(counted), 'check')} held" if counted else "no check proves it"

@@ -43,7 +43,7 @@ def test_each_role_is_told_what_it_needs(build):
         assert "It says goodbye." in told
     told = build.requests("builder", 3)[0].text
     assert "it said goodbye" in told
-    assert "Round 1 (REFINE): 6/10" in told
+    assert "Round 1 (REFINE): 6.0/10" in told
     assert "Trend: declining" in told
     assert "- greets: fails" in build.requests("evaluator", 1)[0].text
 

@@ -22,9 +22,10 @@ def rounds(*scores, held=(), last="REFINE"):
         ([HOLDS], 7, True, "1 check held"),
         ([HOLDS, WAIVED], 7, True, "1 check held"),
         ([HOLDS], 6.99, False, "6.99 is under 7"),
+        ([HOLDS], 6.999, False, "6.99 is under 7"),
         ([HOLDS, FAILS], 10, False, "1 of 2 checks did not hold"),
-        ([], 10, False, "no checks"),
-        ([WAIVED], 10, False, "no checks"),
+        ([], 10, False, "no check proves it"),
+        ([WAIVED], 10, False, "no check proves it"),
         ([HOLDS], None, False, "no score"),
     ],
 )

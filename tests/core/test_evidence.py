@@ -1,0 +1,30 @@
+from dataclasses import replace
+
+import pytest
+
+from handrail.core.evidence import score_text, tally
+from handrail.core.journal.records import CheckResult
+
+HOLDS, FAILS = CheckResult("a", "a", True), CheckResult("b", "b", False)
+
+
+@pytest.mark.parametrize(
+    ("score", "text"),
+    [(0, "0.0"), (10, "10.0"), (7.5, "7.5"), (6.96, "6.96"), (6.999, "6.99"), (8.2, "8.2")],
+)
+def test_a_score_is_never_rounded_up(score, text):
+    assert score_text(score) == text
+
+
+@pytest.mark.parametrize(
+    ("results", "text"),
+    [
+        ([replace(FAILS, waived=True)], "no check proves it"),
+        ([HOLDS], "1 check held"),
+        ([HOLDS, replace(HOLDS, before=False)], "2 checks held, 1 from red to green"),
+        ([HOLDS, FAILS], "1 of 2 checks did not hold"),
+        ([FAILS, replace(FAILS, regression=True)], "2 of 2 checks did not hold (1 regression)"),
+    ],
+)
+def test_a_rounds_checks_are_counted_without_the_waived(results, text):
+    assert tally(results) == text
