@@ -6,6 +6,7 @@ from dataclasses import asdict
 from handrail.core import commands
 from handrail.core.journal.records import Approval
 from handrail.core.text import storable
+from handrail.tui.cli.arguments import add_action, add_message
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import table
 from handrail.tui.cli.running import follow_card
@@ -13,7 +14,7 @@ from handrail.tui.cli.shapes import approval_json, moment
 from handrail.tui.cli.standing import print_approval, rule_line
 from handrail.tui.cli.steering import hint_at_run
 
-_WHICH = "of the approval, or of a card that has just one open"
+_WHICH = "the approval (a_...), or a card (t_...) that has just one open"
 
 
 def declare_approvals(parser: ArgumentParser) -> None:
@@ -33,10 +34,11 @@ def approvals(call: Invocation) -> None:
 
 def declare_approve(parser: ArgumentParser) -> None:
     parser.add_argument("approval", metavar="ID", help=_WHICH)
-    parser.add_argument("-m", "--message", default="", metavar="TEXT", help="your answer")
+    add_message(parser, "your answer, if it is a question")
     add = parser.add_mutually_exclusive_group().add_argument
-    add("--for-card", dest="scope", action="store_const", const="card", help="and its like, here")
-    add("--always", dest="scope", action="store_const", const="always", help="and save its rule")
+    for flag, scope, where in (("--for-card", "card", "card"), ("--always", "always", "workspace")):
+        does = f"also save its rule, so that the like is not asked again in this {where}"
+        add(flag, dest="scope", action="store_const", const=scope, help=does)
     add("--edit", metavar="TEXT", help="approve this text in place of what was asked")
     parser.set_defaults(run=approve)
 
@@ -57,7 +59,7 @@ def approve(call: Invocation) -> int | None:
 
 def declare_reject(parser: ArgumentParser) -> None:
     parser.add_argument("approval", metavar="ID", help=_WHICH)
-    parser.add_argument("-m", "--message", default="", metavar="TEXT", help="why, for the agent")
+    add_message(parser, "why, for the agent")
     parser.set_defaults(run=reject)
 
 
@@ -85,10 +87,9 @@ def _report(call: Invocation, answered: Approval, more: str = "") -> int | None:
 def declare_rules(parser: ArgumentParser) -> None:
     parser.set_defaults(run=rules)
     actions = parser.add_subparsers(metavar="ACTION")
-    actions.add_parser("list", help="list the rules (the default)")
-    revoking = actions.add_parser("revoke", help="make a rule's commands ask again")
-    revoking.add_argument("rule", type=int, metavar="N")
-    revoking.set_defaults(run=revoke)
+    add_action(actions, "list", "list the rules (the default)", rules)
+    revoking = add_action(actions, "revoke", "make a rule's commands ask again", revoke)
+    revoking.add_argument("rule", type=int, metavar="N", help="its number in `handrail rules`")
 
 
 def rules(call: Invocation) -> None:

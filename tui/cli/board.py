@@ -11,6 +11,7 @@ from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Card, Json, Status
 from handrail.core.journal.transaction import Transaction
 from handrail.core.text import headline, visible
+from handrail.tui.cli.arguments import add_card, add_message
 from handrail.tui.cli.exits import Exit
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import stdout, table
@@ -22,8 +23,8 @@ _TONES = {"+": "good", "-": "bad", "@": "accent", "d": "strong"}
 
 def declare_edit(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("card", metavar="ID")
-    add("--title", help="its name on the board")
+    add_card(parser)
+    add("--title", metavar="TEXT", help="its name on the board")
     add("--prompt", metavar="TEXT", help="what it is to do; a running agent is told")
     add("--check", action="append", metavar="CMD", help="its checks, in place of those it has")
     add("--no-checks", dest="check", action="store_const", const=[], help="drop its checks")
@@ -42,10 +43,10 @@ def edit(call: Invocation) -> None:
 
 
 def declare_move(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
+    add_card(parser)
     places = [status.value for status in Status if status is not Status.RUNNING]
-    parser.add_argument("status", type=str.lower, choices=places)
-    parser.add_argument("-m", "--message", default="", metavar="TEXT", help="why")
+    parser.add_argument("status", type=str.lower, choices=places, help="where it goes")
+    add_message(parser, "why; it shows on the card")
     parser.set_defaults(run=move)
 
 
@@ -55,7 +56,7 @@ def move(call: Invocation) -> None:
 
 
 def declare_archive(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
+    add_card(parser)
     parser.set_defaults(run=move, status=Status.ARCHIVED, message="")
 
 
@@ -69,7 +70,7 @@ def undo(call: Invocation) -> None:
 
 
 def declare_prioritise(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
+    add_card(parser)
     parser.add_argument(
         "priority", type=int, metavar="N", help="higher runs first; cards start at 0"
     )
@@ -82,7 +83,7 @@ def prioritise(call: Invocation) -> None:
 
 
 def declare_reassign(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
+    add_card(parser)
     to = parser.add_mutually_exclusive_group(required=True)
     to.add_argument("--model", default="", metavar="NAME", help="the model of all its roles")
     to.add_argument("--hand", default="", metavar="NAME", help="the Hand that is to work it")
@@ -99,7 +100,7 @@ def reassign(call: Invocation) -> None:
 
 
 def declare_reclaim(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
+    add_card(parser)
     parser.set_defaults(run=reclaim)
 
 
@@ -123,7 +124,7 @@ def link(call: Invocation) -> None:
 
 
 def declare_diff(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
+    add_card(parser)
     parser.add_argument("--stat", action="store_true", help="list the files only")
     parser.set_defaults(run=diff)
 
@@ -149,10 +150,10 @@ def diff(call: Invocation) -> None:
 
 def declare_merge(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("card", metavar="ID")
-    add("--squash", action="store_true", help="as one commit")
+    add_card(parser)
+    add("--squash", action="store_true", help="merge it as one ordinary commit")
     add("--into", default="", metavar="BRANCH", help="default: the branch that it started from")
-    add("-m", "--message", default="", metavar="TEXT", help="the commit message")
+    add_message(parser, "the commit message")
     add("--resolve", action="store_true", help="hand a conflict, or a failing check, to its agent")
     add("--no-verify", dest="hooks", action="store_false", help="run no commit hook")
     parser.set_defaults(run=merge)
@@ -172,7 +173,7 @@ def merge(call: Invocation) -> int:
 
 
 def declare_discard(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
+    add_card(parser)
     parser.add_argument("--force", action="store_true", help="also if its work is not merged")
     parser.set_defaults(run=discard)
 
@@ -191,7 +192,13 @@ def discard(call: Invocation) -> None:
 
 def declare_prune(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--days", type=float, default=30, metavar="N", help="done or archived this long (30)")
+    add(
+        "--days",
+        type=float,
+        default=30,
+        metavar="N",
+        help="done or archived this long (default: 30)",
+    )
     add("--dry-run", action="store_true", help="count them, and remove nothing")
     add("--force", action="store_true", help="also those whose work is not merged")
     parser.set_defaults(run=prune)
@@ -248,7 +255,7 @@ def _typed(call: Invocation, card: str, action: Action) -> str:
 
 
 def _declare_pair(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
+    add_card(parser)
     parser.add_argument("--after", required=True, metavar="ID", help="the card that it waits for")
 
 

@@ -1,13 +1,13 @@
 """Shell completion. Each script only asks handrail, whose parsers know what may come next."""
 
 import shlex
-from argparse import SUPPRESS, Action, ArgumentParser
+from argparse import SUPPRESS, Action, ArgumentParser, _SubParsersAction
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from handrail.core.errors import HandrailError
 from handrail.core.text import headline
+from handrail.tui.cli.arguments import typed_path
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.main import KNOWN, command_parser, top_parser
 
@@ -35,11 +35,17 @@ function __handrail
 end
 complete -c handrail -f -a '(__handrail)'""",
 }
+INSTALLING = """\
+To switch it on, add the line for your shell to its start-up file:
+  eval "$(handrail completion bash)"    ~/.bashrc
+  eval "$(handrail completion zsh)"     ~/.zshrc, after compinit
+  handrail completion fish | source     ~/.config/fish/config.fish"""
 _FORMATS = {"bash": "{0}", "zsh": "{0}:{1}", "fish": "{0}\t{1}"}
 
 
 def declare_completion(parser: ArgumentParser) -> None:
-    parser.add_argument("shell", choices=SCRIPTS)
+    parser.add_argument("shell", choices=SCRIPTS, help="the shell that is to read it")
+    parser.epilog = INSTALLING
     parser.add_argument("--line", help=SUPPRESS)
     parser.set_defaults(run=completion)
 
@@ -93,16 +99,27 @@ def _positional(parser: ArgumentParser, given: int) -> Action | None:
 
 
 def _subcommand(slot: Action | None, word: str) -> ArgumentParser | None:
-    found = slot.choices.get(word) if slot and isinstance(slot.choices, dict) else None
-    return found if isinstance(found, ArgumentParser) else None
+    return slot.choices.get(word) if isinstance(slot, _SubParsersAction) else None
 
 
 def _values(call: Invocation, action: Action | None) -> Mapping[str, str]:
-    if action and action.choices:
+    if action is None:
+        return {}
+    if isinstance(action, _SubParsersAction):
+        return {name: each.description or "" for name, each in action.choices.items()}
+    if action.choices:
         return dict.fromkeys(map(str, action.choices), "")
+    if (shown := str(action.metavar)).startswith("{"):
+        return dict.fromkeys(shown.strip("{}").split(","), "")
     # Pressing Tab must not start a board in a folder that has none.
-    has_board = (Path(call.args.folder).expanduser() / ".handrail/board").is_file()
-    if not action or action.metavar != "ID" or not has_board:
+    if not (typed_path(call.args.folder) / ".handrail/board").is_file():
+        return {}
+    if action.dest == "hand":
+        from handrail.hands.catalog import Catalog
+
+        entries = Catalog(call.workspace).entries()
+        return {each.name: each.hand.description for each in entries if each.hand}
+    if action.metavar != "ID":
         return {}
     if action.dest == "approval":
         return {each.id: each.question.description for each in call.journal.open_approvals()}

@@ -16,6 +16,7 @@ from handrail.hands.hand import Hand
 from handrail.hands.overview import Overview, overview
 from handrail.hands.readiness import assess, require_ready, served_tools
 from handrail.hands.schedule import Mark, next_run
+from handrail.tui.cli.arguments import add_action
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import table
 from handrail.tui.cli.shapes import moment
@@ -27,27 +28,26 @@ if TYPE_CHECKING:
 
 def declare_hands(parser: ArgumentParser) -> None:
     parser.set_defaults(run=list_hands)
-    commands = parser.add_subparsers(metavar="ACTION")
+    actions = parser.add_subparsers(metavar="ACTION")
 
     def add(name: str, does: str, run: Callable[[Invocation], int | None]) -> ArgumentParser:
-        command = commands.add_parser(name, help=does, description=does)
-        command.set_defaults(run=run)
-        if name not in ("list", "check"):
-            command.add_argument("name", metavar="NAME")
+        command = add_action(actions, name, does, run)
+        command.add_argument("hand", metavar="NAME", help="the Hand")
         return command
 
-    add("list", "every Hand, with its state and its next run", list_hands)
-    command = add("check", "validate a Hand, and say what it needs here", check)
+    add_action(actions, "list", "list them, with state and next run (the default)", list_hands)
+    command = add_action(actions, "check", "validate a Hand, and say what it needs here", check)
     command.add_argument("path", metavar="PATH", help="its folder, its HAND.toml or its name")
     command = add("run", "run a Hand now", run)
     command.add_argument("request", nargs="*", metavar="TEXT", help="what you want of this run")
     command.add_argument("--dry-run", action="store_true", help="show what it would do")
     add("new", "write a Hand to start from, or a copy of a bundled one", new)
-    add("on", "let its schedule and triggers start it", lambda call: switch(call, True))
-    add("off", "run it only by hand", lambda call: switch(call, False))
-    command = add("set", "change its settings in this workspace", set_values)
-    command.add_argument("values", nargs="*", metavar="KEY=VALUE")
-    command.add_argument("--schedule", help='cron, "09:30" or "every 15m"; "" for none')
+    add("on", "let a Hand's schedule and triggers start it", lambda call: switch(call, True))
+    add("off", "let nothing but you start a Hand", lambda call: switch(call, False))
+    command = add("set", "change a Hand's settings in this workspace", set_values)
+    command.add_argument("values", nargs="*", metavar="KEY=VALUE", help="with none, it shows them")
+    does = 'cron, "09:30" or "every 15m"; "" for none'
+    command.add_argument("--schedule", metavar="WHEN", help=does)
     command.add_argument("--timezone", metavar="ZONE", help="such as Europe/Berlin, or local")
     command.add_argument("--channel", metavar="NAMES", help="where its output is sent")
 
@@ -66,11 +66,10 @@ def list_hands(call: Invocation) -> None:
 def check(call: Invocation) -> None:
     from handrail.hands.manifest import read_hand
 
-    given = Path(call.args.path).expanduser()
-    path = next((each for each in (given, call.workspace.root / given) if each.exists()), None)
-    if path is None and len(given.parts) == 1 and not given.suffix:
+    path = call.path(call.args.path)
+    if not path.exists() and len(path.parts) == 1 and not path.suffix:
         path = Catalog(call.workspace).find(call.args.path).manifest
-    hand, now = read_hand(path or given), time.time()
+    hand, now = read_hand(path), time.time()
     entry = Entry(Path(hand.source.path), "workspace", hand)
     if any(each.manifest == entry.manifest for each in Catalog(call.workspace).entries()):
         hand = choices.configured(call.journal, entry)
@@ -87,7 +86,7 @@ def run(call: Invocation) -> int:
 
     session = call.session
     warn_of_settings(call)
-    entry, position = Catalog(call.workspace).find(call.args.name), session.journal.position()
+    entry, position = Catalog(call.workspace).find(call.args.hand), session.journal.position()
     occurrence = runs.by_hand(" ".join(call.args.request), dry_run=call.args.dry_run)
     settings = session.settings_with(call.flags)
     asyncio.run(
@@ -100,20 +99,20 @@ def run(call: Invocation) -> int:
 def new(call: Invocation) -> None:
     from handrail.hands.scaffold import scaffold
 
-    folder, name = scaffold(call.workspace, call.args.name), call.args.name
+    folder, name = scaffold(call.workspace, call.args.hand), call.args.hand
     trust, trial = call.command("trust"), call.command("hands", "run", name, "--dry-run")
     _show(call, name, f"Wrote {folder}. After you edit it, `{trust}`; try it with `{trial}`.")
 
 
 def switch(call: Invocation, on: bool) -> None:
-    entry = Catalog(call.workspace).find(call.args.name)
+    entry = Catalog(call.workspace).find(call.args.hand)
     call.journal.transact(choices.switch, call.actor, entry, on)
     how = f"It runs while the board is open, or under `{call.command('run', '--forever')}`."
     _show(call, entry.name, f"{entry.name} is on. {how}" if on else f"{entry.name} is off.")
 
 
 def set_values(call: Invocation) -> None:
-    args, entry = call.args, Catalog(call.workspace).find(call.args.name)
+    args, entry = call.args, Catalog(call.workspace).find(call.args.hand)
     if bare := [each for each in args.values if "=" not in each]:
         raise HandrailError(f'"{bare[0][:70]}" sets nothing. Write it as KEY=VALUE.')
     values = dict(each.split("=", 1) for each in args.values)

@@ -18,6 +18,7 @@ from handrail.core.settings.schema import Settings
 from handrail.core.text import storable
 from handrail.core.workspace import Workspace, open_workspace
 from handrail.tui import words
+from handrail.tui.cli.arguments import typed_path
 from handrail.tui.cli.output import Output, stderr, stdout
 from handrail.tui.cli.shapes import card_json
 from handrail.tui.session import Session
@@ -42,8 +43,8 @@ class Invocation:
     @cached_property
     def workspace(self) -> Workspace:
         try:
-            folder = Path(self.args.folder).expanduser().absolute()
-        except (RuntimeError, FileNotFoundError) as error:  # No such user, or a deleted folder.
+            folder = typed_path(self.args.folder).absolute()
+        except FileNotFoundError as error:  # The current folder has been deleted.
             raise HandrailError(
                 f'The folder "{self.args.folder}" does not exist. Name another with -C.'
             ) from error
@@ -105,6 +106,12 @@ class Invocation:
         if len(found) > 1 or start == "t_":
             raise Refused(f'"{name}" does not name one card. Give more of its id.')
         return found[0] if found else self.journal.card(name)
+
+    def path(self, given: str) -> Path:
+        """A file that the person named: from the current folder, or else from the workspace."""
+        path = typed_path(given)
+        inside = self.workspace.root / path
+        return inside if inside.exists() and not path.exists() else path
 
     def command(self, *words: str) -> str:
         """A command for the person to type next, which reaches this same workspace."""

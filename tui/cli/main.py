@@ -9,7 +9,7 @@ module is imported.
 import argparse
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -38,21 +38,21 @@ COMMANDS = {
     },
     "answer": {
         "approvals": ("answering", "list what waits for your answer"),
-        "approve": ("answering", "say yes, or answer a question"),
-        "reject": ("answering", "say no"),
+        "approve": ("answering", "say yes to an approval, or answer a question"),
+        "reject": ("answering", "say no to an approval"),
         "rules": ("answering", "list or revoke saved approvals"),
     },
-    "steer a card": {
-        "comment": ("steering", "send a message to its agent"),
-        "pause": ("steering", "stop it where it is"),
-        "resume": ("steering", "let it go on"),
-        "cancel": ("steering", "end it, keeping its work so far"),
-        "retry": ("steering", "work it again, on top of what it made"),
-        "reclaim": ("board", "stop its run, and carry on in a new one"),
-        "merge": ("board", "check its branch and merge it"),
-        "rewind": ("rounds", "go back to one of its rounds"),
-        "fork": ("rounds", "start a new card from one of its rounds"),
-        "waive": ("rounds", "let one of its checks fail"),
+    "steer": {
+        "comment": ("steering", "send a message to a card's agent"),
+        "pause": ("steering", "stop a card where it is"),
+        "resume": ("steering", "let a paused, blocked or parked card go on"),
+        "cancel": ("steering", "end a card, keeping its work so far"),
+        "retry": ("steering", "work a card again, on top of what it made"),
+        "reclaim": ("board", "stop a card's run, and carry on in a new one"),
+        "merge": ("board", "check a card's branch and merge it"),
+        "rewind": ("rounds", "take a build back to one of its rounds"),
+        "fork": ("rounds", "start a new card from a round of a build"),
+        "waive": ("rounds", "stop one of a card's checks from counting"),
     },
     "arrange the board": {
         "edit": ("board", "change a card's title, prompt or checks"),
@@ -74,25 +74,56 @@ COMMANDS = {
     },
 }
 KNOWN = {name: entry for group in COMMANDS.values() for name, entry in group.items()}
+# What other programs call them.
+_ELSEWHERE = dict.fromkeys(("list", "ls", "status"), "cards") | {
+    "start": "task or build",
+    "new": "task or build",
+    "stop": "pause or cancel",
+    "delete": "archive or discard",
+    "version": "--version",
+}
 
 _GLOBAL_DEFAULTS = {"folder": ".", "approvals": None} | dict.fromkeys(
     ("json", "headless", "verbose", "wait"), False
 )
 
 
+class _Help(argparse.RawDescriptionHelpFormatter):
+    def add_usage(self, usage: Any, actions: Iterable[argparse.Action], *rest: Any) -> None:  # type: ignore[override]
+        """The flags of any command would bury a command's own."""
+        own = [each for each in actions if each.dest not in (*_GLOBAL_DEFAULTS, "help")]
+        super().add_usage(usage, own, *rest)
+
+
 class Parser(argparse.ArgumentParser):
     """Has the flags that work before and after any command. So have its subparsers."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**{"allow_abbrev": False, **options})
+        super().__init__(**{"allow_abbrev": False, "formatter_class": _Help, **options})
         # With no defaults of their own, a subcommand's flags leave what came before it alone.
         flag = self.add_argument_group("for any command", argument_default=argparse.SUPPRESS)
         flag.add_argument("-C", dest="folder", metavar="DIR", help="the workspace (default: here)")
         flag.add_argument("--json", action="store_true", help="print one JSON value")
         flag.add_argument("--headless", action="store_true", help="print plain lines, no board")
         flag.add_argument("-v", "--verbose", action="store_true", help="print tool calls in full")
-        flag.add_argument("--approvals", choices=("ask", "auto", "never"), help="what asks first")
-        flag.add_argument("--wait", action="store_true", help="wait for answers instead of exit 3")
+        does = "what asks first: every change, the network (the default), or nothing"
+        flag.add_argument("--approvals", choices=("ask", "auto", "never"), help=does)
+        flag.add_argument("--wait", action="store_true", help="stay while a card waits for you")
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Optional words may follow a flag, which argparse allows only from Python 3.12.7."""
+        slot = next((each for each in self._actions if each.nargs == "*"), None)
+        if slot:
+            slot.required = False
+        found, left = super().parse_known_args(args, namespace)
+        if left and not any(word.startswith("-") for word in left):
+            if slot and not getattr(found, slot.dest):
+                setattr(found, slot.dest, left)
+                return found, []
+            self.error(f'"{" ".join(left)[:70]}" is left over. Put a value with spaces in quotes')
+        if left:  # Here, so that the help named is that of the innermost command.
+            self.error(f"unrecognized arguments: {' '.join(left)[:200]}")
+        return found, left
 
     def print_help(self, file: object = None) -> None:
         stdout.write(self.format_help())
@@ -132,6 +163,8 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         args.run = _from("setup", "version")
     elif not args.words:
         args.run = _from("work", "board")
+    elif args.words[0] == "help":
+        return parse([*args.words[1:], "--help"])
     else:
         name, *rest = args.words
         command_parser(name).parse_args(rest, args)
@@ -150,7 +183,6 @@ def top_parser() -> Parser:
             ["Hand long jobs to model agents and stay in control. Alone, opens the board.", *groups]
         ),
         epilog="`handrail COMMAND --help` says more about each.",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     parser.add_argument("words", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
@@ -159,14 +191,21 @@ def top_parser() -> Parser:
 
 def command_parser(name: str) -> Parser:
     if name not in KNOWN:
-        from handrail.core.settings.values import did_you_mean
-
-        hint = did_you_mean(name, KNOWN) or "`handrail --help` lists them."
-        raise HandrailError(f'there is no command "{name}". {hint}')
+        raise HandrailError(f'there is no command "{name[:70]}". {_what_was_meant(name)}')
     module, does = KNOWN[name]
     parser = Parser(prog=f"handrail {name}", description=f"{does[0].upper()}{does[1:]}.")
     _from(module, f"declare_{name}")(parser)
     return parser
+
+
+def _what_was_meant(name: str) -> str:
+    from handrail.core.settings.values import did_you_mean
+
+    if " " in name:
+        return "To hand that over, put `task` or `build` before it."
+    if name in _ELSEWHERE:
+        return f"Did you mean {_ELSEWHERE[name]}?"
+    return did_you_mean(name, KNOWN) or "`handrail --help` lists them."
 
 
 def _from(module: str, name: str) -> Any:

@@ -5,21 +5,21 @@ from pathlib import Path
 
 from handrail.core.jobs.package.license import LICENSES, find_license
 from handrail.core.text import headline
+from handrail.tui.cli.arguments import add_model, model_flags, typed_path
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.running import start_card
-from handrail.tui.cli.work import declare_model, model_flags
 
 
 def declare_package(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("spec", metavar="SPEC", type=Path, help="a specification pack: its folder or its manifest")
+    add("spec", metavar="SPEC", help="a specification pack: its folder or its manifest")
     add("--language", default="", help="what to write it in (default: the pack's ecosystem)")
     add("--license", default=LICENSES[0], help=f"{', '.join(LICENSES)} (default: %(default)s)")
     add("--holder", default="", metavar="NAME", help="who holds the copyright")
-    add("-o", "--output", metavar="DIR", type=Path, help="write it to DIR/PACKAGE_NAME")
+    add("-o", "--output", metavar="DIR", help="write it to DIR/PACKAGE_NAME")
     add("--iterations", metavar="N", help="the most replies from the model (default: 10)")
     add("--queue", action="store_true", help="park it in the backlog")
-    declare_model(parser)
+    add_model(parser)
     parser.set_defaults(run=package)
 
 
@@ -30,12 +30,10 @@ def package(call: Invocation) -> int:
 
     args, root = call.args, call.workspace.root
     license_name = find_license(args.license)
-    spec = args.spec.expanduser()
-    # With -C, a pack in the workspace is found too.
-    spec = spec if spec.exists() or not (root / spec).exists() else root / spec
+    spec = call.path(args.spec)
     pack = read_pack(spec)
     language = choose_language(args.language, pack.ecosystem)
-    output = args.output and args.output.expanduser().resolve()
+    output = args.output and typed_path(args.output).resolve()
     if output:
         require_vacant(call.journal, (output / pack.name).resolve())
     params = {

@@ -5,12 +5,13 @@ from argparse import ArgumentParser
 
 from handrail.core.sandbox.preview import guess_command, preview
 from handrail.core.sandbox.status import sandbox_status
+from handrail.tui.cli.arguments import add_card
 from handrail.tui.cli.exits import NotDone
 from handrail.tui.cli.invocation import Invocation
 
 
 def declare_preview(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
+    add_card(parser)
     does = "what starts the app, or '' to serve its files (default: as its agents started it)"
     parser.add_argument("--command", dest="start", metavar="CMD", help=does)
     does = "the port on this machine (default: a free one)"

@@ -6,6 +6,7 @@ from argparse import ArgumentParser
 from handrail.core.journal.records import ENDED, Card, Status
 from handrail.core.text import count, headline
 from handrail.tui import words
+from handrail.tui.cli.arguments import add_card
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import table
 from handrail.tui.cli.printer import Printer
@@ -18,8 +19,10 @@ FOLLOW_SECONDS = 0.1
 def declare_cards(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("text", nargs="*", metavar="WORD", help="only cards whose id or prompt has these words")
-    add("--status", action="append", default=[], choices=[status.value for status in Status])
-    add("--kind", action="append", default=[], choices=("build", "task", "hand", "package"))
+    kinds = ["build", "task", "hand", "package"]
+    for name, known in {"status": [status.value for status in Status], "kind": kinds}.items():
+        does = f"only cards of this {name}; repeatable"
+        add(f"--{name}", action="append", default=[], type=str.lower, choices=known, help=does)
     add("--needs-you", action="store_true", help="only blocked and flagged cards")
     parser.set_defaults(run=cards)
 
@@ -62,7 +65,7 @@ def _row(card: Card) -> tuple[str, ...]:
 
 
 def declare_show(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
+    add_card(parser)
     parser.set_defaults(run=show)
 
 
@@ -80,7 +83,7 @@ def show(call: Invocation) -> None:
 
 
 def declare_log(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
+    add_card(parser)
     parser.add_argument("-f", "--follow", action="store_true", help="go on until the card ends")
     parser.set_defaults(run=log)
 

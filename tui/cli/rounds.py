@@ -1,18 +1,18 @@
 """Commands on a card's rounds: report, rewind, fork and waive."""
 
 from argparse import ArgumentParser
-from pathlib import Path
 
 from handrail.core import evidence
 from handrail.core.jobs.build import history
 from handrail.core.journal.records import ENDED
 from handrail.core.text import write_text
+from handrail.tui.cli.arguments import add_card, add_message, typed_path
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.running import carry_out, follow_card
 
 
 def declare_report(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
+    add_card(parser)
     parser.add_argument("--html", action="store_true", help="a self-contained page, not Markdown")
     does = "where to write it (default: beside the card's documents); - prints it"
     parser.add_argument("-o", "--output", metavar="FILE", help=does)
@@ -31,7 +31,9 @@ def report(call: Invocation) -> None:
     if given == "-":
         return call.give({"card": card.id, "report": text}, text.rstrip("\n"))
     folder = card.folder if card.folder and card.folder.is_dir() else call.workspace.files(card.id)
-    path = Path(given).resolve() if given else folder / f"report.{'html' if as_page else 'md'}"
+    path = (
+        typed_path(given).resolve() if given else folder / f"report.{'html' if as_page else 'md'}"
+    )
     write_text(path, text)
     return call.give({"card": card.id, "path": str(path)}, str(path))
 
@@ -53,7 +55,7 @@ def rewind(call: Invocation) -> None:
 
 def declare_fork(parser: ArgumentParser) -> None:
     _declare_round(parser)
-    parser.add_argument("-m", "--message", default="", metavar="TEXT", help="what to do from there")
+    add_message(parser, "what to do from there")
     parser.set_defaults(run=fork)
 
 
@@ -65,8 +67,10 @@ def fork(call: Invocation) -> int:
 
 
 def declare_waive(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
-    parser.add_argument("check", metavar="CHECK", help="its name, or its id")
+    add_card(parser)
+    parser.add_argument(
+        "check", metavar="CHECK", help="its name as `handrail show` lists it, or its id"
+    )
     parser.set_defaults(run=waive)
 
 
@@ -77,5 +81,7 @@ def waive(call: Invocation) -> None:
 
 
 def _declare_round(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
-    parser.add_argument("round", type=int, metavar="ROUND", help="its number")
+    add_card(parser)
+    parser.add_argument(
+        "round", type=int, metavar="ROUND", help="its number, as `handrail show` lists it"
+    )

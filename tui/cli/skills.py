@@ -13,7 +13,7 @@ from handrail.tui.cli.output import table
 
 
 def declare_skills(parser: ArgumentParser) -> None:
-    parser.add_argument("action", nargs="?", choices=["list"], help="the default")
+    parser.add_argument("action", nargs="?", choices=["list"], help="list them (the default)")
     parser.set_defaults(run=list_skills)
 
 

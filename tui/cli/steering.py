@@ -10,14 +10,16 @@ from handrail.core.journal.records import Card, Status
 from handrail.core.journal.transaction import Transaction
 from handrail.core.settings.load import load_settings, overridden, reconnected
 from handrail.tui import words
+from handrail.tui.cli.arguments import add_card, add_message, add_model, model_flags
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.running import follow_card
-from handrail.tui.cli.work import declare_model, model_flags
 
 
 def declare_comment(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
-    parser.add_argument("text", nargs="+", metavar="TEXT")
+    add_card(parser)
+    parser.add_argument(
+        "text", nargs="+", metavar="TEXT", help="its agent gets it at the next step"
+    )
     parser.add_argument("--interrupt", action="store_true", help="cut its present step short")
     parser.set_defaults(run=comment)
 
@@ -28,13 +30,13 @@ def comment(call: Invocation) -> int | None:
 
 
 def declare_pause(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
-    parser.set_defaults(run=partial(_steer, command=commands.pause), wait=False)
+    add_card(parser)
+    parser.set_defaults(run=partial(_steer, command=commands.pause))
 
 
 def declare_cancel(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
-    parser.set_defaults(run=partial(_steer, command=commands.cancel), wait=False)
+    add_card(parser)
+    parser.set_defaults(run=partial(_steer, command=commands.cancel))
 
 
 def declare_resume(parser: ArgumentParser) -> None:
@@ -44,7 +46,7 @@ def declare_resume(parser: ArgumentParser) -> None:
 
 def declare_retry(parser: ArgumentParser) -> None:
     _declare_going_on(parser)
-    parser.add_argument("-m", "--message", default="", metavar="TEXT", help="what more you want")
+    add_message(parser, "what more you want")
     parser.set_defaults(run=retry)
 
 
@@ -53,10 +55,10 @@ def retry(call: Invocation) -> int | None:
 
 
 def _declare_going_on(parser: ArgumentParser) -> None:
-    parser.add_argument("card", metavar="ID")
+    add_card(parser)
     does = "use the present endpoint and models, not those that the card kept"
     parser.add_argument("--reconnect", action="store_true", help=does)
-    declare_model(parser)
+    add_model(parser)
 
 
 def _go_on(call: Invocation, command: Callable[[Transaction, str, str], Card]) -> int | None:

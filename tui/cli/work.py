@@ -2,14 +2,13 @@
 
 import sys
 from argparse import ArgumentParser
-from pathlib import Path
 
 from handrail.core import commands
 from handrail.core.board import PRIORITY_LIMIT
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Hold, Json, Status
-from handrail.core.settings.schema import ROLES
 from handrail.core.text import headline, read_text
+from handrail.tui.cli.arguments import add_model, model_flags
 from handrail.tui.cli.exits import Exit
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.printer import Printer
@@ -37,24 +36,25 @@ def board(call: Invocation) -> int:
 def declare_build(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("prompt", nargs="*", metavar="PROMPT", help="what to build; - reads standard input")
-    add("--spec", metavar="FILE", type=Path, help="use this spec, and skip the planner")
+    add("--spec", metavar="FILE", help="use this spec, and skip the planner")
     add("--rounds", metavar="N", help="the most rounds to try (default: 5)")
     add("--threshold", metavar="X", help="the score that a round needs, out of 10 (default: 7)")
-    add("--product", help="which rubric: auto, web, cli, library or change")
-    add("--stop-after", action="append", metavar="DOC", help="ask after the spec, or each contract")
+    add("--product", metavar="{auto,web,cli,library,change}", help="which rubric (default: auto)")
+    does = "wait for your approval of the spec, or of each contract; repeatable"
+    add("--stop-after", action="append", metavar="{spec,contract}", help=does)
     for part, instead in {
         "planner": "take the prompt as the spec",
         "contract": "agree no contract",
         "browser": "use no browser",
     }.items():
         add(f"--no-{part}", dest=part, action="store_false", default=None, help=instead)
-    _declare_card(parser)
+    _declare_new_card(parser)
     parser.set_defaults(run=build)
 
 
 def build(call: Invocation) -> int:
     args = call.args
-    spec = commands.checked_text(read_text(args.spec), f"spec {args.spec}") if args.spec else ""
+    spec = args.spec and commands.checked_text(read_text(call.path(args.spec)), f"spec {args.spec}")
     prompt = _prompt(args.prompt) if args.prompt or not spec else headline(spec.lstrip("# "))
     stops = args.stop_after and [name for each in args.stop_after for name in each.split(",")]
     names = ("rounds", "threshold", "product", "planner", "contract", "browser")
@@ -64,9 +64,10 @@ def build(call: Invocation) -> int:
 
 
 def declare_task(parser: ArgumentParser) -> None:
-    parser.add_argument("prompt", nargs="+", metavar="PROMPT", help="- reads standard input")
-    parser.add_argument("--review", action="store_true", help="have the diff reviewed once")
-    _declare_card(parser)
+    add = parser.add_argument
+    add("prompt", nargs="+", metavar="PROMPT", help="what to do; - reads standard input")
+    add("--review", action="store_true", help="have the diff reviewed once")
+    _declare_new_card(parser)
     parser.set_defaults(run=task)
 
 
@@ -76,7 +77,7 @@ def task(call: Invocation) -> int:
 
 def declare_run(parser: ArgumentParser) -> None:
     parser.add_argument("--forever", action="store_true", help="stay for schedules and new cards")
-    declare_model(parser)
+    add_model(parser)
     parser.set_defaults(run=run)
 
 
@@ -112,35 +113,22 @@ def run(call: Invocation) -> int:
     return stopped or next(worst, Exit.PASSED)
 
 
-def declare_model(parser: ArgumentParser) -> None:
-    does = "the model of every role, or as ROLE=NAME of one"
-    parser.add_argument("--model", action="append", default=[], metavar="NAME", help=does)
-
-
-def model_flags(given: list[str]) -> Json:
-    flags: Json = {}
-    for role, _, name in sorted((each.rpartition("=") for each in given), key=lambda x: bool(x[0])):
-        if not name.strip():
-            raise HandrailError("--model needs a name, as in --model gpt-5 or builder=qwen3.")
-        flags.setdefault("models", {}).update(dict.fromkeys([role] if role else ROLES, name))
-        if not role:
-            flags["model"] = name
-    return flags
-
-
-def _declare_card(parser: ArgumentParser) -> None:
+def _declare_new_card(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--check", action="append", default=[], metavar="CMD", help="a command that must succeed")
-    add("--after", action="append", default=[], metavar="ID", help="wait for this card first")
+    does = "a command that must succeed on the finished work; repeatable"
+    add("--check", action="append", default=[], metavar="CMD", help=does)
+    does = "wait for this card, and start from its work; repeatable"
+    add("--after", action="append", default=[], metavar="ID", help=does)
     add("--base", metavar="REF", help="start from this commit or branch, not HEAD")
     add("--queue", action="store_true", help="park it in the backlog")
-    add("--title", default="", help="its name on the board")
+    add("--title", default="", metavar="TEXT", help="its name on the board")
     add("--priority", type=int, default=0, metavar="N", help="higher runs first")
-    declare_model(parser)
+    add_model(parser)
 
 
 def _start(call: Invocation, kind: str, prompt: str, flags: Json, params: Json) -> int:
-    args, _ = call.args, call.session
+    args = call.args
+    _ = call.session  # First, so that bad settings are an error and not also a warning.
     if abs(args.priority) > PRIORITY_LIMIT:
         raise HandrailError(f"--priority runs from -{PRIORITY_LIMIT:,} to {PRIORITY_LIMIT:,}.")
     params["checks"] = [commands.checked_text(check, "--check command") for check in args.check]

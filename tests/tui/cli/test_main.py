@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from argparse import _SubParsersAction
 from pathlib import Path
 
 import pytest
@@ -26,13 +27,60 @@ def test_the_flags_of_any_command_work_before_and_after_it(words):
 
 @pytest.mark.parametrize("name", KNOWN)
 def test_every_command_has_its_help(name):
-    assert f"usage: handrail {name}" in command_parser(name).format_help()
+    parser = command_parser(name)
+    usage = parser.format_usage()
+    assert usage.startswith(f"usage: handrail {name}") and "--json" not in usage
+    assert "--json" in parser.format_help()
+    inner = [each.choices for each in parser._actions if isinstance(each, _SubParsersAction)]
+    for each in [parser, *(action for actions in inner for action in actions.values())]:
+        assert each.description
+        assert [
+            one.dest for one in each._actions if not one.help and one.choices not in inner
+        ] == []
+
+
+def test_help_is_a_command_too(capsys):
+    for words, usage in [([], "[-C DIR]"), (["hands", "run"], "hands run [--dry-run] NAME")]:
+        with pytest.raises(SystemExit, match="0"):
+            parse(["help", *words])
+        assert capsys.readouterr().out.startswith(f"usage: handrail {usage}")
+
+
+@pytest.mark.parametrize(
+    ("words", "name", "value"),
+    [
+        ("hands run digest --dry-run be brief", "request", ["be", "brief"]),
+        ("hands set scout --schedule 08:30 pages=x", "values", ["pages=x"]),
+        ("hands run digest", "request", []),
+        ("cards --status Done", "status", ["done"]),
+    ],
+)
+def test_words_may_follow_a_flag(words, name, value):
+    assert getattr(parse(words.split()), name) == value
+
+
+def test_a_named_file_is_looked_for_in_the_workspace_too(here, workspace, monkeypatch):
+    (workspace.root / "spec.md").write_text("# A timer")
+    monkeypatch.chdir(workspace.root.parent)
+    ran = here("-C", "shop", "build", "--spec", "spec.md", "--queue", "--json", code=0)
+    assert ran.json["title"] == "A timer"
 
 
 @pytest.mark.parametrize(
     ("words", "said"),
     [
         (["bild", "x"], 'there is no command "bild". Did you mean build?'),
+        (["status"], "Did you mean cards?"),
+        (["fix the login"], "put `task` or `build` before it."),
+        (
+            ["task", "x", "--check", "npm", "test"],
+            '"test" is left over. Put a value with spaces in',
+        ),
+        (["build", "x", "--check", "npm", "test"], '"test" is left over.'),
+        (["hands", "run"], "required: NAME. See `handrail hands run --help`."),
+        (["hands", "run", "x", "--dry"], "--dry. See `handrail hands run --help`."),
+        (["package", "~nobody-at-all/pack"], "does not exist."),
+        (["hands", "check", "~nobody-at-all/hand"], "~nobody-at-all/hand"),
         (["build"], "The prompt is empty."),
         (["build", "x", "--round", "2"], "unrecognized arguments: --round 2. See `handrail build"),
         (["build", "x", "--threshold", "11"], "Use a number from 0 to 10."),
@@ -47,7 +95,7 @@ def test_every_command_has_its_help(name):
         (["show", "\udcff"], "There is no card"),
         (["approve", "\udcff"], "There is no approval"),
         (["task", "x", "--priority", "9" * 30], "--priority runs from"),
-        (["-C", "~nobody-at-all", "cards"], "does not exist. Name another with -C."),
+        (["-C", "~nobody-at-all", "cards"], "is not a folder."),
         (["approve", "a_0"], "There is no approval a_0."),
         (["rules", "revoke", "3"], "There is no rule 3."),
         (["-C", "nowhere", "cards"], "is not a folder."),
