@@ -66,6 +66,8 @@ class Agent:
     tools: Sequence[Tool] = ()
     # Sees each final reply. Returning text sends the agent back to work with it.
     review: Callable[[Final], Awaitable[str | None]] | None = None
+    # Whether a reply is whole however short it is, as a verdict can be.
+    is_whole: Callable[[str], bool] | None = None
     # It gets all comments on the card, and the person's edits of documents after this event.
     since: int = 0
     steerable: bool = True

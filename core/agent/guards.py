@@ -18,7 +18,7 @@ FAILURES_TO_TRIP = 4
 STEPS_TRIPPED = 5
 SHORT_REPLY = 400
 
-_DURATION = re.compile(r"\d+(\.\d+)? ?(ms|s|seconds)\b")
+_DURATION = re.compile(r"(?<!\d)\d++(\.\d++)? ?(ms|s|seconds)\b")
 _ACKNOWLEDGEMENT = re.compile(
     r"\W*(understood|got it|noted|acknowledged|will do|sure|certainly|of course|ok(ay)?|thanks"
     r"|thank you|i understand)\b(\W*$|.{0,200}\b(i['’]ll|i will|let me|i['’]m going to)\b)"
@@ -59,17 +59,17 @@ def judge_calls(steps: Sequence[Step]) -> Nudge | Reason | None:
     return Nudge.REPEATING if repeats >= REPEATS_TO_NUDGE else None
 
 
-def judge_reply(steps: Sequence[Step], begun: int) -> Nudge | Reason | None:
+def judge_reply(steps: Sequence[Step], begun: int, *, whole: bool) -> Nudge | Reason | None:
     """After a reply with no call: a nudge, a reason to stop, or None if it can be the final one.
 
-    `begun` is the number of the agent's first entry.
+    `begun` is the number of the agent's first entry. A `whole` reply is no acknowledgement.
     """
     step = steps[-1]
     if step.reply.data.get("cut"):
         nudge, reason = Nudge.CUT, Reason.CUT
     elif not step.text:
         nudge, reason = Nudge.EMPTY, Reason.EMPTY
-    elif _only_answers_the_person(steps, begun):
+    elif not whole and _only_answers_the_person(steps, begun):
         nudge, reason = Nudge.ACKNOWLEDGED, Reason.EMPTY
     else:
         return None

@@ -83,8 +83,9 @@ class Loop:
             await self._ask()
 
     async def _after_reply(self) -> None:
-        steps = self._transcript.steps
-        if verdict := guards.judge_reply(steps, self._transcript.prompt.id):
+        steps, is_whole = self._transcript.steps, self._talk.agent.is_whole
+        whole = bool(is_whole and is_whole(steps[-1].text))
+        if verdict := guards.judge_reply(steps, self._transcript.prompt.id, whole=whole):
             await self._correct(verdict)
         elif self._is_afraid():
             await self._context.reset(afraid=True)

@@ -26,6 +26,7 @@ def delegate_tool(briefing: str) -> Tool:
             # The card is the parent's to complete, block or split.
             tools=[tool for tool in parent.tools if not tool.name.startswith((NAME, "kanban_"))],
             review=None,
+            is_whole=None,
         )
         try:
             final = await run_agent(call.job, agent)

@@ -116,6 +116,12 @@ async def test_a_short_report_stands_once_it_is_confirmed(endpoint, run, card, m
     assert (final.reason, final.text, len(endpoint.requests)) == (Reason.REPLIED, "Stopped.", 3)
 
 
+async def test_a_bare_verdict_may_replace_a_long_reply(endpoint, run, card, meanwhile):
+    endpoint.script([meanwhile("That is intended", f"REVISE {SPEC}"), "Understood.", "APPROVED"])
+    final = await run(worker(is_whole="APPROVED".__eq__), card)
+    assert (final.reason, final.text) == (Reason.REPLIED, "APPROVED")
+
+
 async def test_a_message_too_long_for_the_window_is_clipped_aloud(endpoint, run, journal, card):
     endpoint.window = 8_192
     journal.transact(commands.comment, "ada", card, f"Begin {'log ' * 40_000} end")
