@@ -13,6 +13,7 @@ _SIGNATURE = re.compile(
     r"signature|encrypted[ _]content|reasoning_details|type 'reasoning'"
     r"|thinking.*cannot be modified"
 )
+_ITEM_ID = re.compile(r"items are not persisted|provided without its required")
 _UNSIGNED = re.compile(r"missing a \W?thought")
 _IMAGE = re.compile(r"image|\bvision|multi-?modal")
 _OUTPUT_CAP = re.compile(r"max_tokens: \d+ > (\d+)")
@@ -29,6 +30,7 @@ class Dialect:
     reasoning_back: bool | None = None  # None: where it came as `reasoning_content`
     stand_in_signatures: bool = False
     summaries: bool = True  # of reasoning, in Responses
+    item_ids: bool = True  # on reasoning that goes back and what follows it, in Responses
     dropped: set[str] = field(default_factory=set)
     stale: set[int] = field(default_factory=set)
 
@@ -67,6 +69,9 @@ class Dialect:
         if self.guessed and self.wire == "chat" and "v1/responses" in error:
             self.wire = "responses"
             return "needs the Responses format, which is used from here on"
+        if self.wire == "responses" and self.item_ids and _ITEM_ID.search(error):
+            self.item_ids = False
+            return "refuses the ids of its earlier items, so they go back without"
         if fault.cause is not Cause.REJECTED:
             return None
         lesson = self._mend_history(error, request) or self._mend_parameters(error, body)

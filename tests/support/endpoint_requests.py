@@ -1,6 +1,7 @@
 """Reads a request in any of the three wire formats, as strictly as the providers do."""
 
 import base64
+import itertools
 import json
 import re
 from dataclasses import dataclass, field
@@ -204,6 +205,7 @@ def _responses(request):
         require(tool.get("strict") is False, "strict, the default, needs every property required")
         request.tools.append(_tool(tool["name"], tool["parameters"]))
     turns = request.messages
+    _check_item_ids(request.body["input"])
     for item in request.body["input"]:
         kind = item.get("type", "message")
         if kind == "reasoning":
@@ -217,11 +219,23 @@ def _responses(request):
             turns.append(_content("tool", item["output"], "input_text"))
             turns[-1].answers = item["call_id"]
         elif item["role"] == "assistant":
+            if not isinstance(item["content"], str):
+                require({"id", "status"} <= set(item), "an output message needs its id and status")
+                require(all("annotations" in part for part in item["content"]), "no annotations")
             turns.append(_content("assistant", item["content"], "output_text"))
         else:
             require((kind, item["role"]) == ("message", "user"), f"unknown item {kind!r}")
             turns.append(_content("user", item["content"], "input_text", "input_image"))
     _check_unique_ids(turns)
+
+
+def _check_item_ids(items):
+    """OpenAI takes a reply's items with all their ids or with none."""
+    for item, following in itertools.pairwise([{}, *items, {}]):
+        if "id" in item and item["type"] == "reasoning":
+            require("id" in following, "reasoning was provided without its required following item")
+        if "id" in following and following["type"] != "reasoning":
+            require("id" in item, "an item was provided without its required reasoning item")
 
 
 def _messages(request):

@@ -52,7 +52,7 @@ def _responses(request, answer, split, sent, written):
 
     def add(item, empty, delta_kind, text):
         place = {"output_index": len(output)}
-        item["id"] = f"item_{len(output)}"
+        item["id"] = f"item_{request.turn}_{len(output)}"
         content.append(_event("response.output_item.added", item=item | empty, **place))
         for part in split(text):
             kind = f"response.{delta_kind}.delta"

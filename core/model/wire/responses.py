@@ -1,11 +1,11 @@
 """OpenAI's Responses, used without stored state: encrypted reasoning travels with each request."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from handrail.core.journal.records import Json
 from handrail.core.model.dialect import Dialect
 from handrail.core.model.faults import Cause, Fault, stream_fault
-from handrail.core.model.types import Request
+from handrail.core.model.types import Message, Request
 from handrail.core.model.wire.draft import Draft, DraftCall, Tokens, amount
 from handrail.core.model.wire.history import Exchange, safe_name, spoken
 
@@ -45,21 +45,8 @@ class Responses:
 
     @staticmethod
     def items(exchange: Exchange, dialect: Dialect) -> Iterator[Json]:
-        if reply := exchange.reply:
-            opaque = dialect.opaque(reply)
-            yield from opaque.get("reasoning", ())
-            if text := spoken(reply):
-                content = [{"type": "output_text", "text": text}]
-                phase = {"phase": opaque["phase"]} if "phase" in opaque else {}
-                yield {"type": "message", "role": "assistant", "content": content, **phase}
-            for id, call in zip(exchange.ids, reply.calls, strict=True):
-                name = safe_name(call.name)
-                yield {
-                    "type": "function_call",
-                    "call_id": id,
-                    "name": name,
-                    "arguments": call.encoded,
-                }
+        if exchange.reply:
+            yield from _replayed(exchange.reply, exchange.ids, dialect)
         for id, (text, _) in zip(exchange.ids, exchange.results, strict=False):
             yield {"type": "function_call_output", "call_id": id, "output": text}
         if exchange.text:
@@ -112,12 +99,7 @@ class Responses:
             draft.text = [answer]
         if messages and messages[-1].get("phase"):
             draft.opaque["phase"] = messages[-1]["phase"]
-        for item in items:
-            if item.get("type") == "reasoning" and item.get("encrypted_content"):
-                # Without its id, which would oblige each item after it to keep its own.
-                kept = {"type": "reasoning", "summary": item.get("summary") or []}
-                kept["encrypted_content"] = item["encrypted_content"]
-                draft.opaque.setdefault("reasoning", []).append(kept)
+        draft.opaque |= _reasoning(items)
         usage = response.get("usage")
         draft.tokens = Tokens(
             amount(usage, "input_tokens"),
@@ -126,6 +108,49 @@ class Responses:
             amount(usage, "input_tokens_details", "cache_write_tokens"),
         )
         draft.finished, draft.cut = True, response.get("status") == "incomplete"
+
+
+def _reasoning(items: list[Json]) -> Json:
+    """What goes back of a reply's reasoning. With nothing stored, only encrypted reasoning can."""
+    kept = [
+        {"type": "reasoning", "summary": item.get("summary") or []}
+        | {"encrypted_content": item["encrypted_content"]}
+        for item in items
+        if item.get("type") == "reasoning" and item.get("encrypted_content")
+    ]
+    if not kept or all(item.get("type") == "reasoning" for item in items):
+        return {}  # Reasoning that led to nothing is refused.
+    ids: dict[str, list[str | None]] = {}
+    for item in items:
+        if item.get("type") != "reasoning" or item.get("encrypted_content"):
+            ids.setdefault(str(item.get("type")), []).append(item.get("id"))
+    return {"reasoning": kept, "ids": ids}
+
+
+def _replayed(reply: Message, call_ids: Sequence[str], dialect: Dialect) -> Iterator[Json]:
+    """The schema wants reasoning with its id, and that binds the items after it to theirs.
+
+    Any other item goes without: an id is looked up, and nothing is stored.
+    """
+    opaque = dialect.opaque(reply)
+    ids = opaque.get("ids", {}) if dialect.item_ids else {}
+    unused = {kind: iter(each) for kind, each in ids.items()}
+
+    def named(item: Json) -> Json:
+        id = next(unused.get(item["type"], iter(())), None)
+        return item | {"id": id} if id else item
+
+    yield from map(named, opaque.get("reasoning", ()))
+    if text := spoken(reply):
+        # Only as a plain string may an assistant's words come with no id and status.
+        message = named({"type": "message", "role": "assistant", "content": text})
+        if "id" in message:
+            part = {"type": "output_text", "text": text, "annotations": []}
+            message |= {"status": "completed", "content": [part]}
+        yield message | ({"phase": opaque["phase"]} if "phase" in opaque else {})
+    for id, call in zip(call_ids, reply.calls, strict=True):
+        item = {"type": "function_call", "call_id": id, "name": safe_name(call.name)}
+        yield named(item | {"arguments": call.encoded})
 
 
 def _words(messages: list[Json]) -> str:

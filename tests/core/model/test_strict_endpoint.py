@@ -28,6 +28,9 @@ def tool(name="f", **schema):
 
 USE = {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "f", "input": {}}]}
 ORPHAN = {"type": "function_call_output", "call_id": "9", "output": "ok"}
+THOUGHT = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "x"}
+SAID = {"type": "message", "role": "assistant", "content": "Hi"}
+PARTS = {"content": [{"type": "output_text", "text": "Hi"}]}
 
 
 @pytest.mark.parametrize(
@@ -44,6 +47,9 @@ ORPHAN = {"type": "function_call_output", "call_id": "9", "output": "ok"}
         ("chat/completions", {"messages": [USER], "num_ctx": 1}, "Unrecognized"),
         ("chat/completions", {"messages": [USER | {"content": "x" * 600_000}]}, "context length"),
         ("responses", {"input": [USER, ORPHAN]}, "unknown tool call id"),
+        ("responses", {"input": [USER, SAID | PARTS, USER]}, "needs its id and status"),
+        ("responses", {"input": [USER, THOUGHT, SAID, USER]}, "required following item"),
+        ("responses", {"input": [USER, SAID | {"id": "msg_1"}, USER]}, "required reasoning item"),
         ("messages", {"messages": [USER, USE, USER], "max_tokens": 1}, "not answered"),
         ("messages", {"messages": [USER]}, "max_tokens"),
     ],
