@@ -25,6 +25,10 @@ _TEST_PATH = re.compile(
 )
 
 
+async def next_round(job: Job) -> int:
+    return len(job.journal.rounds(job.id)) + 1
+
+
 def project_checks(job: Job) -> list[Check]:
     """The commands from `--check` and from the settings."""
     scripts = dict.fromkeys([*job.card.params.get("checks", ()), *job.settings.project.checks])

@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Json
 from handrail.core.journal.transaction import Transaction
-from handrail.core.text import read_text
+from handrail.core.markdown import fenced
+from handrail.core.text import clip, read_text
 
 if TYPE_CHECKING:
     from handrail.core.engine.job import Job
     from handrail.core.sandbox.sandbox import Ran, Sandbox
 
 SETUP_SECONDS = 1800.0
+OUTPUT_LIMIT = 2_000
 
 _INSTALLS = re.compile(
     r"\b(install|sync|fetch|download|restore|curl|wget|clone|(npm|pnpm|bun) (ci|i)|go (get|mod))\b"
@@ -47,6 +49,16 @@ async def set_up(job: "Job", sandbox: "Sandbox", extra: str = "") -> "Ran | None
         if ran.code != 0:
             break
     return ran
+
+
+async def set_up_tree(job: "Job", sandbox: "Sandbox") -> str:
+    """Set up a card's own tree. Returns what its agent should know, if that fails."""
+    ran = await set_up(job, sandbox)
+    if ran is None or ran.ok:
+        return ""
+    output = clip(ran.output, OUTPUT_LIMIT)
+    await job.notice(f"The set-up command failed:\n{output}", "warning")
+    return fenced(output)
 
 
 async def _run(job: "Job", sandbox: "Sandbox", script: str) -> "Ran":

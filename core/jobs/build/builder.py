@@ -11,7 +11,7 @@ from handrail.core.jobs.build.contract import with_checks
 from handrail.core.jobs.build.proof import last_failures, lasting_checks, round_checks, round_setup
 from handrail.core.jobs.build.verdict import read_strategy
 from handrail.core.jobs.prompt import prompt, sections
-from handrail.core.jobs.setup import set_up
+from handrail.core.jobs.setup import set_up_tree
 from handrail.core.journal.events import Kind
 from handrail.core.journal.records import Json, Question
 from handrail.core.sandbox.sandbox import open_sandbox
@@ -25,10 +25,9 @@ async def build_and_commit(job: Job, start: str) -> Json:
     await run_baseline(job, tree, start, round_checks(job), round_setup(job))
     await job.progress(phase="build")
     async with open_sandbox(job, tree.root, cwd=tree.workdir) as sandbox:
-        if await job.first_time("setup"):
-            await set_up(job, sandbox)
+        builder = await _builder(job, name, await job.step("setup", set_up_tree, sandbox))
         kit = await worker_kit(job, sandbox, "builder")
-        final = await roles.run_role(job, roles.equipped(job, await _builder(job, name), kit))
+        final = await roles.run_role(job, roles.equipped(job, builder, kit))
     replies = [each.data["text"] for each in final.transcript if each.kind == Kind.REPLY]
     commit = await tree.commit(
         f"{headline(job.card.title, 60)} (round {job.round})\n\n{final.text}"
@@ -37,13 +36,14 @@ async def build_and_commit(job: Job, start: str) -> Json:
     return {"commit": commit, "strategy": next(filter(None, map(read_strategy, replies)), "")}
 
 
-async def _builder(job: Job, name: str) -> Agent:
+async def _builder(job: Job, name: str, trouble: str) -> Agent:
     papers = await roles.read_papers(job)
     task = {
         "spec": papers.spec,
         "contract": with_checks(papers.contract, lasting_checks(job), "Checks that must also hold"),
         "last_feedback": papers.feedback,
         "failed_checks": last_failures(job),
+        "failed_setup": trouble,
         "score_history": standings.history(line_of_rounds(job.journal, job.id)),
     }
     return Agent(

@@ -4,20 +4,20 @@ from functools import partial
 
 from handrail.core.agent.agent import Agent
 from handrail.core.agent.loop import run_agent
-from handrail.core.checks import project_checks, verify_base
+from handrail.core.checks import next_round, project_checks, verify_base
 from handrail.core.engine.job import Conclusion, Job, JobKind
 from handrail.core.errors import GaveUp
 from handrail.core.git.tree import card_tree
 from handrail.core.jobs.cast import cast_of
 from handrail.core.jobs.prompt import prompt, sections
-from handrail.core.jobs.setup import set_up
+from handrail.core.jobs.setup import set_up_tree
 from handrail.core.jobs.task.attempt import commit_work, is_failure, judge_attempt
 from handrail.core.jobs.task.review import stored_review
 from handrail.core.journal.events import Kind
 from handrail.core.journal.records import Outcome
 from handrail.core.markdown import fenced
 from handrail.core.model.probe import check_job
-from handrail.core.sandbox.sandbox import Sandbox, open_sandbox
+from handrail.core.sandbox.sandbox import open_sandbox
 from handrail.core.text import clip
 from handrail.core.tools.kanban import kanban_tools
 from handrail.core.tools.kit import worker_kit
@@ -28,10 +28,10 @@ SUMMARY_LIMIT = 2_000
 async def task(job: Job) -> Conclusion:
     tree = await job.shared(card_tree)
     await verify_base(job, tree)
-    first = await job.step("first_round", _next_round)
-    job.round = await _next_round(job)
+    first = await job.step("first_round", next_round)
+    job.round = await next_round(job)
     async with open_sandbox(job, tree.root, cwd=tree.workdir) as sandbox:
-        trouble = await job.step("setup", _set_up, sandbox)
+        trouble = await job.step("setup", set_up_tree, sandbox)
         await job.progress(phase="work")
         kit = await worker_kit(job, sandbox, "worker")
         worker = Agent(
@@ -60,19 +60,6 @@ async def prepare(job: Job) -> None:
     await job.shared(card_tree)
     phases = ["work", *["checks"] * bool(project_checks(job)), *["review"] * reviewed]
     await job.progress(phases=phases)
-
-
-async def _next_round(job: Job) -> int:
-    return len(job.journal.rounds(job.id)) + 1
-
-
-async def _set_up(job: Job, sandbox: Sandbox) -> str:
-    """What the worker should know, if the set-up failed."""
-    ran = await set_up(job, sandbox)
-    if ran is None or ran.ok:
-        return ""
-    await job.notice(f"The set-up command failed:\n{clip(ran.output, SUMMARY_LIMIT)}", "warning")
-    return fenced(clip(ran.output, SUMMARY_LIMIT))
 
 
 def _assignment(job: Job, trouble: str) -> str:
