@@ -74,11 +74,11 @@ async def round_diff(journal: Reader, card: Card, result: Round) -> str:
     return await diff(place.home, result.start or card.base, result.commit) if place else ""
 
 
-def line_of_rounds(journal: Reader, card: str) -> list[Round]:
-    """The rounds that led to the card's present work: all but those that a rewind left behind."""
-    line: list[Round] = []
+def line_of_rounds(journal: Reader, card: str, until: int | None = None) -> list[Round]:
+    """The rounds that led to one, or to the present work, without those that a rewind left."""
     rounds, follows = journal.rounds(card), journal.state(card, "follows", {})
-    number = len(rounds) + 1
+    number = until or len(rounds) + 1
+    line = rounds[number - 1 : number]
     while number := follows.get(str(number), number - 1):
         line.insert(0, rounds[number - 1])
     return line

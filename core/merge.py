@@ -14,7 +14,7 @@ from handrail.core.git.checkout import combine
 from handrail.core.git.command import GitError
 from handrail.core.git.free import free
 from handrail.core.git.hooks import Draft, run_hooks
-from handrail.core.git.lineage import footing, forebears, note_origins
+from handrail.core.git.lineage import footing, forebears, merged_tip, note_origins
 from handrail.core.git.place import Place, place_of
 from handrail.core.git.target import Target, check_clear, fast_forward, find_target, named
 from handrail.core.git.tree import Tree, card_tree, conflict_note
@@ -81,7 +81,7 @@ class Merge:
             raise Refused(f"{card.id} has no work to merge. Move it to done, or retry it.")
         merged = job.journal.state(card.id, "merged", {})
         if merged.get("tip") == tip and not place.git.root.exists():
-            if await (await self._target(place)).holds(merged["commit"]):
+            if await merged_tip(job.journal, card, await self._target(place)):
                 await free(place)  # The engine may have been killed halfway through that.
                 return _result(card, merged)
             await job.write(_unmerged, card.id)

@@ -11,10 +11,11 @@ from handrail.core.git import worktree
 from handrail.core.git.card_diff import present_tree
 from handrail.core.git.checkout import leftovers
 from handrail.core.git.free import free
+from handrail.core.git.lineage import merged_tip, own_target
 from handrail.core.git.place import Place, forget_tree, place_of, trees_folder
 from handrail.core.git.repository import find_repository
 from handrail.core.git.target import find_target
-from handrail.core.git.tree import card_tree
+from handrail.core.git.tree import card_tree, merged_and_freed
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import ENDED, Card, Command, Json, Status
 from handrail.core.journal.transaction import Transaction
@@ -31,8 +32,8 @@ async def attach(engine: Engine, command: Command) -> Json:
     if place is None:
         raise Refused(f"{card.id} has no tree. It gets one when it starts.")
     if not place.git.root.is_dir():
-        merged = engine.journal.state(card.id, "merged", {})
-        if card.status in ENDED and await place.tip() in (None, merged.get("tip")):
+        freed = await place.tip() is None or await merged_and_freed(engine.journal, place)
+        if card.status in ENDED and freed:
             raise Refused(f"The tree of {card.id} was freed. Its work is in your own checkout.")
         await card_tree(engine.job(card))
     return {"text": f"The tree of {card.id} is at {card.workdir}.", "workdir": str(card.workdir)}
@@ -140,9 +141,9 @@ async def _holder(journal: Reader, place: Place, tip: str) -> Json | None:
     merged: Json = journal.state(place.card, "merged", {})
     if merged.get("tip") == tip:
         landed = await find_target(place.home, merged["into"])
-        if await landed.holds(merged["commit"]):
+        if await merged_tip(journal, journal.card(place.card), landed):
             return merged
-    target = await find_target(place.home, journal.state(place.card, "target"))
+    target = await own_target(journal, place)
     # A detached HEAD may only be there to try the work out, and keeps nothing once it moves on.
     passing = not target.branch and tip != journal.card(place.card).base
     if passing or target.branch == place.branch or not await target.holds(tip):

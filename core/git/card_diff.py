@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from handrail.core.git import files
 from handrail.core.git.diff import Change, changes, diff
+from handrail.core.git.lineage import present_base
 from handrail.core.git.place import Place, place_of
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card
@@ -14,6 +15,7 @@ class CardDiff:
     changes: list[Change] = field(default_factory=list)
     text: str = ""
     tree: str = ""  # git's name for the files that it shows
+    base: str = ""
 
 
 async def card_diff(journal: Reader, card: Card, known: CardDiff | None = None) -> CardDiff:
@@ -24,8 +26,9 @@ async def card_diff(journal: Reader, card: Card, known: CardDiff | None = None) 
         return CardDiff()
     if known and known.tree == tree:
         return known
-    listed = await changes(place.home, card.base, tree)
-    return CardDiff(listed, await diff(place.home, card.base, tree), tree)
+    base = await present_base(journal, place, await place.tip() or card.base)
+    listed = await changes(place.home, base, tree)
+    return CardDiff(listed, await diff(place.home, base, tree), tree, base)
 
 
 async def present_tree(journal: Reader, place: Place) -> str | None:

@@ -7,7 +7,8 @@ person took out, and a plain merge would bring them back.
 
 from dataclasses import dataclass
 
-from handrail.core.git.target import Target
+from handrail.core.git.place import Place
+from handrail.core.git.target import Target, find_target
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card
 from handrail.core.journal.transaction import Transaction
@@ -32,8 +33,9 @@ async def footing(journal: Reader, card: Card, tip: str, target: Target) -> Foot
     def stored(key: str) -> set[str]:
         return {commit for each in line for commit in journal.state(each.id, key, [])}
 
-    merges = filter(None, (journal.state(each.id, "merged") for each in line))
-    squashed = await lacking({each["tip"] for each in merges if await target.holds(each["commit"])})
+    squashed = await lacking(
+        {await merged_tip(journal, each, target) or "" for each in line} - {""}
+    )
     dropped = await lacking(stored("origins"))
     # Counted a second time, they would bring back the conflict that the agent has resolved.
     shared = sorted((squashed | dropped) - stored("reconciled"))
@@ -41,6 +43,44 @@ async def footing(journal: Reader, card: Card, tip: str, target: Target) -> Foot
     if shared:
         commit = await home.commit_tree(await home.tree_of(commit), "Stand in", commit, *shared)
     return Footing(commit, shared, dropped)
+
+
+async def merged_tip(journal: Reader, card: Card, target: Target) -> str | None:
+    """The commit of the card that was merged, if the target has that work still.
+
+    A reset takes it out. A rebase, as in `git pull --rebase`, only gives it other commits.
+    """
+    merged = journal.state(card.id, "merged")
+    if merged is None or target.commit is None:
+        return None
+    home, tip, landed = target.home, str(merged["tip"]), merged["commit"]
+
+    async def replayed(start: str, last: str) -> bool:
+        unmatched = ("--cherry-pick", "--right-only", f"{target.commit}...{last}", f"^{start}")
+        return await home.answer("rev-list", *unmatched) == "" and not await home.holds(start, last)
+
+    if await target.holds(landed) or await replayed(card.base, tip):
+        return tip
+    return tip if landed != tip and await replayed(f"{landed}^", landed) else None  # A squash.
+
+
+async def own_target(journal: Reader, place: Place) -> Target:
+    return await find_target(place.home, journal.state(place.card, "target"))
+
+
+async def present_base(journal: Reader, place: Place, tip: str) -> str:
+    """The card's base, which moves when the person rebases its branch or merges the target in."""
+    base, home = journal.card(place.card).base, place.home
+    if not (place.existing and base) or tip == base:
+        return base
+    branch = journal.state(place.card, "target")
+    fork = await home.answer("merge-base", tip, f"refs/heads/{branch}" if branch else "HEAD")
+    if fork is None or fork == base:
+        return base
+    if fork == tip and await home.resolve(place.ref("tip")) != base:
+        return base  # The target has merged the card, whose work is still to be shown.
+    left = base in journal.state(place.card, "origins", []) and not await home.holds(tip, base)
+    return fork if left or not await home.holds(base, fork) else base
 
 
 def note_origins(tx: Transaction, card: str, origins: list[str], reconciled: list[str]) -> None:

@@ -10,7 +10,7 @@ from handrail.core.engine.job import Job
 from handrail.core.errors import HandrailError
 from handrail.core.git import files
 from handrail.core.git.command import Git
-from handrail.core.git.lineage import note_origins
+from handrail.core.git.lineage import merged_tip, note_origins, own_target
 from handrail.core.git.place import PROJECT_BRANCH, Place, place_of
 from handrail.core.git.repository import current_branch, uncommitted
 from handrail.core.journal.records import Card
@@ -50,7 +50,7 @@ async def starting_points(job: Job, place: Place) -> list[str]:
         points.insert(0, await _named(place, base))
     if not place.existing:
         return points or [await _first_commit(job, place.git)]
-    head = await place.home.resolve(_target(job)) or await place.home.resolve("HEAD")
+    head = (await own_target(job.journal, place)).commit
     if head:
         origin = await place.home.answer("merge-base", head, points[0]) if base else head
         await job.write(note_origins, card.id, [origin] if origin else [], [])
@@ -91,13 +91,9 @@ async def _work_of(job: Job, place: Place, other: Card) -> str | None:
             env={"GIT_ALLOW_PROTOCOL": "file"},
         )
         return tip
-    merged = job.journal.state(other.id, "merged", {}).get("tip") == tip
-    return None if merged or await place.home.holds(_target(job), tip) else tip
-
-
-def _target(job: Job) -> str:
-    branch = job.journal.state(job.id, "target")
-    return f"refs/heads/{branch}" if branch else "HEAD"
+    target = await own_target(job.journal, place)
+    merged = await merged_tip(job.journal, other, target) == tip
+    return None if merged or await target.holds(tip) else tip
 
 
 async def _named(place: Place, base: str) -> str:

@@ -11,9 +11,11 @@ from handrail.core.git import files, worktree
 from handrail.core.git.checkout import Checkout, clean_checkout, combine, furnish, leftovers
 from handrail.core.git.diff import Change, changes, diff
 from handrail.core.git.free import free
+from handrail.core.git.lineage import merged_tip, note_origins, own_target, present_base
 from handrail.core.git.place import Place, assign_folder, assign_tree, forget_tree, place_of
 from handrail.core.git.repository import check_at_rest, current_branch, is_repository
 from handrail.core.git.start import create_project, starting_points
+from handrail.core.journal.reader import Reader
 from handrail.core.journal.transaction import Transaction
 from handrail.core.redaction import redact
 
@@ -41,6 +43,7 @@ class Tree:
         listed = await self._git.run("rev-list", "-1", "--format=%T%n%P%n%s", self.place.branch_ref)
         named, old_tree, old_parents, subject = listed.split("\n")[:4]
         head = named.split()[1]
+        await self._follow_base(head)
         parents, message = [head], redact(message)
         if subject == _CONFLICTED:
             # It is replaced and not built upon, so that no marker stays in the branch's history.
@@ -97,6 +100,13 @@ class Tree:
         found = await self._git.answer("grep", "-z", "-l", "-E", marker, head, "--", *paths) or ""
         return [name.removeprefix(f"{head}:") for name in found.split("\0")[:-1]]
 
+    async def measure(self, commit: str) -> list[Change]:
+        """The card's changes at a commit. The board shows how many lines they are."""
+        found = await self.changes(self._job.card.base, commit)
+        added, removed = sum(each.added for each in found), sum(each.removed for each in found)
+        await self._job.progress(added=added, removed=removed)
+        return found
+
     async def to_merge(self) -> bool:
         """Whether it has committed work for the person's repository."""
         base = self._job.card.base
@@ -129,11 +139,10 @@ class Tree:
         self._clear_locks()
         for root in leftovers(job.workspace, job.id):
             await worktree.discard(place.common, root)
-        merged = job.journal.state(job.id, "merged", {}).get("tip")
         tip = await place.tip()
         if tip is None and job.card.base and self.root.exists():
             tip = await place.home.resolve(job.card.base)  # Cloned afresh: only the files are left.
-        again = merged is not None and tip == merged and not self.root.exists()
+        again = tip is not None and await merged_and_freed(job.journal, place)
         others: list[str] = []
         if tip is None or again or not job.card.base:
             await job.write(Transaction.update, job.id, base="")
@@ -164,6 +173,12 @@ class Tree:
                 f"{self.root} has another commit checked out than the card's work. "
                 f"Run `git switch {branch}` there, then try again."
             )
+
+    async def _follow_base(self, head: str) -> None:
+        job = self._job
+        if (base := await present_base(job.journal, self.place, head)) != job.card.base:
+            await job.write(note_origins, job.id, [base], [])
+            await job.write(Transaction.update, job.id, base=base)
 
     async def _begin(self, others: Sequence[str]) -> None:
         conflicts: list[str] = []
@@ -210,6 +225,7 @@ class Tree:
         if self.existing:
             worktree.link(self._git)
         if await self._git.answer("symbolic-ref", "HEAD") != self.place.branch_ref:
+            await self._check_left_on_branch()
             await self._git.run("symbolic-ref", "HEAD", self.place.branch_ref)
         if intended := await self._git.resolve(self.place.ref("next")):
             await files.lay_out(self._git, intended)
@@ -248,6 +264,14 @@ async def card_tree(job: Job) -> Tree:
     except OSError as error:
         raise HandrailError(f"Cannot make the card's tree: {error}. Fix that and retry.") from error
     return tree
+
+
+async def merged_and_freed(journal: Reader, place: Place) -> bool:
+    """Whether a card has no tree because its target has all of its work."""
+    if place.git.root.exists() or journal.state(place.card, "merged") is None:
+        return False
+    merged = await merged_tip(journal, journal.card(place.card), await own_target(journal, place))
+    return merged is not None and merged == await place.tip()
 
 
 async def card_folder(job: Job) -> Path:

@@ -1,9 +1,11 @@
+import asyncio
 import subprocess
 
 import pytest
 
 from handrail.core import board, commands
 from handrail.core.errors import HandrailError
+from handrail.core.git.card_diff import card_diff
 from handrail.core.journal.records import Outcome, Status
 from handrail.core.journal.transaction import Transaction
 from tests.support.desk import writes
@@ -298,3 +300,46 @@ def test_a_parent_whose_work_was_left_out_is_not_taken_for_merged(desk):
     desk.request("merge", child, into="main")
     assert {"first", "second"} & set(files_at(desk.root)) == {"second"}
     assert desk.journal.card(parent.id).status is Status.REVIEW
+
+
+@pytest.mark.parametrize("squash", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_work_whose_merge_was_undone_is_there_for_a_child_and_a_retry(desk, squash):
+    card = desk.work("Page", {"page.txt": "x"})
+    desk.request("merge", card, squash=squash)
+    git(desk.root, "reset", "--hard", "HEAD^")
+    child = desk.ended(desk.add("Look", "Seen.", after=[card.id]))
+    assert (child.workdir / "page.txt").exists()
+    desk.workers.replies["Page"] = [writes({"more.txt": "x"}), "More."]
+    desk.do(commands.retry, card.id)
+    assert {"page.txt", "more.txt"} <= set(files_at(desk.root, desk.ended(card.id).branch))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("squash", [True, False])
+def test_a_merge_that_was_rebased_still_counts(desk, squash):
+    begin, cards = git(desk.root, "rev-parse", "HEAD"), []
+    for name in ("left", "right"):
+        cards.append(desk.work(name, {name: "x"}))
+        desk.request("merge", cards[-1], squash=squash)
+    git(desk.root, "switch", "--quiet", "--create", "upstream", begin)
+    commit(desk.root, {"theirs": "x"})
+    git(desk.root, "rebase", "upstream", "main")
+    latest = commit(desk.root, {"left": "changed since"})
+    desk.workers.replies["left"] = [writes({"more": "x"}), "More."]
+    desk.do(commands.retry, cards[0].id)
+    assert desk.ended(cards[0].id).base == latest
+    assert desk.request("prune", days=0)["pruned"] == [cards[1].id]
+
+
+@pytest.mark.slow
+def test_a_card_that_was_rebased_in_its_tree_merges_only_its_own_work(desk):
+    card = desk.work("Page", {"page.txt": "x"})
+    commit(desk.root, {"secret": "x"})
+    git(card.workdir, "rebase", "main")
+    assert [c.path for c in asyncio.run(card_diff(desk.journal, card)).changes] == ["page.txt"]
+    desk.workers.replies["Page"] = ["It is as it should be."]
+    desk.do(commands.retry, card.id)
+    assert desk.ended(card.id).progress["added"] == 1
+    git(desk.root, "reset", "--hard", "HEAD^")
+    desk.request("merge", card)
+    assert {"page.txt", "secret"} & set(files_at(desk.root)) == {"page.txt"}

@@ -33,7 +33,7 @@ def held_checks(journal: Reader, card: str, until: int | None = None) -> list[Ch
     known = known_checks(journal, card)
     held = [
         known[check.id]
-        for result in (journal.rounds(card)[:until] if until else line_of_rounds(journal, card))
+        for result in line_of_rounds(journal, card, until)
         for check in result.checks
         if check.passed
     ]
@@ -44,6 +44,7 @@ async def check_out_round(job: Job, result: Round) -> None:
     from handrail.core.git.tree import card_tree
 
     tree = await job.shared(card_tree)
+    await tree.commit("Keep uncommitted edits")  # It may find that the base has moved.
     _refuse_across_a_merge(job.card, result, merged=False)
     await tree.restore(result.commit, f"Go back to round {result.number}")
     await job.write(_restore_papers, job.id, result.number)

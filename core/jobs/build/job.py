@@ -3,7 +3,7 @@
 from functools import partial
 
 from handrail.core import documents
-from handrail.core.checks import verify_base
+from handrail.core.checks import next_round, verify_base
 from handrail.core.engine.job import Conclusion, Job, JobKind
 from handrail.core.errors import GaveUp
 from handrail.core.evidence import line_of_rounds, score_text
@@ -29,7 +29,7 @@ PHASES = ("plan", "contract", "build", "checks", "evaluate")
 async def build(job: Job) -> Conclusion:
     await verify_base(job, await job.shared(card_tree))
     await write_spec(job)
-    first = await job.step("first_round", _next_number)
+    first = await job.step("first_round", next_round)
     last = first + job.settings.build.rounds - 1
     played: list[Round] = []
     for number in range(first, last + 1):
@@ -82,10 +82,6 @@ async def prepare(job: Job) -> None:
         )
 
 
-async def _next_number(job: Job) -> int:
-    return max((each.number for each in job.journal.rounds(job.id)), default=0) + 1
-
-
 async def _begin_round(job: Job, last: int) -> str:
     await job.progress(round=job.round, rounds=last, phase="contract")
     return await (await job.shared(card_tree)).commit("Keep uncommitted edits")
@@ -99,6 +95,7 @@ def _is_unverified(job: Job, result: Round) -> bool:
 
 async def _keep_best(job: Job, why: str) -> str:
     """Check out the best round since the last pass or merge, and say so."""
+    await (await job.shared(card_tree)).commit("Keep uncommitted edits")  # The base may have moved.
     rounds = [each for each in line_of_rounds(job.journal, job.id) if each.base == job.card.base]
     passes = [each.number for each in rounds if each.passed]
     rounds = [each for each in rounds if each.number > max(passes, default=0)]
@@ -111,10 +108,9 @@ async def _keep_best(job: Job, why: str) -> str:
 
 async def _conclude(job: Job, outcome: Outcome, summary: str) -> Conclusion:
     tree = await job.shared(card_tree)
-    changes = await tree.changes(job.card.base, await tree.head())
-    added, removed = sum(each.added for each in changes), sum(each.removed for each in changes)
-    await job.progress(phase=None, added=added, removed=removed)
-    return Conclusion(outcome, summary, await tree.to_merge())
+    changes = await tree.measure(await tree.head())
+    await job.progress(phase=None)
+    return Conclusion(outcome, summary, tree.existing and bool(changes))
 
 
 KIND = JobKind(build, prepare)

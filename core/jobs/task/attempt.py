@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 
 from handrail.core.agent.agent import Final, Reason
-from handrail.core.checks import changed_tests, project_checks, run_checks
+from handrail.core.checks import changed_tests, next_round, project_checks, run_checks
 from handrail.core.engine.job import Job
 from handrail.core.evidence import describe_failures, is_unchecked, proves, tally
 from handrail.core.git.tree import card_tree
@@ -37,16 +37,15 @@ async def judge_attempt(job: Job, first: int, final: Final) -> str | None:
 async def commit_work(job: Job, summary: str) -> str:
     tree = await job.shared(card_tree)
     commit = await tree.commit(f"{headline(job.card.title, 72)}\n\n{clip(summary, MESSAGE_LIMIT)}")
-    changes = await tree.changes(job.card.base, commit)
-    await job.progress(added=sum(c.added for c in changes), removed=sum(c.removed for c in changes))
+    await tree.measure(commit)
     return commit
 
 
 async def _begin(job: Job, final: Final) -> Json:
     if final.reason is Reason.REPLIED:
         await job.write(record_completion, job.id, final.text)
-    tree, rounds = await job.shared(card_tree), job.journal.rounds(job.id)
-    number, commit = len(rounds) + 1, await commit_work(job, final.text)
+    tree = await job.shared(card_tree)
+    number, commit = await next_round(job), await commit_work(job, final.text)
     await tree.set_ref(f"round/{number}", commit)
     tests = await changed_tests(tree, job.card.base, commit)
     return asdict(Round(number, commit, False, start=job.card.base, changed_tests=tuple(tests)))

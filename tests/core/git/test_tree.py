@@ -4,6 +4,7 @@ import pytest
 
 from handrail.core import commands
 from handrail.core.errors import HandrailError
+from handrail.core.git.card_diff import card_diff
 from handrail.core.git.diff import Change
 from handrail.core.git.repository import is_repository
 from handrail.core.git.tree import card_tree
@@ -281,3 +282,36 @@ async def test_trying_work_out_on_a_detached_head_does_not_merge_it(repository, 
     card = journal.card(await worked({"app.py": "two\n"}))
     git(repository, "switch", "--quiet", "--detach", card.branch)
     assert await has_unmerged_work(journal, card)
+
+
+@pytest.mark.parametrize("how", ["rebase", "merge", "onto an older commit"])
+async def test_what_the_person_brings_in_from_the_target_is_not_the_cards_work(
+    repository, worked, journal, how
+):
+    async def shown():
+        return [each.path for each in (await card_diff(journal, journal.card(card.id))).changes]
+
+    commit(repository, {"dropped": "x"})
+    card = journal.card(await worked({"app.py": "two\n"}))
+    if how in ("rebase", "merge"):
+        commit(repository, {"upstream": "x"})
+        git(card.workdir, how, "main")
+    else:
+        git(repository, "reset", "--hard", "HEAD^")
+        git(card.workdir, "rebase", "--onto", "main", "HEAD^")
+    assert await shown() == ["app.py"]
+    await worked({}, card=card.id)
+    assert journal.card(card.id).base == git(repository, "rev-parse", "main")
+    git(repository, "merge", "--ff-only", card.branch)
+    assert await shown() == ["app.py"]
+
+
+async def test_a_tree_that_is_switched_during_a_run_is_not_committed(repository, open_job):
+    async with open_job() as job:
+        tree = await card_tree(job)
+        write(tree.root, {"app.py": "two\n"})
+        made = await tree.commit("Work")
+        git(tree.root, "switch", "--quiet", "--detach", "main")
+        with pytest.raises(HandrailError, match="git switch"):
+            await tree.commit("More")
+        assert await tree.head() == made

@@ -1,8 +1,12 @@
 import shutil
 
+import pytest
+
 from handrail.core import commands
+from handrail.core.evidence import line_of_rounds
 from handrail.core.jobs.build import history
 from handrail.core.journal.records import Outcome
+from handrail.core.settings.schema import ProjectSettings
 from tests.support.builds import (
     GREETS,
     RIGHT,
@@ -157,6 +161,7 @@ def test_a_running_card_goes_on_from_the_round_it_is_taken_back_to(build):
     told = build.requests("builder")[-1].text
     assert "The first." in told
     assert "Round 2" not in told
+    assert [each.number for each in line_of_rounds(build.journal, card.id, 3)] == [1, 3]
 
 
 def test_a_fork_starts_from_a_round_with_the_checks_that_held(build):
@@ -208,3 +213,23 @@ def test_no_round_from_before_a_merge_is_laid_over_later_commits(build, handrail
     assert "The best is checked out: round 2" in build.ended().summary
     assert (build.card.workdir / "mine.txt").exists()
     assert "handrail fork" in handrail("rewind", card.id, 1, code=2).err
+
+
+@pytest.mark.slow
+def test_no_round_from_before_a_rebase_is_laid_over_what_it_brought(build, handrail, workspace):
+    init_repository(workspace.root, {"README": "A shop\n"})
+    card = build.run(Cast(evaluator=[judges(6)]), rounds=1)
+    commit(workspace.root, {"mine.txt": "Mine\n"})
+    git(card.workdir, "rebase", "main")
+    assert "handrail fork" in handrail("rewind", card.id, 1, code=1).err
+    assert (card.workdir / "mine.txt").exists()
+
+
+def test_a_setup_that_was_cut_runs_again_and_the_builder_hears_of_its_failure(build):
+    setup = "test -f begun || { touch begun; sleep 600; }; echo no compiler; false"
+    project = {"project": ProjectSettings(setup=setup)}
+    build.start(Cast(), rounds=1, contract=False, planner=False, settings=project)
+    wait_for(lambda: build.card.workdir and (build.card.workdir / "begun").exists())
+    build.stop_engine()
+    build.start_engine()
+    assert "no compiler" in wait_for(lambda: build.requests("builder"))[0].text
