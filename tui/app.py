@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import math
 import time
 from importlib import import_module
 
@@ -23,6 +24,8 @@ RESTING_POLL_SECONDS = 0.25
 LIVELY_SECONDS = 3.0
 SYNC_SECONDS = 0.25
 FIRST_KEYS_SECONDS = 0.1
+# After a key, neither the engine nor the following of the journal competes with its paint.
+RIGHT_OF_WAY_SECONDS = 0.04
 
 
 class Handrail(BaseApp):
@@ -38,6 +41,7 @@ class Handrail(BaseApp):
         self._position = self._own = -1
         self._behind = False
         self._synced_at = self._ticked_at = 0.0
+        self._pressed_at = -math.inf
 
     def get_default_screen(self) -> Screen[None]:
         return self.board
@@ -75,7 +79,8 @@ class Handrail(BaseApp):
         except HandrailError:
             changed = True
         lively = changed or now - self._synced_at < LIVELY_SECONDS
-        if self._behind or changed or now - self._ticked_at >= 1.0:
+        due = self._behind or changed or now - self._ticked_at >= 1.0
+        if due and now - self._pressed_at >= RIGHT_OF_WAY_SECONDS:
             self.call_next(self._poll)
         pause = POLL_SECONDS if lively else RESTING_POLL_SECONDS
         asyncio.get_running_loop().call_later(pause, self._listen)
@@ -112,9 +117,17 @@ class Handrail(BaseApp):
                 sync()
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and not event.is_forwarded and self.screen is self.board:
-            self.board.yield_to_board(event.key)
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            self._claim_right_of_way()
+            if self.screen is self.board:
+                self.board.yield_to_board(event.key)
         await super().on_event(event)
+
+    def _claim_right_of_way(self) -> None:
+        """At most every other moment, so that a key that is held stops nothing."""
+        if (now := time.monotonic()) - self._pressed_at >= 2 * RIGHT_OF_WAY_SECONDS:
+            self._pressed_at = now
+            self.session.give_way(RIGHT_OF_WAY_SECONDS)
 
     async def _dispatch_action(self, namespace: DOMNode, action_name: str, params: object) -> bool:
         handled = await super()._dispatch_action(namespace, action_name, params)

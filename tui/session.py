@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -25,6 +24,7 @@ from handrail.core.settings.load import (
 )
 from handrail.core.settings.schema import Settings
 from handrail.core.workspace import Workspace
+from handrail.tui.aside import aside
 
 if TYPE_CHECKING:
     from handrail.core.engine.thread import EngineThread
@@ -153,6 +153,11 @@ class Session:
             return str(error or "")
         return f"The engine stopped: {type(error).__name__}: {error}. `handrail run` carries on."
 
+    def give_way(self, seconds: float) -> None:
+        """Keep this process's engine off the interpreter for a moment."""
+        if self._engine:
+            self._engine.give_way(seconds)
+
     def working(self) -> list[Card]:
         """The cards that go on for as long as there is an engine."""
         counting = {each.card for each in self.journal.open_approvals() if each.deadline}
@@ -222,23 +227,9 @@ class Session:
 
 
 async def _check(settings: Settings, roles: Sequence[str]) -> None:
-    """On a thread, because loading a model's client would hold the screen up.
+    async def check() -> None:
+        from handrail.core.model.probe import check_endpoints
 
-    Not one of asyncio's own: Ctrl-C and quitting would wait for that, and so for a silent endpoint.
-    """
-    import asyncio
-    from concurrent.futures import Future
+        await check_endpoints(settings, roles)
 
-    checked: Future[None] = Future()
-    checked.set_running_or_notify_cancel()
-
-    def check() -> None:
-        try:
-            from handrail.core.model.probe import check_endpoints
-
-            checked.set_result(asyncio.run(check_endpoints(settings, roles)))
-        except Exception as error:
-            checked.set_exception(error)
-
-    threading.Thread(target=check, name="endpoint check", daemon=True).start()
-    await asyncio.wrap_future(checked)
+    await aside(check)

@@ -22,6 +22,8 @@ from handrail.core.journal.writer import Writer
 from handrail.core.settings.schema import Settings
 
 POLL_SECONDS = 0.1
+RESTING_POLL_SECONDS = 0.25  # once nothing has run or changed for a while
+LIVELY_SECONDS = 3.0
 SERVICE_RESTART_SECONDS = 10.0
 
 log = logging.getLogger(__name__)
@@ -98,7 +100,7 @@ class Engine:
         self._services = [self._spawn(self._serve(each)) for each in self._assembly.services]
         background = [self._spawn(self._streams.run()), *self._services]
         try:
-            stamp = None
+            stamp, busy_at = None, 0.0
             self._woken.set()
             while not self._stopped:
                 overdue = self._next_due is not None and self._next_due <= time.time()
@@ -109,8 +111,11 @@ class Engine:
                 _raise_fatal(background)
                 if self._finished():
                     break
+                if stamp != earlier or self._runs or self._next_due:
+                    busy_at = time.monotonic()
+                lively = time.monotonic() - busy_at < LIVELY_SECONDS
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(POLL_SECONDS):
+                    async with asyncio.timeout(POLL_SECONDS if lively else RESTING_POLL_SECONDS):
                         await self._woken.wait()
         finally:
             tasks = [task for _, task in self._runs.values()]

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
@@ -38,6 +39,12 @@ class EngineThread(threading.Thread):
     def end_when_idle(self) -> None:
         """End once nothing can go on without a person. Another live engine is waited out."""
         self._tell(lambda engine: setattr(engine, "until_idle", True))
+
+    def give_way(self, seconds: float) -> None:
+        """Stand still until that long from now, and so leave the interpreter to the caller."""
+        until = time.monotonic() + seconds
+        if self.leading.is_set():
+            self._tell(lambda _: time.sleep(max(0, until - time.monotonic())))
 
     def run(self) -> None:
         lock = EngineLock(self._workspace)

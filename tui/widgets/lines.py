@@ -41,14 +41,16 @@ class Canvas(Widget):
             self._drawn_size = (0, 0)
             self._styles_cache.clear()
             return
-        before = self._draw()
-        for y, (old, new) in enumerate(zip_longest(before, self.drawn, fillvalue=line())):
-            if old != new:
-                self.refresh(Region(0, y, _changed_width(old, new), 1))
+        pairs = enumerate(zip_longest(self._draw(), self.drawn, fillvalue=line()))
+        if changed := [Region(0, y, _changed_width(a, b), 1) for y, (a, b) in pairs if a != b]:
+            self.refresh(*changed)
 
-    def render_line(self, y: int) -> Strip:
+    def render_lines(self, crop: Region) -> list[Strip]:
         if self._drawn_size != self.size:
             self._draw()
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
         return Strip(self.drawn[y] if y < len(self.drawn) else [])
 
     def get_line_filters(self) -> Sequence[LineFilter]:

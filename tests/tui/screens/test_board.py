@@ -368,3 +368,12 @@ async def test_a_running_card_names_the_call_in_flight(workspace, journal):
     journal.transact(add_step, card, "worker", "", read, run, ("list_files", {}, None))
     async with at_board(workspace, card) as person:
         assert person.app.board.board.face.doing == "run_bash make"
+
+
+async def test_a_held_key_does_not_keep_the_engine_standing(workspace, timer, monkeypatch):
+    monkeypatch.setattr("handrail.tui.app.RIGHT_OF_WAY_SECONDS", 600)
+    async with at_board(workspace, timer) as person:
+        asked = []
+        person.app.session.give_way = asked.append
+        await person.press(*"jk" * 10)
+        assert asked == [600]
