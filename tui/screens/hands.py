@@ -1,6 +1,5 @@
 """The Hands screen: each Hand's state and history, and the keys that run and set it."""
 
-import asyncio
 import time
 from collections import Counter
 from functools import partial
@@ -24,6 +23,7 @@ from handrail.hands.overview import Overview, State, overview
 from handrail.hands.readiness import require_ready, served_tools
 from handrail.hands.scaffold import scaffold
 from handrail.hands.source import MANIFEST, entries
+from handrail.tui.aside import aside
 from handrail.tui.base import errors_shown
 from handrail.tui.hand_words import clock
 from handrail.tui.keys import key
@@ -91,7 +91,7 @@ class HandsScreen(Screen[str | None], inherit_bindings=False):
                 yield Note(lambda width: [rule(line(("Runs", STRONG)), width)])
                 yield self._history
                 with Vertical(id="output"):
-                    yield Note(lambda width: [rule(line(("Output", STRONG)), width)])
+                    yield Note(self._output_rule)
                     yield self._view
         yield KeyBar()
 
@@ -239,9 +239,7 @@ class HandsScreen(Screen[str | None], inherit_bindings=False):
         session = self._session
         with errors_shown(self):
             hand, settings = choices.configured(session.journal, entry), session.settings_with(None)
-            # On a thread, because loading a model's client would hold the screen up.
-            ready = require_ready(entry, hand, session.workspace, settings)
-            await asyncio.to_thread(asyncio.run, ready)
+            await aside(partial(require_ready, entry, hand, session.workspace, settings))
             session.journal.transact(
                 runs.start, session.actor, hand.name, occurrence, kept(settings)
             )
@@ -259,8 +257,7 @@ class HandsScreen(Screen[str | None], inherit_bindings=False):
         hands = [each.hand for each in found if each.hand]
 
         async def fetch() -> None:
-            served = served_tools(hands, workspace, settings)
-            self._listing = await asyncio.to_thread(asyncio.run, served)
+            self._listing = await aside(partial(served_tools, hands, workspace, settings))
             self.sync()
 
         wanted = settings.mcp, {tool for hand in hands for tool in hand.tools}
@@ -278,6 +275,9 @@ class HandsScreen(Screen[str | None], inherit_bindings=False):
             (f"{states[State.WAITING]} waiting" * bool(states[State.WAITING]), WARN),
         )
         return [spread(line(" ", ("handrail", HEADING), "  Hands"), line(counts, " "), width)]
+
+    def _output_rule(self, width: int) -> list[Line]:
+        return [rule(line(("Output", STRONG)), width)] if self._run else []
 
     def _about_rule(self, width: int) -> list[Line]:
         found = self._chosen

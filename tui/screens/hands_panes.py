@@ -15,7 +15,7 @@ from handrail.tui import words
 from handrail.tui.hand_words import clock, facts, record, upcoming
 from handrail.tui.line import Line, Part, cells, cut, dotted, fit, line, paragraphs, spread
 from handrail.tui.markup import markdown
-from handrail.tui.theme import ACCENT, BAD, GOOD, MUTED, PLAIN, STRONG, WARN
+from handrail.tui.theme import ACCENT, BAD, GOOD, MUTED, PLAIN, STRONG, TONES, WARN
 from handrail.tui.widgets.lines import Lines
 
 _STATES = {
@@ -26,7 +26,6 @@ _STATES = {
     State.OFF: ("-", MUTED),
     State.NOT_READY: ("▲", WARN),
 }
-_INKS = {"good": GOOD, "bad": BAD, "warn": WARN}
 _COLUMNS = {"STATE": 13, "NEXT": 14, "LAST": 16, "RUNS": 12, "COST": 9}
 _LABEL = 9
 
@@ -142,7 +141,7 @@ def run_lines(journal: Reader, card: Card, width: int) -> list[Line]:
     """One run in full: what started it, what it said and the files that it made."""
     result, verdict = journal.state(card.id, runs.RESULT, {}), words.verdict(card)
     output, format = result.get("output", ""), result.get("format", "")
-    state = (f"{verdict.mark} {card.outcome or card.status}", _INKS.get(verdict.tone, MUTED))
+    state = (f"{verdict.mark} {card.outcome or card.status}", TONES[verdict.tone])
     page = [cut(dotted(state, card.id, (words.usage(journal.usage(card.id)), MUTED)), width)]
     page += paragraphs(card.body, width, MUTED)[:6]
     rest = card.summary.removeprefix(output).removeprefix(clip(output, runs.SUMMARY_LIMIT))
@@ -177,7 +176,7 @@ def _cells(found: Overview, now: float) -> list[Part]:
 def _ran(card: Card, now: float) -> Line:
     verdict = words.verdict(card)
     running = card.status in (Status.READY, Status.RUNNING)
-    mark = _STATES[State.RUNNING] if running else (verdict.mark, _INKS.get(verdict.tone, MUTED))
+    mark = _STATES[State.RUNNING] if running else (verdict.mark, TONES[verdict.tone])
     return line(mark, " ", clock(card.created_at, now))
 
 
