@@ -194,3 +194,20 @@ async def test_stuck_in_blocked(workspace, journal, workers):
         await person.send("8080")
         await clears(person, "! Blocked for")
         await person.sees("Done 1")
+
+
+async def test_a_preview_whose_server_stops_says_so(workspace, journal, workers):
+    server = "import http.server as h, os, sys\n"
+    server += "s = h.HTTPServer(('127.0.0.1', int(os.environ['PORT'])), h.BaseHTTPRequestHandler)\n"
+    server += "s.timeout = 0.05\nwhile not os.path.exists('stop'): s.handle_request()\n"
+    card = queued(journal, workers, writes({"serve.py": server + "sys.exit('no db')"}), "Done.")
+    async with at_board(workspace, card, engine=True) as person:
+        await person.press("p")
+        await person.sees("m merge")
+        await person.press("v")
+        await person.sees("Command")
+        await person.send("python3 serve.py")
+        await person.sees("Preview at")
+        (journal.card(card).workdir / "stop").touch()
+        await person.sees("server has stopped", "no db")
+        assert "Preview at" not in person.text

@@ -20,6 +20,7 @@ from handrail.tui.theme import ACCENT
 from handrail.tui.widgets.header import Banner
 
 ATTACH_POLL_SECONDS = 0.1
+LAST_OUTPUT = 400  # characters
 
 
 def merge_menu(screen: CardKeys, card: Card) -> Choice:
@@ -98,10 +99,15 @@ def _preview_form(screen: CardKeys, name: str) -> Form:
                 if not started.done():  # Or the person gave up waiting.
                     started.set_result(None)
                     show(served)
-                    await asyncio.Event().wait()
+                    await served.server.ended()
+                    last = served.server.output[-LAST_OUTPUT:]
+                    raise HandrailError(f"The preview's server has stopped. It last said:\n{last}")
         except HandrailError as error:
             if not started.done():
                 started.set_exception(error)
+            elif not started.cancelled():
+                screen.header.announce("preview", None)
+                screen.notify(str(error), severity="error")
 
     def show(served: Preview) -> None:
         said = f"Preview at {served.url}\nOver SSH, first run: {served.ssh}"
