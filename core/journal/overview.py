@@ -1,12 +1,11 @@
 """What a screen reads: a page of a column, or a stretch of a log, however large the board is."""
 
 import json
-import sqlite3
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from handrail.core.journal.reader import Reader
+from handrail.core.journal.reader import Reader, read_event
 from handrail.core.journal.records import Card, Command, Event, Status
 
 
@@ -136,11 +135,13 @@ class Log:
         return self._events({"id > ?": event}, "", limit)
 
     def search(self, text: str, start: int | None, *, back: bool) -> Iterator[list[Event]]:
-        """The events that hold the text, from `start` or the end, the nearest first.
+        """The events that may hold the text, from `start` or the end, the nearest first.
 
         They come a stretch at a time, even an empty one, so that the caller can pause.
         """
-        holding = {"data GLOB ?": _pattern(json.dumps(text, ensure_ascii=False)[1:-1])}
+        # A card's prompt is shown with its first event, but kept in its row.
+        stored = "(kind = 'created' OR data GLOB ?)"
+        holding = {stored: _pattern(json.dumps(text, ensure_ascii=False)[1:-1])}
         whole = Log(self.journal, self.card)
         if not (ends := whole.after(0, 1) + whole.before(None, 1)):
             return
@@ -169,7 +170,3 @@ class Log:
         where = " AND ".join(given) or "1"
         sql = f"SELECT * FROM events {index} WHERE {where} ORDER BY id {order} LIMIT ?"
         return [read_event(row) for row in self.journal.rows(sql, *given.values(), limit)]
-
-
-def read_event(row: sqlite3.Row) -> Event:
-    return Event(**{**row, "data": json.loads(row["data"])})

@@ -118,11 +118,7 @@ class Reader:
             *kinds,
             last or first or -1,
         )
-        events = [
-            Event(number, card, run, agent, kind, at, json.loads(data))
-            for number, card, run, agent, kind, at, data in rows
-        ]
-        return events[::-1] if last else events
+        return [read_event(row) for row in (rows[::-1] if last else rows)]
 
     def chunks(self, card: str | None = None, after: int = 0) -> list[Chunk]:
         sql = "SELECT * FROM chunks WHERE id > ? AND card = coalesce(?, card) ORDER BY id"
@@ -221,6 +217,11 @@ class Reader:
             Command(**{**row, "args": json.loads(row["args"]), "result": json.loads(row["result"])})
             for row in self.rows(f"SELECT * FROM commands WHERE {condition} ORDER BY id", *values)
         ]
+
+
+def read_event(row: sqlite3.Row) -> Event:
+    number, card, run, agent, kind, at, data = row
+    return Event(number, card, run, agent, kind, at, json.loads(data))
 
 
 def read_round(data: Json) -> Round:

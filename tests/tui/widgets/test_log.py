@@ -242,3 +242,12 @@ async def test_a_key_acts_on_the_log_that_was_just_opened_even_before_it_is_draw
         await person.misses("REFINE")
         await person.press("j", "enter", "enter", "c")
         assert person.app.clipboard == "Looking at the query plan."
+
+
+async def test_search_finds_the_prompt_of_the_card(workspace, journal, card):
+    journal.transact(Transaction.set, "cards", card, {"body": "Keep the Zebra striped."})
+    journal.transact(steps, card, range(30))
+    async with at_board(workspace, card) as person:
+        await person.press("enter", "/")
+        await person.send("zebra")
+        await person.sees("sam: Keep the Zebra striped.")
