@@ -4,9 +4,18 @@ import json
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from handrail.core.evidence import standing_of
+from handrail.core.evidence import held, standing_of
 from handrail.core.journal.events import PERSON, Kind
-from handrail.core.journal.records import Card, CheckResult, Event, Outcome, RunEnd, Status, Usage
+from handrail.core.journal.records import (
+    Card,
+    CheckResult,
+    Event,
+    Outcome,
+    Round,
+    RunEnd,
+    Status,
+    Usage,
+)
 from handrail.core.text import headline, plain, visible
 
 Tone = Literal["plain", "quiet", "good", "bad", "warn", "accent"]
@@ -14,7 +23,6 @@ Tone = Literal["plain", "quiet", "good", "bad", "warn", "accent"]
 # The argument that says most about a call, for the tools that have several.
 _SUBJECTS = ("command", "pattern", "path", "url", "title", "question", "task", "summary", "key")
 _LEVELS: dict[str, Tone] = {"warning": "warn", "error": "bad"}
-_NOTHING_TO_PROVE = ": no check proves it"  # of a task that has none, which is no failure
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +107,12 @@ def check(result: CheckResult) -> Line:
     return Line(text, "quiet", "-") if aside else _held(text, result.passed)
 
 
+def held_of(result: Round) -> str:
+    """`4/6`, of the checks that count, or nothing if none does."""
+    counted = sum(not each.waived for each in result.checks)
+    return f"{held(result)}/{counted}" if counted else ""
+
+
 def verdict(card: Card) -> Line:
     """How a card ended, or where it stands."""
     match card.outcome:
@@ -153,7 +167,7 @@ def event(happened: Event) -> Line | None:
             return Line(text, "accent", "▸")
         case Kind.NOTICE if data.get("level") in _LEVELS:
             return Line(text, _LEVELS[data["level"]], "!")
-        case Kind.ROUND if text.endswith(_NOTHING_TO_PROVE):
+        case Kind.ROUND if data.get("unchecked"):
             return Line(text, "quiet")
         case Kind.CHECK | Kind.ROUND:
             return _held(text, bool(data.get("passed")))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from rich.style import Style
 
 from handrail.core.diagnostics.diagnostic import Diagnostic
+from handrail.core.evidence import all_hold, score_text
 from handrail.core.journal.records import ENDED, Approval, Card, Hold, Round, Status
 from handrail.core.text import headline
 from handrail.tui import words
@@ -127,12 +128,11 @@ def evidence(card: Card, rounds: Sequence[Round], last: Round | None) -> Line:
         if last.score is not None:
             trend = "".join(SPARKS[min(7, max(0, int(score * 0.8)))] for score in scores)
             parts.append(
-                line(f"{last.score:.1f}", (f" {trend}", ACCENT) if len(scores) > 1 else "")
+                line(score_text(last.score), (f" {trend}", ACCENT) if len(scores) > 1 else "")
             )
-        if last.checks:
-            whole = _held(last) == len(last.checks)
-            mark = ("✓", GOOD) if whole else ("✗", BAD)
-            parts.append(line(mark, (f" {_held(last)}/{len(last.checks)}", MUTED)))
+        if tally := words.held_of(last):
+            mark = ("✓", GOOD) if all_hold(last.checks) else ("✗", BAD)
+            parts.append(line(mark, (f" {tally}", MUTED)))
     if progress.get("total"):
         done = f"{progress.get('done', 0)}/{progress['total']} {progress.get('unit', '')}"
         parts.append(line((done.strip(), MUTED)))
@@ -140,7 +140,3 @@ def evidence(card: Card, rounds: Sequence[Round], last: Round | None) -> Line:
         added, removed = progress.get("added", 0), progress.get("removed", 0)
         parts.append(line((f"+{added} −{removed}", MUTED)))
     return join(" ", parts)
-
-
-def _held(result: Round) -> int:
-    return sum(check.passed or check.waived for check in result.checks)

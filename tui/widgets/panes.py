@@ -8,7 +8,6 @@ from textual.binding import BindingType
 from handrail.core.journal.events import PERSON
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card, Document, Usage
-from handrail.core.settings.schema import ROLES
 from handrail.core.text import clip
 from handrail.tui import words
 from handrail.tui.keys import key, key_for
@@ -111,12 +110,8 @@ class FactsPane(Lines):
             yield line((key_for(self, "diagnostics"), HEADING), (" offers what to do", MUTED))
 
     def _spent(self, card: Card, width: int) -> list[Line]:
-        by_round = self._journal.usage_by_round(card.id)
-        order = {role: place for place, role in enumerate(ROLES)}
-        turns = sorted(by_round, key=lambda turn: (turn[0], order.get(turn[1], len(order))))
-        rows = [
-            _figures(f"{number or '':<2} {role}", by_round[number, role]) for number, role in turns
-        ]
+        turns = self._journal.usage_by_round(card.id).items()
+        rows = [_figures(f"{number or '':<2} {role}", spent) for (number, role), spent in turns]
         total = self._journal.usage(card.id)
         table = [
             ("round, role", "in", "cached", "out", "time", "cost"),

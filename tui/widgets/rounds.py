@@ -118,7 +118,8 @@ class RoundsPane(Lines):
         result = self._rounds[self._chosen]
         title = (f"Round {result.number}", HEADING)
         yield rule(dotted(title, result.strategy, (result.commit[:7], MUTED)), width)
-        yield from wrap(line(result.reason), width, ("✓ ", GOOD) if result.passed else ("✗ ", BAD))
+        failed = ("· ", MUTED) if evidence.is_unchecked(result) else ("✗ ", BAD)
+        yield from wrap(line(result.reason), width, ("✓ ", GOOD) if result.passed else failed)
         warnings = [f"existing test touched: {name}" for name in result.changed_tests]
         for text in warnings + ([] if result.agreed else ["the contract was not agreed"]):
             yield from wrap(line(text), width, ("! ", WARN))
@@ -207,12 +208,12 @@ class RoundsPane(Lines):
 
 
 def _score(score: float | None) -> str:
-    return "-" if score is None else f"{score:.1f}"
+    return "-" if score is None else evidence.score_text(score)
 
 
 def _held(result: Round) -> Part:
-    counted = [each.passed for each in result.checks if not each.waived]
-    return f"{sum(counted)}/{len(counted)}", GOOD if counted and all(counted) else BAD
+    tally = words.held_of(result)
+    return (tally, GOOD if evidence.all_hold(result.checks) else BAD) if tally else ("none", MUTED)
 
 
 def _mark(result: CheckResult | None) -> Part:
