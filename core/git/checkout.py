@@ -62,7 +62,7 @@ async def furnish(
 async def combine(workspace: Workspace, place: Place, ours: str, theirs: str) -> Combined:
     """Merge two commits in a checkout that is thrown away, so nothing is ever left half merged."""
     async with clean_checkout(workspace, place, ours) as scratch:
-        git = scratch.git
+        git = await scratch.git.pinned()
         options = ("--quiet", "--no-commit", "--no-ff", "--allow-unrelated-histories")
         try:
             await git.run("merge", *options, theirs, settings=await git.identity())

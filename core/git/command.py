@@ -6,7 +6,7 @@ import shutil
 import signal
 from collections.abc import Coroutine, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -39,10 +39,18 @@ _SETTINGS = {
 }
 _LFS = {"git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process"}
 _TEXT_MERGE = "git merge-file -L ours -L base -L theirs %A %O %B"
+# These end at once, so they need no shell to end them with the engine.
+_BRIEF = {"config", "rev-parse", "symbolic-ref", "show-ref", "for-each-ref", "merge-base"}
 # The commands that never read a working file, and so never reach a filter or a merge driver.
 _INERT = {
-    *("config", "init", "rev-parse", "symbolic-ref", "update-ref", "show-ref", "for-each-ref"),
-    *("commit-tree", "merge-base", "mktree", "ls-tree", "diff-tree", "rev-list"),
+    *_BRIEF,
+    "init",
+    "update-ref",
+    "commit-tree",
+    "mktree",
+    "ls-tree",
+    "diff-tree",
+    "rev-list",
 }
 _KEPT_VARIABLES = ("GIT_CONFIG_", "GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CEILING_", "GIT_EXEC_PATH")
 
@@ -64,6 +72,7 @@ class Git:
 
     root: Path
     folder: Path
+    _config: dict[str, str] | None = field(default=None, compare=False, repr=False)
 
     async def run(
         self,
@@ -81,7 +90,8 @@ class Git:
         command = [program(), f"--git-dir={self.folder}", f"--work-tree={self.root}"]
         command += [f for key, value in overrides.items() for f in ("-c", f"{key}={value}")]
         command += map(str, args)
-        running = _execute(command, self.root, stdin, environment(env), limit, tethered)
+        shell = tethered and args[0] not in _BRIEF
+        running = _execute(command, self.root, stdin, environment(env), limit, shell)
         code, out, said = await (running if tethered else _to_its_end(running))
         if code:
             why = clip(plain(said or out), 1000).removeprefix("fatal: ").removeprefix("error: ")
@@ -102,7 +112,13 @@ class Git:
         """The output of a command that was given `-z`."""
         return (await self.run(*args, env=env)).split("\0")[:-1]
 
+    async def pinned(self) -> "Git":
+        """For a few commands in a row, which then read git's settings once between them."""
+        return replace(self, _config=await self.config())
+
     async def config(self) -> dict[str, str]:
+        if self._config is not None:
+            return self._config
         entries = (entry.partition("\n") for entry in await self.fields("config", "--list", "-z"))
         return {key: value for key, _, value in entries}
 

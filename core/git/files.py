@@ -25,6 +25,7 @@ Index = dict[str, str]  # the environment that names an index file
 
 async def snapshot(git: Git, leave_out: Sequence[str] = (), *, stage: bool = True) -> str:
     """The tree of all files that are not ignored. `leave_out` holds more ignore patterns."""
+    git = await git.pinned()
     with _draft_index(git, keep=stage) as index:
         new = await _new_files(git, index, leave_out)
         await _record(git, index, [*await git.fields("ls-files", "-z", "-m", env=index), *new])

@@ -39,8 +39,9 @@ class Tree:
     async def commit(self, message: str) -> str:
         """Commit everything that is not ignored. With nothing changed, return the head."""
         await self._mend()
-        tree = await files.snapshot(self._git, self._job.journal.state(self._job.id, "copied", []))
-        listed = await self._git.run("rev-list", "-1", "--format=%T%n%P%n%s", self.place.branch_ref)
+        git = await self._git.pinned()
+        tree = await files.snapshot(git, self._job.journal.state(self._job.id, "copied", []))
+        listed = await git.run("rev-list", "-1", "--format=%T%n%P%n%s", self.place.branch_ref)
         named, old_tree, old_parents, subject = listed.split("\n")[:4]
         head = named.split()[1]
         await self._follow_base(head)
@@ -51,7 +52,7 @@ class Tree:
             message = _CONFLICTED if await self.unresolved(tree) else message
         if tree == old_tree and (subject != _CONFLICTED or message == _CONFLICTED):
             return head
-        made = await self._git.commit_tree(tree, message, *parents)
+        made = await git.commit_tree(tree, message, *parents)
         await self._point_at(made)
         return made
 
@@ -139,7 +140,8 @@ class Tree:
         self._clear_locks()
         for root in leftovers(job.workspace, job.id):
             await worktree.discard(place.common, root)
-        tip = await place.tip()
+        branch = await place.home.resolve(place.branch_ref)
+        tip = branch or await place.tip()
         if tip is None and job.card.base and self.root.exists():
             tip = await place.home.resolve(job.card.base)  # Cloned afresh: only the files are left.
         again = tip is not None and await merged_and_freed(job.journal, place)
@@ -150,7 +152,7 @@ class Tree:
             tip = first if tip is None or again else tip
             if not self.existing:
                 await self.set_ref("next", tip)
-        if again or not await place.home.resolve(place.branch_ref):
+        if again or not branch:
             await self._point_at(tip)
         if self.existing:
             await self._register(tip)
@@ -209,11 +211,11 @@ class Tree:
 
     async def _furnish(self) -> None:
         job = self._job
-        head, copy = await self.head(), job.settings.project.copy
+        copy = job.settings.project.copy
         # As ignore patterns, so that what is copied is never committed.
         if patterns := [f"/{self.place.prefix / pattern}" for pattern in copy]:
             await job.write(Transaction.set_state, job.id, "copied", patterns)
-        missing = await furnish(job.workspace, self.place, self._git, head, copy)
+        missing = await furnish(job.workspace, self.place, self._git, self.place.branch_ref, copy)
         if missing and not job.card.base:
             await job.notice(
                 f"These submodules are empty in the card's tree: {', '.join(missing)}. "

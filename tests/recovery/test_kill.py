@@ -9,6 +9,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from handrail.core import commands
 from handrail.core.journal.records import Outcome
 from handrail.core.workspace import state_home
 from tests.support.builds import RIGHT, WRONG, builds, judges, place, two_rounds
@@ -56,8 +57,7 @@ def kill_and_resume(handrail, endpoint, journal, seed, kills, with_browser=False
     """Returns how many of the kills came before the build ended."""
     chance, workspace = random.Random(seed), handrail.workspace
     endpoint.script(story(with_browser))
-    card = handrail("build", "Greet", "--queue", "--json", code=0).json["id"]
-    handrail("resume", card, code=0)
+    card = journal.transact(commands.create, "tester", "build", "Greet", {}).id
     begin, stored, landed = journal.position(), [], 0
     for moment in sorted(chance.sample(range(1, EVENTS_IN_A_BUILD), kills)):
         engine = handrail.start("run", stdout=subprocess.DEVNULL)
