@@ -143,7 +143,9 @@ async def _review(job: Job, name: str, proposal: str, green: list[str]) -> str:
         "checks_that_already_pass_before_any_work": "\n".join(f"- {each}" for each in green),
     }
     system = prompt(__package__, "reviewer")
-    agent = Agent(name, "reviewer", system, sections(task), since=papers.since)
+    agent = Agent(
+        name, "reviewer", system, sections(task), since=papers.since, is_whole=is_approval
+    )
     final = await roles.run_reader(job, agent)
     return final.text if final.finished else roles.account(agent, final)
 

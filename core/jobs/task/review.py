@@ -65,7 +65,8 @@ async def _review(job: Job, result: Round, claim: str) -> Json:
         kit = await reader_kit(job, sandbox, "reviewer")
         system = f"{prompt(__package__, 'reviewer')}\n\n{kit.briefing}".strip()
         papers = await _papers(job, result, claim)
-        reviewer = Agent(f"round/{result.number}/reviewer", "reviewer", system, papers, kit.tools)
+        name = f"round/{result.number}/reviewer"
+        reviewer = Agent(name, "reviewer", system, papers, kit.tools, is_whole=is_approval)
         final = await run_agent(job, reviewer)
     stopped = "" if final.finished else final.why
     return asdict(Review(result.number, result.commit, final.text, stopped))

@@ -233,3 +233,13 @@ def test_a_setup_that_was_cut_runs_again_and_the_builder_hears_of_its_failure(bu
     build.stop_engine()
     build.start_engine()
     assert "no compiler" in wait_for(lambda: build.requests("builder"))[0].text
+
+
+def test_a_reviewer_that_is_told_to_approve_may_do_so_in_one_word(build):
+    held, objecting = held_once("REVISE\n" + "- It should also greet in Welsh.\n" * 9)
+    build.start(Cast(reviewer=[[objecting, "APPROVED"]]), planner=False, stop_after=("contract",))
+    wait_for(held.reached.is_set)
+    build.journal.transact(commands.comment, "ada", build.id, "English is enough")
+    held.release()
+    assert not build.asked().question.preview.startswith("> Not agreed")
+    assert len(build.requests("reviewer")) == 2
