@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from handrail.core.journal.records import Json
+from handrail.core.model.arguments import read_json
 from handrail.core.text import headline
 
 T = TypeVar("T")
@@ -93,8 +94,9 @@ def _is_one_of(value: Any, kinds: list[str]) -> bool:
 def _mended(value: Any, kinds: list[str], path: str) -> Any:
     readings: list[Any] = []
     if isinstance(value, str):
-        with suppress(ValueError, RecursionError):
-            readings.append(json.loads(value.lower() if len(value) <= len("false") else value))
+        with suppress(ValueError):
+            text = value.lower() if len(value) <= len("false") else value
+            readings.append(read_json(text, repair=False))
     elif isinstance(value, int | float):
         readings.append(json.dumps(value))
         if isinstance(value, float) and value.is_integer():

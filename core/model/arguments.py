@@ -10,6 +10,7 @@ import re
 from typing import Any
 
 from handrail.core.journal.records import Json
+from handrail.core.nesting import NESTING_LIMIT, too_deep
 
 _FENCE = re.compile(r"\A```\w*\s*(.*?)```\Z", re.DOTALL)
 _TOKEN = re.compile(
@@ -18,6 +19,7 @@ _TOKEN = re.compile(
 _QUOTING = re.compile(r'\\.|"', re.DOTALL)
 _WORDS = {"True": "true", "False": "false", "None": "null"}
 _CLOSERS = {"{": "}", "[": "]"}
+_TOO_DEEP = f"it is nested over {NESTING_LIMIT} levels deep"
 
 
 def read_arguments(text: str, *, repair: bool = True) -> Json:
@@ -44,9 +46,12 @@ def read_json(text: str, *, repair: bool = True) -> Any:
 
 def _load(text: str) -> Any:
     try:
-        return json.loads(text, strict=False, parse_constant=_finite, parse_float=_finite)
+        value = json.loads(text, strict=False, parse_constant=_finite, parse_float=_finite)
     except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+        raise ValueError(_TOO_DEEP) from None
+    if too_deep(value):
+        raise ValueError(_TOO_DEEP)
+    return value
 
 
 def _finite(text: str) -> float:
@@ -66,6 +71,8 @@ def _mend(text: str) -> str:
         token, position = match[1], match.end()
         if token in _CLOSERS:
             wanted.append(_CLOSERS[token])
+            if len(wanted) > NESTING_LIMIT:
+                raise ValueError(_TOO_DEEP)
         elif token in ("}", "]"):
             if not wanted:
                 continue

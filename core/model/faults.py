@@ -9,6 +9,7 @@ from enum import Enum, auto
 from typing import Any
 
 from handrail.core.model.target import Target
+from handrail.core.network import LOGIN_FIX, Obstacle
 from handrail.core.redaction import redact
 from handrail.core.text import headline, plain
 
@@ -18,6 +19,7 @@ class Cause(Enum):
     UNREACHABLE = auto()
     NO_CREDIT = auto()
     OVERFLOW = auto()
+    NETWORK = auto()  # a certificate or a proxy that only a person can put right
     URL = auto()
     KEY = auto()
     MODEL = auto()
@@ -25,7 +27,7 @@ class Cause(Enum):
     REJECTED = auto()
 
 
-SET_UP = (Cause.URL, Cause.KEY, Cause.MODEL, Cause.TOOLS)
+SET_UP = (Cause.NETWORK, Cause.URL, Cause.KEY, Cause.MODEL, Cause.TOOLS)
 
 _OVERFLOW = re.compile(
     r"prompt is too long|exceeds? the context (window|length)|maximum (context|prompt) length"
@@ -67,6 +69,7 @@ class Fault(Exception):
         status: int = 0,
         body: str = "",
         retry_after: float | None = None,
+        fix: str = "",
     ) -> None:
         super().__init__(said)
         self.cause = cause
@@ -74,6 +77,7 @@ class Fault(Exception):
         self.status = status
         self.body = body  # the whole error in lower case, to search
         self.retry_after = retry_after
+        self._fix = fix  # where more is known than the cause tells
 
     @property
     def may_pass(self) -> bool:
@@ -99,6 +103,8 @@ class Fault(Exception):
             case Cause.UNREACHABLE:
                 cause = f"Cannot reach {url}"
                 fix = f"Start the server, or correct {target.setting('url')}"
+            case Cause.NETWORK:
+                cause, fix = f"Cannot reach {url}", LOGIN_FIX.format(variable="HTTP_PROXY")
             case Cause.URL:
                 cause = f"{url} does not answer as a model endpoint"
                 fix = (
@@ -121,7 +127,7 @@ class Fault(Exception):
             case _:
                 cause = f"{url} refused a request for {model}"
                 fix = "See what `handrail doctor` finds, or choose another model"
-        return f"{cause} ({self.brief})", f"{fix}."
+        return f"{cause} ({self.brief})", f"{self._fix or fix}."
 
 
 def http_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:
@@ -135,6 +141,11 @@ def http_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:
     return Fault(_cause(status, body, wait), said, status=status, body=body, retry_after=wait)
 
 
+def connection_fault(obstacle: Obstacle) -> Fault:
+    cause = Cause.NETWORK if obstacle.lasting else Cause.UNREACHABLE
+    return Fault(cause, obstacle.said, fix=obstacle.fix)
+
+
 def stream_fault(error: Any) -> Fault:
     """An error inside a 200. Unless it says otherwise, it is worth another try."""
     code = error.get("code") if isinstance(error, dict) else None
@@ -143,6 +154,8 @@ def stream_fault(error: Any) -> Fault:
 
 
 def _cause(status: int, body: str, retry_after: float | None) -> Cause:
+    if status == 407:
+        return Cause.NETWORK
     if status == 413 or _OVERFLOW.search(body):
         return Cause.OVERFLOW
     if _NO_CREDIT.search(body) or (status == 402 and retry_after is None):

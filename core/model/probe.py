@@ -36,7 +36,7 @@ async def find_fault(route: Route, *, trial: bool) -> Fault | None:
     listing, fault = route.listing, route.listing.fault
     if listing.listed:
         return await _key_fault(route)
-    if fault and (fault.cause is Cause.UNREACHABLE or _refuses_key(fault)):
+    if fault and (fault.cause in (Cause.UNREACHABLE, Cause.NETWORK) or _refuses_key(fault)):
         return fault
     if not trial or (fault and fault.cause is Cause.PASSING and fault.status):
         return None

@@ -9,13 +9,14 @@ from typing import Any
 
 from handrail.core.model.arguments import read_arguments, read_json
 from handrail.core.model.types import ToolCall, ToolSpec
-from handrail.core.model.wire.draft import CLOSE, OPEN, Draft, DraftCall
+from handrail.core.model.wire.draft import CLOSE, MOST_CALLS, OPEN, Draft, DraftCall
 from handrail.core.model.wire.history import safe_name
 
 CUT = (
     "Your reply reached the token limit inside this call, so it was not run. "
     "Do less in one call: write a long file in several smaller parts."
 )
+TOO_MANY = f"Your reply had over {MOST_CALLS} calls, so none was run. Make a few at a time."
 
 Tools = Mapping[str, ToolSpec]
 
@@ -45,10 +46,11 @@ def read_draft(draft: Draft, offered: Sequence[ToolSpec]) -> tuple[str, str, tup
     drafts = draft.calls
     if tools and not drafts:
         text, drafts = _written_calls(text, tools)
+    if len(drafts) > MOST_CALLS:
+        return text, reasoning + thought, (ToolCall(_new_id(), drafts[0].name, {}, TOO_MANY),)
     calls: list[ToolCall] = []
     for one in drafts:
-        # Nine letters and digits, since Mistral's templates take no other id.
-        id = one.id if one.id and all(one.id != c.id for c in calls) else os.urandom(5).hex()[:9]
+        id = one.id if one.id and all(one.id != c.id for c in calls) else _new_id()
         name = tools[one.name].name if one.name in tools else one.name
         if draft.cut and one is drafts[-1]:
             # Even if it parses: some servers close the JSON of a call that they cut.
@@ -60,6 +62,11 @@ def read_draft(draft: Draft, offered: Sequence[ToolSpec]) -> tuple[str, str, tup
             problem = f"The arguments are not valid JSON ({error}). Nothing was run. Call again."
             calls.append(ToolCall(id, name, {}, problem))
     return text, reasoning + thought, tuple(calls)
+
+
+def _new_id() -> str:
+    """Nine letters and digits, since Mistral's templates take no other."""
+    return os.urandom(5).hex()[:9]
 
 
 def _split_thought(text: str, closing_suffices: bool) -> tuple[str, str]:
@@ -83,6 +90,8 @@ def _written_calls(text: str, tools: Tools) -> tuple[str, list[DraftCall]]:
     words, position, ticks = [], 0, 0
     calls: list[DraftCall] = []
     while opener := _OPENER.search(rest, position):
+        if len(calls) > MOST_CALLS:
+            return "", calls
         words.append(rest[position : opener.start()])
         ticks += words[-1].count("`")
         position = opener.end()
@@ -93,7 +102,7 @@ def _written_calls(text: str, tools: Tools) -> tuple[str, list[DraftCall]]:
             continue
         body, position = match[match.lastindex or 0].strip(), match.end()
         if name:
-            calls.append(DraftCall("", name, _parameters(body, tools.get(name))))
+            calls.append(DraftCall("", name, [_parameters(body, tools.get(name))]))
         else:
             calls += _json_calls(body) or _unreadable(body)
     return ("".join([*words, rest[position:]]).strip(), calls) if calls else (text, [])
@@ -112,14 +121,14 @@ def _json_calls(text: str) -> list[DraftCall]:
             return []
         beside = {key: item for key, item in one.items() if key != "name"}
         arguments = one.get("arguments", one.get("parameters", beside))
-        calls.append(DraftCall("", one["name"], json.dumps(arguments)))
+        calls.append(DraftCall("", one["name"], [json.dumps(arguments)]))
     return calls
 
 
 def _unreadable(body: str) -> list[DraftCall]:
     """A call that will fail to parse, so that the model is told. Without a name there is none."""
     name = _NAME.search(body)
-    return [DraftCall("", name[1], f"[{body}")] if name else []
+    return [DraftCall("", name[1], ["[", body])] if name else []
 
 
 def _parameters(body: str, tool: ToolSpec | None) -> str:

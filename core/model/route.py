@@ -13,14 +13,15 @@ from handrail.core.model.listing import LM_STUDIO, OLLAMA, Listing, ollama_windo
 from handrail.core.model.prices import Price, find_price
 from handrail.core.model.reading import read_draft
 from handrail.core.model.target import Target
-from handrail.core.model.tokens import message_tokens, request_tokens, text_tokens
+from handrail.core.model.tokens import BYTES_PER_TOKEN, message_tokens, request_tokens, text_tokens
 from handrail.core.model.transport import Transport
 from handrail.core.model.types import Message, Reply, Request
 from handrail.core.model.wire.chat import Chat
-from handrail.core.model.wire.draft import Draft, Tokens
+from handrail.core.model.wire.draft import REPLY_CHARACTERS, Draft, Tokens
 from handrail.core.model.wire.history import History, encoded
 from handrail.core.model.wire.messages import Messages
 from handrail.core.model.wire.responses import Responses
+from handrail.core.nesting import NESTING_LIMIT, too_deep
 
 WIRES: dict[str, type[Chat | Responses | Messages]] = {
     "chat": Chat,
@@ -35,6 +36,9 @@ STALL_SECONDS = 300.0
 # A local server is silent while it reads the prompt, and Ollama while it writes a call too.
 LOCAL_STALL_SECONDS = 900.0
 LOCAL_BYTES_PER_SECOND = 40  # about ten tokens
+
+# What reading raises where an endpoint's JSON is not as its format has it.
+_MISSHAPEN = (LookupError, TypeError, AttributeError, RecursionError)
 
 
 class Route:
@@ -142,8 +146,11 @@ class Route:
                 async for event in events:
                     heard = True
                     wire.read(event)
-        except (KeyError, TypeError, AttributeError) as error:
-            raise Fault(Cause.PASSING, f"its reply has the wrong shape: {error!r}") from None
+                    if draft.is_overlong:
+                        draft.finished = True
+                        break
+        except _MISSHAPEN as error:
+            raise _wrong_shape(error) from None
         except Fault:
             if not draft.finished:  # Otherwise only the usage is lost.
                 raise
@@ -157,7 +164,17 @@ class Route:
             await self._check_nothing_was_dropped(request, draft.tokens.input)
         if self.dialect.wire == "responses":
             draft.cut |= self._ran_out(request, draft.tokens)
-        return self._reply(request, draft, time.monotonic() - began)
+        if draft.size > REPLY_CHARACTERS:
+            limit = f"the limit of {REPLY_CHARACTERS:,} characters"
+            await listener.notice(
+                f"{self.target.name} wrote past {limit}, so its reply is dropped."
+            )
+            paid = replace(draft.tokens, output=int(draft.size / BYTES_PER_TOKEN))
+            draft = Draft(listener.show, tokens=paid, cut=True)
+        try:
+            return self._reply(request, draft, time.monotonic() - began)
+        except _MISSHAPEN as error:
+            raise _wrong_shape(error) from None
 
     def _reply(self, request: Request, draft: Draft, seconds: float) -> Reply:
         text, reasoning, calls = read_draft(draft, request.tools)
@@ -170,6 +187,8 @@ class Route:
         cost = self.price.of(tokens) if draft.cost is None and self.price else draft.cost
         if any(call.extra for call in draft.calls):
             opaque["extra_content"] = [call.extra for call in draft.calls]
+        if too_deep(opaque):
+            raise Fault(Cause.PASSING, f"its reply is nested over {NESTING_LIMIT} levels deep")
         if opaque:
             opaque["source"] = self.dialect.source
         usage = Usage(tokens.input, tokens.output, tokens.cached, cost, seconds, steps=1)
@@ -208,3 +227,7 @@ class Route:
         if not SHORTEST_REPLY <= spare < (self._limit(request) or 0):
             raise fault
         return replace(request, parameters=request.parameters | {"max_tokens": spare})
+
+
+def _wrong_shape(error: Exception) -> Fault:
+    return Fault(Cause.PASSING, f"its reply has the wrong shape: {error!r}")

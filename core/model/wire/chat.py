@@ -76,7 +76,9 @@ class Chat:
                 cached or amount(usage, "prompt_cache_hit_tokens"),
                 amount(usage, "prompt_tokens_details", "cache_write_tokens"),
             )
-            draft.cost = cost if isinstance(cost := usage.get("cost"), int | float) else None
+            cost = usage.get("cost")
+            # One that is negative or NaN would switch a budget off.
+            draft.cost = cost if isinstance(cost, int | float) and 0 <= cost < 10**6 else None
         for choice in (event.get("choices") or ())[:1]:
             reason = (choice.get("finish_reason") or "").lower()
             if choice.get("error") or reason in _BROKEN_OFF:
@@ -110,7 +112,7 @@ class Chat:
             call = call or draft.open_call(part.get("id"), name)
             if part.get("index") is not None:
                 self._by_index[part["index"]] = call
-            call.name = call.name or name or ""
+            call.name = call.name or str(name or "")
             call.extra = part.get("extra_content") or call.extra
             draft.add_arguments(
                 call, arguments if isinstance(arguments, str) else json.dumps(arguments)

@@ -10,6 +10,10 @@ Show = Callable[[str, str], None]  # a kind (text, reasoning or call) and a frag
 
 OPEN, CLOSE = "<think>", "</think>"
 
+# Of one reply. A model that goes past either is in a loop.
+REPLY_CHARACTERS = 20_000_000
+MOST_CALLS = 256
+
 
 @dataclass
 class Tokens:
@@ -23,8 +27,12 @@ class Tokens:
 class DraftCall:
     id: str
     name: str
-    arguments: str = ""
+    parts: list[str] = field(default_factory=list)  # of its arguments
     extra: Json | None = None  # Gemini's signature
+
+    @property
+    def arguments(self) -> str:
+        return "".join(self.parts)
 
 
 @dataclass
@@ -38,12 +46,17 @@ class Draft:
     cost: float | None = None  # where the endpoint itself says
     finished: bool = False
     cut: bool = False
+    size: int = 0  # in characters
     _kind: str = ""  # of the text now arriving; empty until its opening tells
     _held: str = ""
 
+    @property
+    def is_overlong(self) -> bool:
+        return self.size > REPLY_CHARACTERS or len(self.calls) > MOST_CALLS
+
     def add_text(self, fragment: str) -> None:
         """Text between think tags is shown as reasoning, wherever the fragments cut the tags."""
-        self.text.append(fragment)
+        self._keep(self.text, fragment)
         held = self._held + fragment
         if not self._kind:
             opening = held.lstrip()
@@ -66,7 +79,7 @@ class Draft:
 
     def add_reasoning(self, fragment: str) -> None:
         if fragment:
-            self.reasoning.append(fragment)
+            self._keep(self.reasoning, fragment)
             self.show("reasoning", fragment)
 
     def open_call(self, id: str | None, name: str | None) -> DraftCall:
@@ -76,8 +89,14 @@ class Draft:
 
     def add_arguments(self, call: DraftCall, fragment: str) -> None:
         if fragment:
-            call.arguments += fragment
+            self._keep(call.parts, fragment)
             self.show("call", fragment)
+
+    def _keep(self, parts: list[str], fragment: object) -> None:
+        if not isinstance(fragment, str):
+            raise TypeError(f"{type(fragment).__name__} in place of text")
+        parts.append(fragment)
+        self.size += len(fragment)
 
 
 def amount(usage: Any, *path: str) -> int:

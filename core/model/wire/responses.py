@@ -86,7 +86,7 @@ class Responses:
             raise Fault(Cause.REJECTED, "its content filter stopped the reply")
         items = response.get("output") or self._items
         calls = [
-            DraftCall(item.get("call_id") or "", item["name"], item.get("arguments") or "")
+            DraftCall(str(item.get("call_id") or ""), item["name"], [item.get("arguments") or ""])
             for item in items
             if item.get("type") == "function_call"
         ]
