@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
 from handrail.core.errors import HandrailError
+from handrail.core.network import MESSAGE_BYTES, Obstacle, obstacle, open_client
 from handrail.core.settings.schema import McpServer
 from handrail.core.text import headline, slug
 from handrail.core.tools import tether
@@ -20,7 +21,6 @@ T = TypeVar("T")
 
 # `npx` and `uvx` download a server when it first starts, however quick its calls are to be.
 LEAST_START_SECONDS = 30.0
-MESSAGE_LIMIT = 32 * 1024 * 1024
 
 
 class Connection:
@@ -53,7 +53,7 @@ class Connection:
                 raise HandrailError(f"The MCP server {self.name} says: {error}") from error
             self._release()
             raise HandrailError(
-                f"The MCP server {self.name} failed to {doing}: {_cause(error)}. {self._advice()}"
+                f"The MCP server {self.name} failed to {doing}: {self._explained(error)}"
             ) from error
 
     async def close(self) -> None:
@@ -88,17 +88,16 @@ class Connection:
             ready.exception()  # Seen, in case nobody waits for it any more.
 
     async def _open(self, stack: AsyncExitStack) -> "Client":
-        import httpx2
         from mcp import Client, StdioServerParameters
         from mcp.client.stdio import stdio_client
         from mcp.client.streamable_http import streamable_http_client
 
         server = self.server
         if server.url:
-            http = httpx2.AsyncClient(headers=server.headers, timeout=None)
+            http = open_client(server.url, headers=server.headers, timeout=None)
             await stack.enter_async_context(http)
             transport = streamable_http_client(
-                server.url, http_client=http, max_sse_event_size=MESSAGE_LIMIT
+                server.url, http_client=http, max_sse_event_size=MESSAGE_BYTES
             )
         else:
             self._log.parent.mkdir(exist_ok=True)
@@ -110,6 +109,14 @@ class Connection:
             )
             transport = stdio_client(program, stack.enter_context(self._log.open("w")))
         return await stack.enter_async_context(Client(transport, validate_tool_results=False))
+
+    def _explained(self, error: BaseException) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        found = obstacle(error, self.server.url) or error
+        if isinstance(found, Obstacle) and found.fix:
+            return str(found)
+        return f"{headline(str(found), 300).rstrip('.') or type(found).__name__}. {self._advice()}"
 
     def _advice(self) -> str:
         if self.server.url:
@@ -133,9 +140,3 @@ def _is_refusal(error: Exception) -> bool:
 
     lost = ConnectionClosedError | SessionNotFoundError
     return isinstance(error, MCPError) and not isinstance(error, lost)
-
-
-def _cause(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return headline(str(error), 300).rstrip(".") or type(error).__name__

@@ -1,14 +1,15 @@
 """`web_fetch`: a page as Markdown, under the network policy."""
 
 import asyncio
-import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin, urlsplit
 
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Question
+from handrail.core.network import Obstacle, obstacle, open_client
 from handrail.core.sandbox.sandbox import Sandbox
+from handrail.core.tools.page_text import page_text
 from handrail.core.tools.paging import OFFSET, page
 from handrail.core.tools.policy import permit_action
 from handrail.core.tools.tool import Call, Tool, ToolResult, argument, parameters
@@ -21,7 +22,6 @@ BYTES_LIMIT = 5 * 1024 * 1024
 REDIRECTS = 5
 
 _HEADERS = {"User-Agent": "handrail", "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8"}
-_NOT_CONTENT = ["script", "style", "noscript", "template", "svg", "iframe", "head", "nav"]
 
 
 @dataclass(frozen=True)
@@ -74,54 +74,39 @@ async def fetch(url: str) -> Page:
     import httpx2
 
     try:
-        async with (
-            asyncio.timeout(SECONDS),
-            httpx2.AsyncClient(headers=_HEADERS, timeout=None) as client,
-        ):
-            for _ in range(REDIRECTS + 1):
-                async with client.stream("GET", url) as response:
-                    if not response.has_redirect_location:
-                        return await _read(response)
-                target = urljoin(url, response.headers["location"])
-                if not _within_site(url, target):
-                    return Page(f"It redirects to another site. Fetch that if you want: {target}")
-                url = target
+        async with asyncio.timeout(SECONDS):
+            found = await _download(url)
     except TimeoutError as error:
         raise HandrailError(f"{url} did not answer within {SECONDS:g} s.") from error
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise HandrailError(f"Cannot fetch {url}: {str(error) or type(error).__name__}") from error
+    except (httpx2.HTTPError, httpx2.InvalidURL, Obstacle) as error:
+        why = str(obstacle(error, url) or error) or type(error).__name__
+        raise HandrailError(f"Cannot fetch {url}: {why}") from error
+    return found if isinstance(found, Page) else await _read(*found)
+
+
+async def _download(url: str) -> "tuple[httpx2.Response, bytes] | Page":
+    """The answer with its body, or what the agent is told in its place."""
+    async with await asyncio.to_thread(open_client, url, headers=_HEADERS, timeout=None) as client:
+        for _ in range(REDIRECTS + 1):
+            async with client.stream("GET", url) as response:
+                if not response.has_redirect_location:
+                    body = bytearray()
+                    async for chunk in response.aiter_bytes():
+                        body += chunk
+                        if len(body) > BYTES_LIMIT:
+                            return Page(f"It is over the limit of {BYTES_LIMIT >> 20} MiB.", False)
+                    return response, bytes(body)
+            target = urljoin(url, response.headers["location"])
+            if not _within_site(url, target):
+                return Page(f"It redirects to another site. Fetch that if you want: {target}")
+            url = target
     return Page(f"It redirects more than {REDIRECTS} times.", ok=False)
 
 
-def markdown(html: bytes, url: str, encoding: str | None = None) -> str:
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
-
-    soup = BeautifulSoup(html, "html.parser", from_encoding=encoding)
-    title = soup.title.get_text().strip() if soup.title else ""
-    for tag in soup(_NOT_CONTENT):
-        tag.extract()
-    for link in soup("a", href=True):
-        link["href"] = _absolute(url, str(link["href"]))
-    for image in soup("img"):
-        image.replace_with(str(image.get("alt", "")))
-    try:
-        text = MarkdownConverter(heading_style="ATX", escape_underscores=False).convert_soup(soup)
-    except RecursionError:
-        text = soup.get_text("\n")
-    return re.sub(r"\n{3,}", "\n\n", f"{title and f'Title: {title}'}\n\n{text}").strip()
-
-
-async def _read(response: "httpx2.Response") -> Page:
-    body = bytearray()
-    async for chunk in response.aiter_bytes():
-        body += chunk
-        if len(body) > BYTES_LIMIT:
-            return Page(f"It is over the limit of {BYTES_LIMIT >> 20} MiB.", ok=False)
+async def _read(response: "httpx2.Response", body: bytes) -> Page:
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     if "html" in kind:
-        url, encoding = str(response.url), response.charset_encoding
-        text = await asyncio.to_thread(markdown, bytes(body), url, encoding)
+        text = await page_text(body, str(response.url), response.charset_encoding)
     elif kind == "application/pdf" or b"\0" in body[:4096]:
         return Page(f"It is {kind or 'binary'}, not text.", ok=False)
     else:
@@ -145,10 +130,3 @@ def _site(url: str) -> str | None:
 def _within_site(url: str, target: str) -> bool:
     downgraded = urlsplit(url).scheme == "https" and not target.startswith("https:")
     return _site(target) == _site(url) and not downgraded
-
-
-def _absolute(base: str, link: str) -> str:
-    try:
-        return link if link.startswith("#") else urljoin(base, link)
-    except ValueError:
-        return link

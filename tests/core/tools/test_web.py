@@ -10,7 +10,7 @@ from handrail.core import commands
 from handrail.core.errors import HandrailError
 from handrail.core.sandbox.sandbox import open_sandbox
 from handrail.core.settings.schema import Settings
-from handrail.core.tools import web
+from handrail.core.tools import page_text, web
 from handrail.core.tools.tool import Call
 from tests.support.agents import add_card, asked, assembly, summary
 from tests.support.endpoint import call
@@ -68,7 +68,7 @@ async def test_a_page_comes_as_markdown_without_its_furniture(sites):
         ((200, {"Content-Type": "text/plain; charset=nonsense"}, "é".encode()), True, "é"),
         ((200, HTML, b"<div>" * 5_000 + b"deep"), True, "deep"),
         ((200, {"Content-Type": "image/png"}, b"\x89PNG\0"), False, "image/png, not text"),
-        ((404, HTML, b"<p>Gone</p>"), False, "HTTP 404 Not Found\nGone"),
+        ((404, {}, b"Gone"), False, "HTTP 404 Not Found\nGone"),
         ((302, {"Location": "/it"}, b""), False, "more than 5 times"),
         ((200, {"Content-Encoding": "gzip"}, gzip.compress(b"x" * 6_000_000)), False, "5 MiB"),
     ],
@@ -78,6 +78,12 @@ async def test_other_answers_are_told_as_they_are(sites, served, ok, text):
     sites[0].pages["/it"] = served
     page = await web.fetch(f"{sites[0].url}/it")
     assert (page.ok, text in page.text) == (ok, True)
+
+
+async def test_a_page_that_would_take_hours_to_convert_gives_its_words(sites, monkeypatch):
+    monkeypatch.setattr(page_text, "CPU_SECONDS", 1)
+    sites[0].pages["/it"] = (200, HTML, b"<script>a < b</script>Caf&eacute;" + b"<br>" * 500_000)
+    assert (await web.fetch(f"{sites[0].url}/it")).text == "Café"
 
 
 async def test_a_redirect_to_another_site_is_not_followed(sites):
