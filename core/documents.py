@@ -19,7 +19,7 @@ from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import ENDED, Card, Document, Question
 from handrail.core.journal.transaction import Transaction
 from handrail.core.redaction import redact
-from handrail.core.text import read_text, write_text
+from handrail.core.text import any_case, read_text, unix_text, write_text
 
 NAMES = ("spec", "contract", "feedback")
 
@@ -46,7 +46,7 @@ async def write(job: Job, name: str, author: str, text: str, since: int) -> None
 
     What the person added is kept. Where the two cannot both stand, the person chooses.
     """
-    text, card = text.strip() + "\n", job.card
+    text, card = unix_text(text).strip() + "\n", job.card
     overruled = None
     while True:
         await sync(job, card)
@@ -99,11 +99,11 @@ def _path(card: Card, name: str) -> Path:
 def _differs(journal: Reader, card: Card, name: str) -> bool:
     path, latest = _path(card, name), journal.document(card.id, name)
     if latest is None:
-        return path.exists()
+        return any_case(path).exists()
     if journal.state(card.id, f"on_disk/{name}") != latest.event:
         return True
     try:
-        return bool(redact(read_text(path)) != latest.text)
+        return not edits.same(redact(read_text(path)), latest.text)
     except HandrailError:
         return True
 
@@ -121,6 +121,8 @@ async def _settled(path: Path) -> None:
 
 def _sync(tx: Transaction, card: Card, name: str) -> None:
     path, versions = _path(card, name), tx.versions(card.id, name)
+    if (found := any_case(path)) != path:
+        found.rename(path)
     # The journal is written first, so after a crash the file can be a version behind.
     known = tx.state(card.id, f"on_disk/{name}")
     before = next((each.text for each in versions if each.event == known), "")
@@ -160,6 +162,7 @@ def _read(path: Path, before: str) -> tuple[str | None, str | None]:
         saved = redact(read_text(path))
     except HandrailError as error:
         return None, str(error).rstrip(".")
+    saved = before if edits.same(saved, before) else saved
     return saved, edits.unfinished(saved, before)
 
 
@@ -221,7 +224,7 @@ async def _watch(engine: Engine, cards: dict[Path, Card]) -> None:
     watch = awatch(
         *cards,
         recursive=False,  # Editors save by rename, which would end a watch on the file itself.
-        watch_filter=lambda _, path: Path(path).name in files,
+        watch_filter=lambda _, path: Path(path).name.lower() in files,
         debounce=200,
         rust_timeout=500,
         yield_on_timeout=True,

@@ -3,8 +3,14 @@
 from difflib import SequenceMatcher, unified_diff
 
 from handrail.core.markdown import blocks
+from handrail.core.text import plain_spaces
 
 KEPT_HEADING = "## Kept from the person's edit"
+
+
+def same(one: str, other: str) -> bool:
+    """Whether two texts differ at most in the spaces that editors add and take away unasked."""
+    return one == other or _as_read(one) == _as_read(other)
 
 
 def unfinished(saved: str, before: str) -> str | None:
@@ -12,7 +18,7 @@ def unfinished(saved: str, before: str) -> str | None:
     if not saved.strip():
         return "it is empty"
     cut_short = len(saved) < len(before) and before.startswith(saved)
-    if "\0" in saved or (cut_short and "\n" not in (saved[-1], before[len(saved)])):
+    if cut_short and "\n" not in (saved[-1], before[len(saved)]):
         return "it stops in the middle of a line"
     if not blocks(saved)[-1].closed and blocks(before)[-1].closed:
         return "a code block is not closed"
@@ -43,3 +49,12 @@ def undoes(original: str, edited: str, new: str) -> bool:
 
 def _units(text: str) -> list[str]:
     return [block.source.rstrip() for block in blocks(text) if block.source.strip()]
+
+
+def _as_read(text: str) -> list[object]:
+    return [
+        plain_spaces(each.source).rstrip()
+        if each.language is None
+        else (each.language, each.code, each.closed)
+        for each in blocks(text.strip())
+    ]

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from textwrap import dedent
 
+from handrail.core.text import plain_spaces
+
 _OPENER = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}|~{3,})\s*([^`]*)$")
 _WRAPPED = re.compile(
     r"[^`#]{0,300}?^(`{3,})(?:markdown|md)[ \t]*\n(.*)\n\1[^`#]{0,300}", re.I | re.S | re.M
@@ -34,9 +36,18 @@ def blocks(text: str) -> list[Block]:
                 closer.append(inner)
                 break
             body.append(inner)
-        source, code = "\n".join([line, *body, *closer]), dedent("\n".join(body)).strip("\n")
-        found.append(Block(source, opener[2].strip().lower(), code, bool(closer)))
+        source = "\n".join([line, *body, *closer])
+        found.append(Block(source, opener[2].strip().lower(), _code(body), bool(closer)))
     return found
+
+
+def _code(lines: list[str]) -> str:
+    """Without the spaces that nobody sees, but that break a shell's `\\` and here-documents."""
+    code = "\n".join(line.rstrip() for line in lines)
+    # Beside ordinary spaces, a non-breaking one within a line may be what a check looks for.
+    code = re.sub(r"(?m)^[^\S\n]+", lambda indent: plain_spaces(indent[0]), code)
+    pasted = not re.search(r"\S ", code)
+    return dedent(plain_spaces(code) if pasted else code).strip("\n")
 
 
 def unwrap(text: str) -> str:
@@ -47,7 +58,7 @@ def unwrap(text: str) -> str:
 
 def plain_lines(text: str) -> list[str]:
     """The lines without their emphasis, each cut at a length that patterns can afford."""
-    return [without_emphasis(line[:500]) for line in text.splitlines()]
+    return [without_emphasis(plain_spaces(line[:500])) for line in text.splitlines()]
 
 
 def without_emphasis(line: str) -> str:

@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 
 from handrail.core.errors import HandrailError
@@ -16,10 +17,11 @@ _ESCAPE_SEQUENCE = re.compile(
 )
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
+_NON_BREAKING = "\u00a0\u2007\u202f"
 
 
 def read_text(path: Path, limit: int = FILE_LIMIT) -> str:
-    """Read a file that a person saved: UTF-8, or UTF-16 with its mark, and any line ending."""
+    """Read a file that a person saved: UTF-8, marked UTF-16 or Windows-1252, any line ending."""
     try:
         if path.exists() and not path.is_file():
             raise HandrailError(f"{path} is not a regular file. Name a text file.")
@@ -29,13 +31,47 @@ def read_text(path: Path, limit: int = FILE_LIMIT) -> str:
         raise HandrailError(f"{path}: {error.strerror}. Check the path and its mode.") from error
     if len(raw) > limit:
         raise HandrailError(f"{path} is over the limit of {limit // 1024:,} KiB. Shorten it.")
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = raw.decode("utf-16" if wide else "utf-8-sig")
+        text = unix_text(raw.decode(_encoding(raw)))
+        readable, fault, _ = text.partition("\0")  # as when PowerShell appends UTF-16 to a file
+        line = readable.count("\n") + 1
     except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise HandrailError(f"{path}: line {line} is not UTF-8. Save the file as UTF-8.") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        fault, line = error.reason, raw.count(b"\n", 0, error.start) + 1
+    if fault:
+        raise HandrailError(f"{path}: line {line} is not UTF-8. Save the file as UTF-8.")
+    return text
+
+
+def _encoding(raw: bytes) -> str:
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    # Western text has an accent here and there. Whole words of high bytes are another code page,
+    # and stray ones in UTF-8 are damage: either would be misread, so it is left to be refused.
+    if raw.isascii() or not raw.decode(errors="ignore").isascii():
+        return "utf-8"
+    return "utf-8" if re.search(rb"[\x80-\x9f\xa1-\xff]{4}", raw) else "cp1252"
+
+
+def unix_text(text: str) -> str:
+    """With one kind of line ending and no byte order mark, which joining files leaves midway."""
+    return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def plain_spaces(text: str) -> str:
+    """With ordinary spaces for the non-breaking ones, which come with text from a web page."""
+    for space in _NON_BREAKING:
+        text = text.replace(space, " ")
+    return text
+
+
+def any_case(path: Path) -> Path:
+    """The file of that name in any letter case, or the path as it is if there is none."""
+    if not os.path.lexists(path):
+        with suppress(OSError):
+            for name in sorted(os.listdir(path.parent)):  # noqa: PTH208
+                if name.lower() == path.name.lower():
+                    return path.with_name(name)
+    return path
 
 
 def write_text(path: Path, text: str, mode: int = 0o666) -> None:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from handrail.core.errors import HandrailError
-from handrail.core.text import write_text
+from handrail.core.text import any_case, write_text
 from handrail.core.workspace import Workspace
 
 FILES_LIMIT = 5_000
@@ -23,7 +23,7 @@ def store(workspace: Workspace) -> Path:
 
 
 def settings_files(workspace: Workspace) -> list[Path]:
-    return [workspace.root / name for name in ("handrail.toml", ".env", ".mcp.json")]
+    return [any_case(workspace.root / name) for name in ("handrail.toml", ".env", ".mcp.json")]
 
 
 def hand_folders(workspace: Workspace) -> list[Path]:

@@ -15,11 +15,11 @@ from handrail.core.journal import hands as cards
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Json, Outcome
 from handrail.core.journal.transaction import Transaction
+from handrail.core.notation import read_flag
 from handrail.hands import marks
 from handrail.hands.catalog import Entry
 from handrail.hands.hand import Hand, Setting
 from handrail.hands.schedule import read_schedule
-from handrail.hands.table import read_flag
 
 _CHOICES = "hands/choices"
 

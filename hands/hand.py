@@ -1,7 +1,6 @@
 """What a Hand is, whichever dialect its HAND.toml is written in."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
 from handrail.core.journal.records import Json, Outcome, Status
@@ -100,10 +99,6 @@ class Hand:
     parameters: Json = field(default_factory=dict)  # of its model requests
     max_iterations: int | None = None
     warnings: tuple[str, ...] = ()
-
-    @property
-    def folder(self) -> Path:
-        return Path(self.source.path).parent
 
     @property
     def is_custodian(self) -> bool:

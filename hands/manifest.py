@@ -2,12 +2,12 @@
 
 import json
 import re
-import tomllib
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Outcome, Status
+from handrail.core.notation import parse_toml
 from handrail.hands.hand import (
     CUSTODIAN,
     EXTENSIONS,
@@ -38,16 +38,11 @@ def read_hand(path: Path) -> Hand:
 
 
 def parse_hand(source: Source) -> Hand:
+    values = parse_toml(source.manifest, source.path)
     try:
-        top = Table(tomllib.loads(source.manifest))
+        top = Table(values)
         hand = _hand(source, top)
         return replace(hand, warnings=hand.warnings + _unknown_keys(top))
-    except tomllib.TOMLDecodeError as error:
-        raise HandrailError(f"{source.path}: not valid TOML: {error}. Fix that line.") from error
-    except (RecursionError, ValueError) as error:
-        raise HandrailError(
-            f"{source.path}: a value is too long or nests too deeply. Simplify it."
-        ) from error
     except HandrailError as error:
         raise HandrailError(f"{source.path}: {error}") from error
 

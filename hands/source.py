@@ -21,17 +21,19 @@ def read_source(path: Path) -> Source:
     if manifest is None:
         raise HandrailError(f"{path} holds no {MANIFEST}. `handrail hands new NAME` writes one.")
     folder = manifest.parent
-    text, system = read_text(manifest), entries(folder).get("system.md")
-    prompt = read_text(system) if system else ""
-    skills, size = {}, len(prompt)
-    for file in _skill_files(folder):
-        skills[file.relative_to(folder).as_posix()] = skill = read_text(file)
-        if (size := size + len(skill)) > PROMPT_LIMIT:
+    system, skill_files = entries(folder).get("system.md"), _skill_files(folder)
+    texts, size = {}, 0
+    for file in filter(None, [manifest, system, *skill_files]):  # A manifest can hold the prompt.
+        texts[file] = read_text(file)
+        if (size := size + len(texts[file])) > PROMPT_LIMIT:
             raise HandrailError(
                 f"{file} takes the Hand's prompt and skills past the limit of "
                 f"{PROMPT_LIMIT:,} characters. Every run reads them in full, so shorten them."
             )
-    return Source(str(manifest.absolute()), text, prompt, skills)
+    skills = {file.relative_to(folder).as_posix(): texts[file] for file in skill_files}
+    return Source(
+        str(manifest.absolute()), texts[manifest], texts[system] if system else "", skills
+    )
 
 
 def stamp(manifest: Path) -> tuple[object, ...]:

@@ -6,14 +6,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from handrail.core.errors import HandrailError
+from handrail.core.notation import folded, read_flag
 from handrail.core.text import headline
-
-_FLAGS = {"true": True, "yes": True, "on": True, "1": True}
-_FLAGS |= {"false": False, "no": False, "off": False, "0": False}
-
-
-def read_flag(value: object) -> bool | None:
-    return _FLAGS.get(str(value).strip().lower())
 
 
 class Table:
@@ -26,12 +20,12 @@ class Table:
         self._asked: set[str] = set()
         self._children: list[Table] = []
         for key in values:
-            if (twin := self._keys.setdefault(_folded(key), key)) != key:
+            if (twin := self._keys.setdefault(folded(key), key)) != key:
                 raise self.error(key, f"is also given as {twin}. Keep one of them.")
 
     def get(self, key: str) -> Any:
-        self._asked.add(_folded(key))
-        spelled = self._keys.get(_folded(key))
+        self._asked.add(folded(key))
+        spelled = self._keys.get(folded(key))
         return None if spelled is None else self.values[spelled]
 
     def text(self, key: str, default: str = "") -> str:
@@ -98,11 +92,11 @@ class Table:
 
     def unknown(self) -> Iterator[tuple[str, str]]:
         """Each key that nothing has asked for, with the one that was probably meant, if any."""
-        for folded, key in self._keys.items():
-            if folded not in self._asked:
+        for name, key in self._keys.items():
+            if name not in self._asked:
                 from difflib import get_close_matches
 
-                close = get_close_matches(folded[:64], self._asked, 1, 0.75)
+                close = get_close_matches(name[:64], self._asked, 1, 0.75)
                 yield self._prefix + key, "".join(close)
         for child in self._children:
             yield from child.unknown()
@@ -129,7 +123,3 @@ class Table:
     def _child(self, values: dict[str, Any], key: str) -> "Table":
         self._children.append(Table(values, f"{self._prefix}{key}."))
         return self._children[-1]
-
-
-def _folded(key: str) -> str:
-    return key.strip().lower().replace("-", "_")

@@ -43,7 +43,7 @@ def parse_skill(path: Path, text: str) -> Skill:
 
 
 def _front_matter(path: Path, text: str) -> dict[str, str]:
-    first, _, rest = text.lstrip().partition("\n")
+    first, _, rest = text.replace("\u00a0", " ").lstrip().partition("\n")
     if first.rstrip() != "---":
         raise BrokenSkill(
             f"{path} has no front matter. Begin it with `name:` and `description:` "

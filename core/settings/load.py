@@ -12,13 +12,14 @@ from urllib.parse import urlsplit
 from handrail.core import trust
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Json
+from handrail.core.notation import folded, mended_toml
 from handrail.core.redaction import keep_secret, redact
 from handrail.core.settings import sources
 from handrail.core.settings.schema import Endpoint, Settings
 from handrail.core.settings.sources import Source
 from handrail.core.settings.untrusted import without_trust
 from handrail.core.settings.values import Invalid, Key, Values, built, checked, dotted, nested
-from handrail.core.text import read_text, write_text
+from handrail.core.text import any_case, read_text, write_text
 from handrail.core.workspace import Workspace, config_home
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -27,6 +28,8 @@ OPENAI_URL = "https://api.openai.com/v1"
 _NEVER_KEPT = ("mcp", "channels", "notify", "screen", "diagnostics", "daily_budget")
 _CONNECTION = ("model", "models", "fallback_model", "endpoint", "endpoints")
 _SECRET_NAME = re.compile(r"key|token|secret|password|authorization", re.IGNORECASE)
+
+_Stamps = dict[Path, tuple[int, int, int]]
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Reading:
 
 
 def user_config() -> Path:
-    return config_home() / "config.toml"
+    return any_case(config_home() / "config.toml")
 
 
 def load_settings(workspace: Workspace, flags: Json | None = None) -> Settings:
@@ -48,15 +51,16 @@ def load_settings(workspace: Workspace, flags: Json | None = None) -> Settings:
 
 def read_settings(workspace: Workspace, flags: Json | None = None) -> Reading:
     root, problem = workspace.root, ""
+    toml_file, dotenv_file, mcp_file = trust.settings_files(workspace)
     exported = sources.from_environment()
     _keep_secrets(exported)
     user = sources.from_toml(user_config(), foreign=False)
-    dotenv = sources.from_dotenv(root / ".env")
+    dotenv = sources.from_dotenv(dotenv_file)
     try:
-        servers = sources.from_mcp_json(root / ".mcp.json", dotenv.variables)
+        servers = sources.from_mcp_json(mcp_file, dotenv.variables)
     except HandrailError as error:  # Other tools own that file too, so it does not stop this one.
-        servers, problem = Source(".mcp.json", {}), str(error)
-    project = sources.from_toml(root / "handrail.toml", foreign=True)
+        servers, problem = Source(mcp_file.name, {}), str(error)
+    project = sources.from_toml(toml_file, foreign=True)
     stronger = [exported, sources.from_flags(flags or {})]
 
     files = [servers, project, dotenv]
@@ -92,7 +96,7 @@ def settings_of_flags(flags: Json) -> Reading:
 
 def environment(workspace: Workspace) -> dict[str, str]:
     """This process's variables, over those of the workspace's .env if that is trusted."""
-    path = workspace.root / ".env"
+    _, path, _ = trust.settings_files(workspace)
     saved = sources.from_dotenv(path).variables if trust.is_trusted(workspace, path) else {}
     return {**saved, **os.environ}
 
@@ -103,7 +107,10 @@ class LiveSettings:
     def __init__(self, workspace: Workspace, read: Callable[[], Reading]) -> None:
         """Raises HandrailError. From here on, a bad edit leaves the last good settings in use."""
         self._read = read
-        self._paths = [user_config(), trust.store(workspace), *trust.settings_files(workspace)]
+        self._workspace = workspace
+        self._folders = [config_home(), workspace.root]
+        self._listed: _Stamps | None = None
+        self._paths: list[Path] = []
         self._guard = threading.Lock()
         self._seen = self._stamps()
         self._reading = read()
@@ -118,13 +125,21 @@ class LiveSettings:
                     self._reading = replace(self._reading, problem=str(error))
             return self._reading
 
-    def _stamps(self) -> dict[Path, tuple[int, int, int]]:
-        stamps = {}
-        for path in self._paths:
-            with suppress(OSError):
-                found = path.stat()
-                stamps[path] = (found.st_ino, found.st_ctime_ns, found.st_size)
-        return stamps
+    def _stamps(self) -> _Stamps:
+        # A name can have any letter case, and is looked for again only when a folder has changed.
+        if (listed := _stamps_of(self._folders)) != self._listed:
+            workspace, self._listed = self._workspace, listed
+            self._paths = [user_config(), trust.store(workspace), *trust.settings_files(workspace)]
+        return _stamps_of(self._paths)
+
+
+def _stamps_of(paths: Sequence[Path]) -> _Stamps:
+    stamps = {}
+    for path in paths:
+        with suppress(OSError):
+            found = path.stat()
+            stamps[path] = (found.st_ino, found.st_ctime_ns, found.st_size)
+    return stamps
 
 
 def kept(settings: Settings) -> Json:
@@ -169,12 +184,16 @@ def save_user_settings(changes: Json) -> Path:
     path = user_config().resolve()
     try:
         values = checked(changes)
-        document = tomlkit.parse(read_text(path) if path.exists() else "")
+        text = read_text(path) if path.exists() else ""
+        try:
+            document = tomlkit.parse(text)
+        except tomlkit.exceptions.ParseError:
+            document = tomlkit.parse(mended_toml(text))
         for (*tables, name), value in values.items():
             table = document
             for each in tables:
-                table = table.setdefault(each, {})
-            table[name] = value
+                table = table.setdefault(_as_written(each, table), {})
+            table[_as_written(name, table)] = value
         write_text(path, tomlkit.dumps(document), mode=0o600)
     except Invalid as error:
         raise HandrailError(f"{error.key[-1]} {error.fault}") from error
@@ -187,6 +206,10 @@ def save_user_settings(changes: Json) -> Path:
 
 def same_url(one: str, other: str) -> bool:
     return (one or OPENAI_URL).rstrip("/") == (other or OPENAI_URL).rstrip("/")
+
+
+def _as_written(name: str, table: Mapping[str, object]) -> str:
+    return next((key for key in table if folded(key) == name), name)
 
 
 def _joined(layers: Sequence[Source], variables: Mapping[str, str]) -> Values:

@@ -1,9 +1,9 @@
 """The places that settings come from, each read into checked values."""
 
 import io
-import json
 import os
 import re
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,9 +11,10 @@ from typing import Any
 
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Json
+from handrail.core.notation import parse_json, parse_toml
 from handrail.core.settings.schema import ROLES
 from handrail.core.settings.values import Invalid, Key, Values, checked, did_you_mean, nested
-from handrail.core.text import read_text
+from handrail.core.text import FILE_LIMIT, read_text
 
 # Of two names for one setting, the later wins.
 VARIABLES: dict[str, Key] = {
@@ -36,6 +37,8 @@ VARIABLES: dict[str, Key] = {
 }
 
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_OURS = rf"(?:{'|'.join(VARIABLES)}|HANDRAIL_MODEL_\w+)\b"
+_SHELL_PREFIX = rf"(?im)^[^\S\n]*+(?:(?:export|set)[^\S\n]++|\$env:)(?={_OURS})"
 
 
 @dataclass(frozen=True)
@@ -62,14 +65,8 @@ def from_environment() -> Source:
 def from_toml(path: Path, *, foreign: bool) -> Source:
     values: Values = {}
     if os.path.lexists(path):
-        import tomllib
-
         try:
-            values = checked(tomllib.loads(read_text(path)))
-        except tomllib.TOMLDecodeError as error:
-            raise HandrailError(f"{path} is not valid TOML: {error}. Fix that line.") from error
-        except RecursionError as error:
-            raise HandrailError(f"{path} is nested too deeply. Flatten it.") from error
+            values = checked(parse_toml(read_text(path), path))
         except Invalid as error:
             raise HandrailError(f"{path}: {error}") from error
     return Source(path.name, values, path if foreign else None)
@@ -82,14 +79,23 @@ def from_dotenv(path: Path) -> Source:
     from dotenv.parser import parse_stream
 
     variables: dict[str, str] = {}
-    borrowed = set()
-    for line in parse_stream(io.StringIO(read_text(path))):
+    known, borrowed, added = ChainMap(dict(os.environ), variables), set(), 0
+    for line in parse_stream(io.StringIO(re.sub(_SHELL_PREFIX, "", read_text(path)))):
         if line.error or (line.key and line.value is None):
             _refuse_if_ours(path, line.original.string, line.original.line)
         elif line.key and line.value is not None:
-            name = line.key.upper() if line.key.upper() in VARIABLES else line.key
-            variables[name] = _expanded(line.value, variables | dict(os.environ))
-            if name in VARIABLES and _REFERENCE.search(line.value):
+            name, value = line.key, line.value
+            if re.fullmatch(_OURS, name.upper()):
+                name, value = name.upper(), value.strip("“”„‘’")
+            references = _REFERENCE.findall(value)
+            added += sum(len(known.get(each, "")) for each, _ in references)
+            if added > FILE_LIMIT:
+                raise HandrailError(
+                    f"{path}: with {name} filled in, it is over the limit of "
+                    f"{FILE_LIMIT // 1024:,} KiB. Shorten it."
+                )
+            variables[name] = _expanded(value, known)
+            if name in VARIABLES and references:
                 borrowed.add(VARIABLES[name])
     values = _of_variables(variables, f"{path}: ")
     return Source(path.name, values, path, frozenset(borrowed), variables)
@@ -108,7 +114,7 @@ def from_mcp_json(path: Path, dotenv: Mapping[str, str]) -> Source:
     taken = {name: dotenv[name] for name in named if name in dotenv and name not in os.environ}
     variables = taken | dict(os.environ)
     try:
-        table = json.loads(text.strip() or "{}")
+        table = parse_json(text, path) if text.strip() else {}
         servers = {
             name: {key: _expanded(server[key], variables) for key in known if server.get(key)}
             for name, server in table.get("mcpServers", table.get("servers", {})).items()
@@ -117,9 +123,7 @@ def from_mcp_json(path: Path, dotenv: Mapping[str, str]) -> Source:
         return Source(
             path.name, checked({"mcp": servers} if servers else {}), path, variables=taken
         )
-    except json.JSONDecodeError as error:
-        raise HandrailError(f"{path} is not valid JSON: {error}. Fix that line.") from error
-    except (AttributeError, RecursionError) as error:
+    except AttributeError as error:
         shape = '{"mcpServers": {"NAME": {"command": "..."}}}'
         raise HandrailError(f"{path} has no list of servers. Write it as {shape}.") from error
     except Invalid as error:
@@ -140,7 +144,7 @@ def _of_variables(variables: Mapping[str, str], place: str) -> Values:
 
 
 def _refuse_if_ours(path: Path, text: str, first_line: int) -> None:
-    ours = re.match(rf"(\s*)(?:export\s+|set\s+)?({'|'.join(VARIABLES)})\b(?!\s*$)", text, re.I)
+    ours = re.match(rf"(\s*)({_OURS})(?!\s*$)", text, re.I)
     if ours:
         line = first_line + ours[1].count("\n")
         raise HandrailError(f"{path}: line {line} cannot be read. Write it as {ours[2]}=value.")

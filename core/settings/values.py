@@ -9,15 +9,12 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Json
+from handrail.core.notation import FLAGS, folded
 from handrail.core.settings.schema import ROLES, Settings
 from handrail.core.text import headline
 
 Key = tuple[str, ...]
 Values = dict[Key, Any]  # one entry for each setting that is given, such as ("build", "rounds")
-
-_BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
-    ("false", "no", "off", "0"), False
-)
 
 
 class Invalid(HandrailError):
@@ -89,7 +86,7 @@ def _entries(kind: Any, value: Any, key: Key) -> Iterator[tuple[Key, Any]]:
     else:
         known = dict.fromkeys(ROLES, str) if named else kind.__annotations__
         for written, item in value.items():
-            name = written.strip().lower().replace("-", "_")
+            name = folded(written)
             if name not in known:
                 raise Invalid((*key, headline(written)), f"is not a setting. {_hint(name, known)}")
             yield from _entries(known[name], item, (*key, name))
@@ -119,7 +116,7 @@ def _value(kind: Any, value: Any, key: Key) -> Any:
     if kind in (int, float):
         return _number(value, key, kind, 0, 10**12)
     if kind is bool:
-        return _BOOLEANS[_choice(value, key, _BOOLEANS, "true or false")]
+        return FLAGS[_choice(value, key, FLAGS, "true or false")]
     return _text(value, key) if kind is str else _json(value, key)
 
 

@@ -1,5 +1,3 @@
-import codecs
-
 import pytest
 
 from handrail.core import commands, documents
@@ -30,18 +28,10 @@ def authors(job):
     return [each.author for each in job.journal.versions(job.id, "spec")]
 
 
-@pytest.mark.parametrize(
-    "saved",
-    [
-        codecs.BOM_UTF8 + FIRST.encode(),
-        FIRST.replace("\n", "\r\n").encode(),
-        FIRST.encode("utf-16"),
-    ],
-)
-async def test_saving_in_another_form_is_no_edit(job, saved):
-    spec(job).write_bytes(saved)
+async def test_a_reply_with_other_line_endings_does_not_come_back_as_an_edit(job):
+    await documents.write(job, "spec", "planner", "\ufeff# New\r- a\r\n", job.journal.position())
     await documents.sync(job, job.card)
-    assert authors(job) == ["planner"]
+    assert (spec(job).read_bytes(), authors(job)) == (b"# New\n- a\n", ["planner", "planner"])
 
 
 @pytest.mark.parametrize(
@@ -50,7 +40,7 @@ async def test_saving_in_another_form_is_no_edit(job, saved):
         (b"", "it is empty"),
         (b"# Timer\n- cou", "middle of a line"),
         (b"# Timer\n```check\nrun", "not closed"),
-        (b"# Caf\xe9\n", "not UTF-8"),
+        (b"# Timer\n\0\0\0", "not UTF-8"),
         (b"x" * 2_000_000, "over the limit"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,7 @@ class Pack:
     @property
     def has_scenarios(self) -> bool:
         text = self.documents.get(SCENARIOS, "")
-        scenarios = read_leniently(text)
+        scenarios = _read_leniently(text)
         if isinstance(scenarios, dict):
             return any(scenarios.values())
         return bool(scenarios) or len(text.split()) > 3
@@ -85,8 +85,8 @@ def read_pack(spec: Path) -> Pack:
     texts = {name: each.text for name, each in sorted(documents.items()) if each.text.strip()}
     about = [
         manifest,
-        read_leniently(texts.get(OVERVIEW, "")),
-        read_leniently(texts.get(METADATA, "")),
+        _read_leniently(texts.get(OVERVIEW, "")),
+        _read_leniently(texts.get(METADATA, "")),
     ]
     name = _first(about, "package_name", "name", "original_name") or folder.resolve().name
     if len(name) > 214 or not all(_NAME_PART.fullmatch(part) for part in name.split("/")):
@@ -133,7 +133,8 @@ def _overlay(documents: dict[str, _Document], files: list[Path], spec: Path) -> 
             continue
         if differ and (listed.edited or not listed.promised):
             warnings.append(f"{path} differs from {listed.origin}. The former is used.")
-        documents[name] = saved
+        respaced = listed.text.strip() and not differ and not listed.edited
+        documents[name] = replace(saved, promised="") if respaced else saved
         if sum(len(each.text) for each in documents.values()) > PACK_LIMIT:
             raise HandrailError(f"{spec} is over the limit of {PACK_LIMIT >> 20} MiB. Split it.")
     return warnings
@@ -144,7 +145,7 @@ def _stem(filename: str) -> str:
     return re.sub(r"[_ ]", "-", re.sub(r"\.(json|md|txt)$", "", name))
 
 
-def read_leniently(text: str) -> Any:
+def _read_leniently(text: str) -> Any:
     """Only the API surface has to be JSON. Any other document may be prose."""
     try:
         return read_json(text, "")

@@ -5,7 +5,7 @@ from functools import partial
 
 from handrail.core.agent.agent import Agent, Final
 from handrail.core.engine.job import Job
-from handrail.core.jobs.package.pack import OVERVIEW, SCENARIOS, SURFACE, read_leniently
+from handrail.core.jobs.package.pack import OVERVIEW, SCENARIOS, SURFACE
 from handrail.core.jobs.package.room import Room
 from handrail.core.jobs.package.testing import NO_TESTS
 from handrail.core.jobs.package.tools import package_tools, spec_tool
@@ -71,8 +71,10 @@ async def _review(room: Room, final: Final) -> str | None:
 
 def _compact(text: str) -> str:
     """Indentation is a third of the tokens of a JSON document."""
-    value = read_leniently(text)
-    return text if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    try:
+        return json.dumps(json.loads(text), ensure_ascii=False, separators=(",", ":"))
+    except (ValueError, RecursionError):  # Prose, and comments in JSON, are for the agent too.
+        return text
 
 
 def _fitting(documents: dict[str, str], room: int) -> dict[str, str]:

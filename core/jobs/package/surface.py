@@ -1,6 +1,5 @@
 """The API surface of a pack: what the package has to export."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,8 +7,7 @@ from typing import Any
 from unicodedata import normalize
 
 from handrail.core.errors import HandrailError
-
-NESTING_LIMIT = 64
+from handrail.core.notation import parse_json
 
 KINDS = {
     "function": "function",
@@ -50,22 +48,8 @@ class Export:
 
 def read_json(text: str, origin: str) -> Any:
     """A JSON document. Keys that a person typed are found with `field`."""
-    try:
-        # Models write these documents, and some put a Markdown fence around them.
-        value = json.loads(re.sub(r"\A\s*```\w*|```\s*\Z", "", text), strict=False)
-        too_deep = _deeper_than(value, NESTING_LIMIT)
-    except RecursionError:
-        too_deep = True
-    except json.JSONDecodeError as error:
-        raise HandrailError(
-            f"{origin} is not valid JSON: {error.msg.lower()} "
-            f"at line {error.lineno}, column {error.colno}. Correct it there."
-        ) from error
-    except ValueError as error:
-        raise HandrailError(f"{origin} holds a number too long to read. Quote it.") from error
-    if too_deep:
-        raise HandrailError(f"{origin} is nested over {NESTING_LIMIT} levels deep. Flatten it.")
-    return value
+    # Models write these documents, and some put a Markdown fence around them.
+    return parse_json(re.sub(r"\A\s*```\w*|```\s*\Z", "", text), origin)
 
 
 def field(value: Any, key: str) -> Any:
@@ -143,13 +127,6 @@ def _older(value: Any, *, top: bool = False, kind: str = "") -> Iterator[Export]
                 yield from _older(
                     item, kind=KINDS.get(re.sub(r"(?<=ss)es$|s$", "", _fold(key)), kind)
                 )
-
-
-def _deeper_than(value: Any, levels: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    items = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_deeper_than(item, levels - 1) for item in items)
 
 
 def _fold(key: str) -> str:

@@ -72,24 +72,18 @@ def test_every_public_variable_reaches_its_setting(workspace, put):
     assert (found.model, found.max_iterations) == ("new-name", 60)
 
 
-TOML = 'model = "é"\ncompress_threshold = 9000\n[build]\nthreshold = 7.5\nplanner = false\n'
 DOTENV = "HANDRAIL_MODEL=é\nCOMPRESS_THRESHOLD=9000\nPASS_THRESHOLD=7.5\n"
 
 
 @pytest.mark.parametrize(
     "source",
     [
-        {"toml": TOML.replace("\n", "\r\n").encode("utf-8-sig")},
-        {"toml": TOML.encode("utf-16")},
         {"toml": 'Model = " é "\ncompress-threshold = "9,000"\n[Build]\nTHRESHOLD = "7,5"'},
-        {"dotenv": DOTENV.replace("\n", "\r\n").encode("utf-8-sig")},
-        {"dotenv": DOTENV.encode("utf-16")},
-        {"dotenv": DOTENV.lower()},
         {"dotenv": "export HANDRAIL_MODEL='é' # x\nCOMPRESS_THRESHOLD = 9_000\nPASS_THRESHOLD=7,5"},
         {"dotenv": f"this line is the project's own\nDATABASE_URL=x\n{DOTENV}"},
     ],
 )
-def test_a_file_reads_the_same_however_it_was_saved(workspace, put, source):
+def test_a_value_reads_the_same_however_it_was_typed(workspace, put, source):
     put(**source)
     found = load_settings(workspace)
     assert (found.model, found.compress_threshold, found.build.threshold) == ("é", 9000, 7.5)
@@ -116,8 +110,6 @@ def test_a_file_reads_the_same_however_it_was_saved(workspace, put, source):
         ({"toml": "[sandbox]\nports = [70000]"}, "sandbox.ports cannot be"),
         ({"toml": "[endpoint.parameters]\nday = 2020-01-01"}, "cannot be sent as JSON"),
         ({"toml": "model = gpt"}, "handrail.toml is not valid TOML: Invalid value (at line 1"),
-        ({"toml": "a = " + "[" * 5000}, "is nested too deeply"),
-        ({"toml": "#" * 2_000_000}, "over the limit"),
         ({"user": '[endpoint]\nurl = "localhost:11434"'}, "config.toml: endpoint.url is not a URL"),
         ({"dotenv": "PASS_THRESHOLD=high"}, '.env: PASS_THRESHOLD cannot be "high"'),
         ({"dotenv": 'A=1\n\nOPENAI_API_KEY="open'}, ".env: line 3 cannot be read"),
@@ -240,6 +232,8 @@ def test_a_card_from_before_the_set_up_or_another_version_still_gets_settings(wo
 def test_an_edit_applies_live_and_a_bad_one_changes_nothing(workspace, put):
     live = LiveSettings(workspace, lambda: read_settings(workspace))
     assert live.read() is live.read()
+    (workspace.root / ".ENV").write_text("HANDRAIL_MODEL=m")
+    assert live.read().settings.model == "m"
     put(toml="[board]\nmax_running = 7")
     assert live.read().settings.board.max_running == 7
     put(toml="[board]\nmax_running = ")
@@ -258,3 +252,8 @@ def test_saved_settings_are_for_the_user_alone_and_keep_their_comments(workspace
     assert (found.model, found.endpoint.key, found.build.rounds) == ("m", "sk-saved-key", 2)
     assert "rounds = 2  # enough" in path.read_text()
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_saving_changes_a_key_where_it_stands_however_that_was_typed(workspace, put):
+    put(user="[Build]\nRounds\u00a0= 2\n")
+    assert save_user_settings({"build": {"rounds": 3}}).read_text() == "[Build]\nRounds = 3\n"

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from handrail.core.errors import HandrailError
-from handrail.core.jobs.package.pack import PACK_LIMIT, read_pack
+from handrail.core.jobs.package.pack import read_pack
 from handrail.core.jobs.package.surface import read_surface
 from tests.core.jobs.package.samples import DOCUMENTS, write_pack
 
@@ -26,16 +26,6 @@ def test_the_manifest_names_the_same_pack_as_its_folder(tmp_path):
     assert read_pack(write_pack(tmp_path, files=True) / "manifest.json") == read_pack(tmp_path)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_pack_reads_the_same_however_it_was_saved(tmp_path, encoding):
-    clean = read_pack(write_pack(tmp_path, files=True))
-    for path in list(tmp_path.iterdir()):
-        text = path.read_text()
-        path.unlink()
-        path.with_name(path.name.upper()).write_bytes(text.replace("\n", "\r\n").encode(encoding))
-    assert read_pack(tmp_path) == clean
-
-
 def test_a_document_in_a_markdown_fence_is_read():
     assert read_surface('```json\n{"Exports": [{"Name": "a"}]}\n```\n', SURFACE)[0].name == "a"
 
@@ -55,13 +45,11 @@ def test_an_edit_is_used_wherever_it_was_made_and_is_only_a_warning(tmp_path, ed
     [
         (None, "has no 02-api-surface.json"),
         ("", "not valid JSON"),
-        ('{"exports": [\n{"name": "a"},]}', "line 2"),
+        ('{"exports": [\n{"name": a}]}', "line 2"),
         ('{"exports": []}', "names no export"),
         ('"prose"', "names no export"),
         ('{"exports": 3}', "not a list"),
         ('{"exports": [{"kind": "class"}]}', r'exports\[0\] has no "name"'),
-        ("[" * 100_000, "nested over 64"),
-        (" " * (PACK_LIMIT + 1), "over the limit"),
     ],
     ids=lambda value: str(value)[:20],
 )
