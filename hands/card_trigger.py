@@ -2,9 +2,11 @@
 
 from handrail.core.journal.events import Kind
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Card, Event
+from handrail.core.journal.records import Card, Event, Status
 from handrail.hands.hand import Hand
 from handrail.hands.runs import Occurrence, is_dry
+
+ARRIVALS = (Kind.CREATED, Kind.MOVED)
 
 _BATCH = 500
 
@@ -12,9 +14,7 @@ _BATCH = 500
 def next_arrival(journal: Reader, hand: Hand, after: int) -> tuple[int, Occurrence | None]:
     """The first move after an event that the Hand follows, and how far the search has come."""
     position = journal.position()
-    while moves := journal.events(
-        kinds=[Kind.MOVED], after=after, before=position + 1, first=_BATCH
-    ):
+    while moves := journal.events(kinds=ARRIVALS, after=after, before=position + 1, first=_BATCH):
         for move in moves:
             if occurrence := _occurrence(journal, hand, move):
                 return move.id, occurrence
@@ -33,8 +33,8 @@ def lineage(journal: Reader, card: Card | None) -> list[str]:
 
 
 def _occurrence(journal: Reader, hand: Hand, move: Event) -> Occurrence | None:
-    status = move.data["status"]
-    if status not in hand.triggers.statuses or status == move.data["was"]:
+    status = _reached(journal, move)
+    if status not in hand.triggers.statuses:
         return None
     card = journal.find_card(move.card or "")
     if card is None or is_dry(card):
@@ -46,6 +46,15 @@ def _occurrence(journal: Reader, hand: Hand, move: Event) -> Occurrence | None:
         return None
     text = f"Card {card.id} reached {status}."
     return Occurrence("card", text, card.title, {"subject": card.id, "lineage": causes})
+
+
+def _reached(journal: Reader, event: Event) -> Status | None:
+    if event.kind == Kind.MOVED:
+        return None if event.data["status"] == event.data["was"] else Status(event.data["status"])
+    # Every card begins in the backlog, but most leave it in the transaction that creates them.
+    moves = journal.events(event.card, kinds=[Kind.MOVED], after=event.id, first=1)
+    left = any(move.at == event.at and move.data["status"] != Status.BACKLOG for move in moves)
+    return None if left else Status.BACKLOG
 
 
 def _movers(journal: Reader, move: Event) -> list[str]:

@@ -14,7 +14,7 @@ from handrail.core.journal.records import Json
 from handrail.core.journal.transaction import Transaction
 from handrail.core.settings.load import kept
 from handrail.hands import choices, marks, runs
-from handrail.hands.card_trigger import next_arrival
+from handrail.hands.card_trigger import ARRIVALS, next_arrival
 from handrail.hands.catalog import Catalog, Entry
 from handrail.hands.hand import Hand
 from handrail.hands.schedule import mark_at
@@ -48,7 +48,7 @@ class Scheduler:
             while True:
                 position = self._journal.position()
                 in_turn = time.monotonic() >= next_poll or time.time() >= self._due
-                if in_turn or self._journal.events(kinds=[Kind.MOVED], after=seen, first=1):
+                if in_turn or self._journal.events(kinds=ARRIVALS, after=seen, first=1):
                     await self._look()
                     next_poll = time.monotonic() + poll
                 seen = position

@@ -134,6 +134,17 @@ def test_each_card_that_reaches_the_status_starts_one_run(hands, endpoint, journ
     assert "Fine." in hands.said(later[0])
 
 
+def test_a_card_that_is_created_to_wait_has_reached_the_backlog(hands, journal):
+    hands.add("triage", "[triggers]\nstatus = 'backlog'")
+    hands.switch("triage")
+    parked = park(journal, "Parked")
+    journal.transact(commands.create, "ada", "task", "Child", {}, after=[parked])
+    ready = journal.transact(commands.create, "ada", "task", "Ready", {})
+    journal.transact(commands.pause, "ada", ready.id)
+    hands.work()
+    assert [card.title for card in hands.history("triage")] == ["triage: Parked", "triage: Child"]
+
+
 def test_a_dry_run_starts_no_hand_and_reaches_no_channel(hands, webhook):
     hands.settings |= {"channels": {"phone": webhook.url}, "notify": ("phone",)}
     hands.add("cheer", "[triggers]\nstatus = 'done'")
