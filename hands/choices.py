@@ -25,10 +25,24 @@ _CHOICES = "hands/choices"
 
 
 def is_on(journal: Reader, entry: Entry) -> bool:
-    """Whichever changed last decides: the switch, or `enabled` in the workspace's own manifest."""
-    enabled = _enabled(entry)
-    switch = journal.state(cards.SWITCHES, entry.name)
+    """Whichever changed last decides: the switch, or `enabled` in the manifest."""
+    enabled, switch = entry.loaded().enabled, journal.state(cards.SWITCHES, entry.name)
+    # The user's Hands and the bundled ones are in every workspace, so none starts unasked.
+    if enabled and entry.origin != "workspace":
+        return bool(switch and switch["on"])
     return bool(switch["on"]) if switch and switch["enabled"] == enabled else enabled
+
+
+def overtaken(journal: Reader, entry: Entry) -> bool:
+    """Whether `enabled` has been edited since the switch was last set."""
+    switch = journal.state(cards.SWITCHES, entry.name)
+    return bool(switch) and switch["enabled"] != entry.loaded().enabled
+
+
+def follow_manifest(tx: Transaction, entry: Entry) -> None:
+    """Set the switch to an edit, so that undoing the edit does not bring the old position back."""
+    now = {"on": is_on(tx, entry), "enabled": entry.loaded().enabled}
+    tx.set_state(cards.SWITCHES, entry.name, tx.state(cards.SWITCHES, entry.name) | now)
 
 
 def switch(tx: Transaction, actor: str, entry: Entry, on: bool) -> None:
@@ -41,7 +55,7 @@ def switch(tx: Transaction, actor: str, entry: Entry, on: bool) -> None:
         )
     if not (on and is_on(tx, entry)):
         marks.forget(tx, hand.name)
-    tx.set_state(cards.SWITCHES, hand.name, {"on": on, "enabled": _enabled(entry), "at": tx.now})
+    tx.set_state(cards.SWITCHES, hand.name, {"on": on, "enabled": hand.enabled, "at": tx.now})
     if on:
         marks.arm(tx, hand)
     text = f"{hand.name} switched {'on' if on else 'off'} by {actor}"
@@ -145,11 +159,6 @@ def as_text(value: Any) -> str:
     if isinstance(value, list) and all(isinstance(v, str) and "," not in v for v in value):
         return ", ".join(value)
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _enabled(entry: Entry) -> bool:
-    # The user's Hands and the bundled ones are in every workspace, so none starts unasked.
-    return entry.origin == "workspace" and entry.loaded().enabled
 
 
 def _setting(hand: Hand, key: str) -> Setting:

@@ -87,6 +87,8 @@ class Scheduler:
 
     async def _if_on(self, entry: Entry) -> Hand | None:
         hand = choices.configured(self._journal, entry)
+        if choices.overtaken(self._journal, entry):
+            await self._engine.write(choices.follow_manifest, entry)
         if hand.automatic and choices.is_on(self._journal, entry):
             return hand
         if marks.read(self._journal, hand.name):

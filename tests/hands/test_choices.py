@@ -37,14 +37,23 @@ def test_a_time_zone_with_no_schedule_is_refused(hands, journal):
         journal.transact(choices.choose, "ada", hands.entry("tick"), {}, timezone="Asia/Tokyo")
 
 
-def test_the_switch_or_the_manifest_decides_whichever_changed_last(hands, journal):
-    hands.add("tick", f"{DAILY}enabled = false")
-    hands.switch("tick")
-    assert choices.is_on(journal, hands.entry("tick"))
-    hands.add("tick", f"{DAILY}enabled = true")
-    hands.switch("tick")
-    hands.add("tick", f"{DAILY}enabled = false")
-    assert not choices.is_on(journal, hands.entry("tick"))
+@pytest.mark.parametrize(
+    ("own", "steps"),
+    [
+        (True, {"false": False, "on": True, "true": True, "false again": False}),
+        (True, {"true": True, "off": False, "false": False, "true again": True}),
+        (False, {"true": False, "on": True, "false": False, "true again": False}),
+    ],
+)
+def test_the_switch_or_the_manifest_decides_whichever_changed_last(hands, journal, own, steps):
+    folder = hands.workspace.root if own else config_home()
+    for step, on in steps.items():
+        if step in ("on", "off"):
+            hands.switch("tick", on=step == "on")
+        else:
+            write(folder, {"hands/tick/HAND.toml": f"[hand]\n{DAILY}enabled = {step.split()[0]}"})
+            hands.work()
+        assert choices.is_on(journal, hands.entry("tick")) is on, step
 
 
 def test_the_workspace_hides_the_users_hand_which_is_off_in_each_workspace(hands, journal):
