@@ -8,12 +8,14 @@ from typing import Any
 
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Json, Status
+from handrail.core.notation import folded
 from handrail.core.text import headline
 
 ACTION_LIMIT = 100
 NOTE_LIMIT = 2_000
 
 _FENCED = re.compile(r"```[ \t]*(\w*)\s*(?=[\[{\"\w])")
+_WRAPPERS = ("plan", "actions")
 _STATUSES = {status.value: status for status in Status}
 _STATUSES |= {"todo": Status.BACKLOG, "cancelled": Status.ARCHIVED, "canceled": Status.ARCHIVED}
 
@@ -69,10 +71,13 @@ class Plan:
 
 def read_plan(reply: str) -> Plan:
     """Raises HandrailError where there is no plan to read. A bad entry spoils only itself."""
-    plan = _plan_object(reply)
-    seen = plan.pop("observations", None) or []
-    observations = seen if isinstance(seen, list) else [seen]
-    actions = [action for key, entries in plan.items() for action in _actions(key, entries)]
+    observations: list[Any] = []
+    actions: list[Action] = []
+    for key, entries in _unwrapped(_plan_object(reply)):
+        if key != "observations":
+            actions += _actions(key, entries)
+        elif entries:
+            observations += entries if isinstance(entries, list) else [entries]
     if len(actions) > ACTION_LIMIT:
         rest = f"{len(actions) - ACTION_LIMIT:,} more actions"
         actions[ACTION_LIMIT:] = [Invalid(rest, f"a plan holds {ACTION_LIMIT} at most")]
@@ -103,6 +108,25 @@ def _plan_object(reply: str) -> Json:
     if not isinstance(found[-1], dict):
         raise HandrailError("the plan is not a JSON object")
     return found[-1]
+
+
+def _unwrapped(plan: Json) -> list[tuple[str, Any]]:
+    """Its keys and values, with those that a model has put one level down, as under `plan`."""
+    keys = {"observations", *_READERS}
+    found, others = [], []
+    for written, value in plan.items():
+        key = folded(written)
+        inner = {folded(k): v for k, v in value.items()} if isinstance(value, dict) else {}
+        # Beside other keys, an object of any other name may hold what the model decided against.
+        if inner.keys() & keys and key not in keys and (key in _WRAPPERS or len(plan) == 1):
+            found += inner.items()
+        elif key not in _WRAPPERS:
+            found.append((key, value))
+        elif value:
+            others.append((key, value))
+    if others and not any(key in _READERS for key, _ in found):
+        raise HandrailError(f'"{others[0][0]}" is none of a plan\'s keys ({", ".join(_READERS)})')
+    return found + others
 
 
 def _actions(key: str, entries: Any) -> list[Action]:

@@ -148,7 +148,7 @@ def test_a_dry_run_prints_each_action_and_changes_no_card(hands, endpoint, journ
     assert (journal.card(card), journal.events(card)) == before
 
 
-@pytest.mark.parametrize("bad", ["All is well.", "```json\n{oops}\n```", "```json\n[]\n```"])
+@pytest.mark.parametrize("bad", ["All is well.", plan(plan=["Flag it"])])
 def test_a_reply_without_a_plan_is_asked_for_once_more_and_then_fails(hands, endpoint, bad):
     endpoint.script([bad, plan(observations=["Calm"]), bad, bad])
     assert "Calm" in hands.run("custodian").summary

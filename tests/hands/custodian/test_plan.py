@@ -4,7 +4,15 @@ import pytest
 
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Status
-from handrail.hands.custodian.plan import ACTION_LIMIT, Flag, Invalid, Move, Progress, read_plan
+from handrail.hands.custodian.plan import (
+    ACTION_LIMIT,
+    Flag,
+    Invalid,
+    Move,
+    Plan,
+    Progress,
+    read_plan,
+)
 
 
 def reply(plan):
@@ -41,6 +49,26 @@ def test_a_missing_key_is_an_empty_list(text):
     assert read_plan(text).actions == ()
 
 
+FLAGGING = {"tasks_to_flag": [{"task_id": "t_1", "note": "Look"}]}
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        {"plan": {"observations": "Seen"} | FLAGGING},
+        {"Custodian_Report": {"Observations": ["Seen"]} | FLAGGING},
+        {"observations": ["Seen"], "Actions": FLAGGING},
+    ],
+)
+def test_a_plan_is_read_out_of_its_wrapper(wrapped):
+    assert read_plan(reply(wrapped)) == Plan(("Seen",), (Flag("t_1", "Look"),))
+
+
+def test_what_a_plan_only_mentions_is_not_carried_out():
+    [action] = read_plan(reply({"observations": [], "decided_against": FLAGGING})).actions
+    assert isinstance(action, Invalid)
+
+
 def test_the_last_block_is_the_plan():
     draft, final = (reply({"observations": [word]}) for word in ("draft", "final"))
     assert read_plan(draft + final).observations == ("final",)
@@ -54,6 +82,9 @@ def test_the_last_block_is_the_plan():
         ('```json\n{"observations": [\n```', "not valid JSON"),
         (reply({}) + '```json\n{"a": }\n```', "not valid JSON"),
         ("```json\n" + "[" * 100_000, "not valid JSON"),
+        (reply({"plan": "Flag t_1"}), "none of a plan's keys"),
+        (reply({"observations": ["Seen"], "actions": [{"flag": "t_1"}]}), "none of a plan's keys"),
+        (reply({"plan": {"plan": FLAGGING}}), "none of a plan's keys"),
         (reply([]), "not a JSON object"),
         (reply(None), "not a JSON object"),
     ],
