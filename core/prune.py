@@ -3,17 +3,23 @@
 import asyncio
 import json
 import time
+from contextlib import suppress
+from pathlib import Path
 
 from handrail.core.engine.engine import Engine
+from handrail.core.errors import JournalError
 from handrail.core.git import files
 from handrail.core.git.free import free
 from handrail.core.git.place import place_of
+from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card, Command, Json
 from handrail.core.journal.transaction import Transaction, local_day
+from handrail.core.sandbox.scratch import sweep_homes
 from handrail.core.text import count
 from handrail.core.trees import has_unmerged_work
 
 BATCH = 100
+NAMED = 5
 
 # A card that another still has to start from, or to be merged after, stays.
 _OLD = """
@@ -21,6 +27,10 @@ _OLD = """
     AND NOT EXISTS (
         SELECT 1 FROM links JOIN cards AS child ON child.id = links.child
         WHERE links.parent = cards.id AND child.status NOT IN ('done', 'archived')
+    )
+    AND id NOT IN (
+        SELECT coalesce(json_extract(params, '$.source'), '') FROM cards
+        WHERE status NOT IN ('done', 'archived')
     )
 """
 _TABLES = ("events", "runs", "approvals", "rules", "documents", "rounds", "steps", "commands")
@@ -36,27 +46,41 @@ async def prune(engine: Engine, command: Command) -> Json:
     for start in range(0, len(old), BATCH):
         going = []
         for card in old[start : start + BATCH]:
-            if not args.get("force") and await has_unmerged_work(journal, card):
+            if not args.get("force") and await _has_work_to_lose(journal, card):
                 kept.append(card.id)
             elif args.get("dry_run") or await _remove_files(engine, card):
                 going.append(card.id)
         pruned += going if args.get("dry_run") else await engine.write(_forget, going, before)
+    if pruned and not args.get("dry_run"):
+        await asyncio.to_thread(sweep_homes, engine.workspace)
+        with suppress(JournalError):  # With no room for a second copy, the file stays as it is.
+            await engine.write(Transaction.compact)
     text = f"{'Would prune' if args.get('dry_run') else 'Pruned'} {count(len(pruned), 'card')}."
     if kept:
-        text += f" Kept {len(kept):,} with unmerged work, which --force deletes too."
+        listed = ", ".join([*kept[:NAMED], *["…"] * (len(kept) > NAMED)])
+        text += f" Kept {len(kept):,} with unmerged work, which --force deletes too: {listed}."
     return {"text": text, "pruned": pruned, "kept": kept}
 
 
+async def _has_work_to_lose(journal: Reader, card: Card) -> bool:
+    made = any(path.is_file() for path in journal.workspace.made(card.id).rglob("*"))
+    return made or await has_unmerged_work(journal, card)
+
+
+def _holds_a_product(folder: Path, card: Card) -> bool:
+    """A new project or a package is the person's only copy."""
+    return bool(card.workdir and card.workdir.is_relative_to(folder) and card.workdir.exists())
+
+
 async def _remove_files(engine: Engine, card: Card) -> bool:
-    """A folder outside .handrail holds the person's product, and stays."""
     busy = any(command.card == card.id for command in engine.journal.pending_commands())
     if busy or engine.journal.card(card.id).revision != card.revision:
         return False
     if place := place_of(engine.journal, card):
         await free(place, keep_refs=False)
-    own = engine.workspace.root / ".handrail"
-    if card.folder and card.folder.parent == own and not own.is_symlink():
-        await asyncio.to_thread(files.remove, card.folder)
+    own, folder = engine.workspace.root / ".handrail", card.folder
+    if folder and folder.parent == own and not (own.is_symlink() or _holds_a_product(folder, card)):
+        await asyncio.to_thread(files.remove, folder)
     await asyncio.to_thread(files.remove, engine.workspace.files(card.id))
     return True
 
@@ -70,7 +94,8 @@ def _forget(tx: Transaction, cards: list[str], before: float) -> list[str]:
     for table, column in columns:
         tx.rows(f"DELETE FROM {table} WHERE {column} {among}", listed)
     # Today's usage still counts towards the daily budget.
-    tx.rows(f"DELETE FROM usage WHERE card {among} AND day < ?", listed, local_day(tx.now))
+    stale = "day < ? AND card NOT IN (SELECT id FROM cards)"
+    tx.rows(f"DELETE FROM usage WHERE {stale}", local_day(tx.now))
     moves = [move for move in tx.state("board", "moves", []) if move["card"] not in gone]
     tx.set_state("board", "moves", moves)
     if gone:

@@ -37,6 +37,10 @@ class Workspace:
         """Where a card's long output and screenshots are kept."""
         return self.state / "files" / card
 
+    def made(self, card: str) -> Path:
+        """Where the agent of a card that has no tree writes its files."""
+        return self.files(card) / "made"
+
     def own_folder(self) -> Path:
         """`.handrail/` in the workspace, which ignores itself in git. Made if it is missing."""
         folder = self.root / ".handrail"

@@ -29,6 +29,9 @@ from handrail.core.redaction import redact
 from handrail.core.text import headline
 from handrail.core.workspace import Workspace
 
+# Compacting copies what is left, and other writers wait for that only `BUSY_SECONDS`.
+COMPACT_LIMIT = 64 * 1024 * 1024
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -177,6 +180,16 @@ class Transaction(Reader):
             self.rows("DELETE FROM state WHERE scope = ? AND key = ?", scope, key)
         else:
             self.insert("state", {"scope": scope, "key": key, "value": _json(value)}, replace=True)
+
+    def compact(self) -> None:
+        """Commit, and give the file's unused space back to the disk if that is worth the wait."""
+        free, pages, size = (
+            self.rows(f"PRAGMA {name}")[0][0]
+            for name in ("freelist_count", "page_count", "page_size")
+        )
+        if free >= pages / 4 and (pages - free) * size <= COMPACT_LIMIT:
+            for statement in ("COMMIT", "VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)", "BEGIN"):
+                self.rows(statement)
 
     def _stored(self, value: Any) -> Any:
         if isinstance(value, Path):

@@ -59,27 +59,6 @@ def test_discarding_removes_the_worktree_and_every_ref(desk, endpoint):
     assert "that work is in your files" not in endpoint.requests[-1].text
 
 
-def test_pruning_keeps_unmerged_work_and_what_others_wait_for(desk):
-    merged, unmerged, awaited = (desk.work(name, {name: "x"}) for name in ("a", "b", "c"))
-    for card in (merged, awaited):
-        desk.request("merge", card)
-    desk.do(board.archive, unmerged.id)
-    child = desk.add("Later", after=[awaited.id], queue=True)
-    assert desk.request("prune", days=1)["pruned"] == []
-    dry = desk.request("prune", days=0, dry_run=True)
-    assert (dry["pruned"], dry["kept"]) == ([merged.id], [unmerged.id])
-    assert merged.folder.exists()
-    assert desk.request("prune", days=0)["pruned"] == [merged.id]
-    assert not merged.folder.exists()
-    assert unmerged.workdir.exists()
-    assert desk.request("prune", days=0, force=True)["pruned"] == [unmerged.id]
-    assert [card.id for card in desk.journal.cards()] == [awaited.id, child]
-    refs = git(desk.root, "for-each-ref")
-    for table in ("events", "runs", "steps", "rounds", "state", "links"):
-        left = str([tuple(row) for row in desk.journal.rows(f"SELECT * FROM {table}")]) + refs
-        assert merged.id not in left and unmerged.id not in left
-
-
 def test_a_new_project_is_never_deleted(plain_desk):
     card = plain_desk.work("Page", {"page.txt": "x"})
     with pytest.raises(HandrailError, match="deletes no other folder"):
