@@ -37,6 +37,6 @@ def test_a_link_is_followed_only_to_markdown_in_the_project(tmp_path, target, re
 
 
 def test_an_unreadable_file_is_named(tmp_path):
-    (tmp_path / "AGENTS.md").write_bytes(b"caf\xe9")
+    (tmp_path / "AGENTS.md").write_bytes("Привет".encode("cp1251"))
     text, [problem] = read_instructions(tmp_path)
     assert (text, "AGENTS.md: line 1 is not UTF-8" in problem) == ("", True)
