@@ -75,5 +75,11 @@ def environment(opened: Collection[str], *, network: bool) -> dict[str, str]:
     return defaults | {name: value for name, value in passed.items() if redact(value) == value}
 
 
+def download_variables() -> dict[str, str]:
+    """The proxies, mirrors and certificates that a command with the network gets."""
+    wanted = _WITH_NETWORK + CERTIFICATE_VARIABLES
+    return {name: value for name, value in environment((), network=True).items() if name in wanted}
+
+
 def _named(name: str, patterns: Collection[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)

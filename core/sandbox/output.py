@@ -1,7 +1,9 @@
-"""Long output: its head and tail for the agent, and the rest in a file that the agent can read."""
+"""What a tool gives that is kept in a file: an image, or the whole of a long output."""
 
+import base64
 import os
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 from handrail.core.redaction import redact
@@ -28,3 +30,12 @@ def shorten(text: str, folder: Path, limit: int = SHOWN_CHARACTERS) -> str:
         for old in sorted(folder.iterdir(), key=lambda each: each.stat().st_mtime_ns)[:-KEPT_FILES]:
             old.unlink()
     return f"{clip(text, limit).rstrip()}\n[The rest is in {file}; read or search it.]"
+
+
+def keep_image(encoded: str, folder: Path, source: str, extension: str) -> str:
+    """Returns its name in `folder`. Raises ValueError unless `encoded` is base64."""
+    image = base64.b64decode(encoded)
+    name = f"{source}-{sha256(image).hexdigest()[:12]}.{extension}"
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_bytes(image)
+    return name

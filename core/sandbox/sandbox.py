@@ -164,6 +164,10 @@ class Sandbox:
         reply = await self._finish(await self.link(), argv, timeout, HELPER_BYTES)
         if "timed_out" in reply:
             raise HandrailError(f"That took over {timeout:g} s and was stopped. Ask for less.")
+        if len(reply["output"]) > HELPER_BYTES:
+            raise HandrailError(
+                f"Its result is over the limit of {HELPER_BYTES >> 20} MiB. Ask for less."
+            )
         _, found, result = reply["output"].rpartition(MARK)
         if not found:
             raise HandrailError(f"{function} failed: {clip(plain(reply['output']), 2_000)}")

@@ -1,10 +1,8 @@
 """The browser: as a tool for agents, and as checks that the engine runs."""
 
 import asyncio
-import base64
 import time
 from dataclasses import replace
-from hashlib import sha256
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote, unquote, urljoin, urlsplit
@@ -18,6 +16,7 @@ from handrail.core.sandbox.chromium import (
     compile_playwright,
     find_chromium,
 )
+from handrail.core.sandbox.output import keep_image
 from handrail.core.sandbox.preview import LAST_SERVER
 from handrail.core.sandbox.sandbox import Ran, Sandbox, shell_command
 from handrail.core.sandbox.server import DevServer, is_open, opens
@@ -124,7 +123,9 @@ class Tester:
             plain("\n".join([*notes, page])),
             ok=not report["failure"],
             summary="a step failed" if report["failure"] else count(problems, "error"),
-            images=tuple(_keep(picture, folder) for picture in report["pictures"]),
+            images=tuple(
+                keep_image(one, folder, "screenshot", "png") for one in report["pictures"]
+            ),
         )
 
     async def stop(self, call: Call | None = None) -> ToolResult:
@@ -255,11 +256,3 @@ def _page(report: Json, limit: int) -> str:
         lines.append(clip(report["text"].strip(), limit) or "(no text)")
         lines.append(f"Controls: {', '.join(report['controls']) or 'none'}")
     return "\n".join(lines)
-
-
-def _keep(picture: str, folder: Path) -> str:
-    data = base64.b64decode(picture)
-    name = f"screenshot-{sha256(data).hexdigest()[:12]}.png"
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / name).write_bytes(data)
-    return name

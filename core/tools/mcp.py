@@ -1,7 +1,6 @@
 """The tools of the MCP servers in the settings."""
 
 import asyncio
-import base64
 import json
 import re
 import time
@@ -14,7 +13,7 @@ from handrail.core.engine.job import Job
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Json, Question
 from handrail.core.journal.transaction import Transaction
-from handrail.core.sandbox.output import outputs_folder, shorten
+from handrail.core.sandbox.output import keep_image, outputs_folder, shorten
 from handrail.core.settings.schema import McpServer, Settings
 from handrail.core.text import headline
 from handrail.core.tools.mcp_schema import acceptable
@@ -184,11 +183,15 @@ def _listing(answers: Mapping[str, list[Json] | str]) -> Listing:
 def _result(call: Call, result: "CallToolResult") -> ToolResult:
     texts: list[str] = []
     images: list[str] = []
+    folder = call.job.workspace.files(call.job.id)
     for part in result.content:
         if part.type == "text":
             texts.append(part.text)
         elif part.type == "image" and part.mime_type in _IMAGES and len(images) < IMAGES_LIMIT:
-            images.append(_saved(call, base64.b64decode(part.data), _IMAGES[part.mime_type]))
+            try:
+                images.append(keep_image(part.data, folder, "mcp", _IMAGES[part.mime_type]))
+            except ValueError:
+                texts.append("[an image that is not valid base64]")
         elif part.type == "resource":
             texts.append(getattr(part.resource, "text", f"[binary resource {part.resource.uri}]"))
         elif part.type == "resource_link":
@@ -201,11 +204,3 @@ def _result(call: Call, result: "CallToolResult") -> ToolResult:
     summary = headline(" ".join(text[:200].split()), 60)
     text = shorten(text, outputs_folder(call.job.workspace, call.job.id), call.room)
     return ToolResult(text, not result.is_error, summary, images=tuple(images))
-
-
-def _saved(call: Call, image: bytes, extension: str) -> str:
-    folder = call.job.workspace.files(call.job.id)
-    folder.mkdir(parents=True, exist_ok=True)
-    name = f"mcp-{sha256(image).hexdigest()[:12]}.{extension}"
-    (folder / name).write_bytes(image)
-    return name

@@ -3,6 +3,7 @@
 from typing import Any
 
 from handrail.core.journal.records import Json
+from handrail.core.nesting import too_deep
 
 _SHAPES = ("anyOf", "oneOf", "allOf")
 _NOT_AT_THE_TOP = (*_SHAPES, "enum", "not")
@@ -10,8 +11,10 @@ _NOT_AT_THE_TOP = (*_SHAPES, "enum", "not")
 
 def acceptable(given: Json) -> Json:
     """One refused schema fails every request. The server still checks what this lets through."""
+    if too_deep(given):
+        given = {}
     schema = {key: part for key, part in given.items() if key not in _NOT_AT_THE_TOP}
-    shapes = [shape for key in _SHAPES for shape in given.get(key) or ()]
+    shapes = [shape for key in _SHAPES if isinstance(given.get(key), list) for shape in given[key]]
     properties: Json = {}
     for shape in (*shapes, given):
         if isinstance(shape, dict) and isinstance(shape.get("properties"), dict):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from handrail.core.errors import HandrailError
 from handrail.core.network import MESSAGE_BYTES, Obstacle, obstacle, open_client
+from handrail.core.sandbox.environment import download_variables
 from handrail.core.settings.schema import McpServer
 from handrail.core.text import headline, slug
 from handrail.core.tools import tether
@@ -103,8 +104,8 @@ class Connection:
             self._log.parent.mkdir(exist_ok=True)
             program = StdioServerParameters(
                 command=sys.executable,
-                args=["-I", "-S", tether.__file__, server.command, *server.args],
-                env=server.env,
+                args=["-IS", tether.__file__, str(MESSAGE_BYTES), server.command, *server.args],
+                env=download_variables() | server.env,
                 cwd=self._workspace.root,
             )
             transport = stdio_client(program, stack.enter_context(self._log.open("w")))

@@ -1,6 +1,7 @@
-"""Becomes the command in its arguments, and leaves a watcher that ends its process group.
+"""Becomes the command in its arguments, and leaves two helpers that end its process group.
 
 A server that hangs does not see its input close, and an engine that was killed cannot signal it.
+One that never ends a line would fill the engine's memory, as the SDK reads lines of any length.
 This is run as a script, by the leader of a new group, so it imports nothing of handrail's.
 """
 
@@ -13,10 +14,16 @@ import time
 GRACE_SECONDS = 2.0
 
 
-def main(command: list[str]) -> None:
+def main(longest_line: int, command: list[str]) -> None:
     server = os.getpid()
     if not os.fork():
         watch(server)
+    reading, writing = os.pipe()
+    if not os.fork():
+        os.close(writing)
+        relay(reading, server, longest_line)
+        return
+    os.dup2(writing, 1)
     # Python ignores these, and a command would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
@@ -24,6 +31,20 @@ def main(command: list[str]) -> None:
         os.execvp(command[0], command)
     except OSError as error:
         sys.exit(f"Cannot run {command[0]}: {error.strerror}")
+
+
+def relay(output: int, server: int, longest_line: int) -> None:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.close(0)
+    length = 0
+    while data := os.read(output, 1 << 16):
+        lines = data.split(b"\n")
+        if length + len(lines[0]) > longest_line:
+            os.write(2, b"\nA message is over the limit of %d MiB\n" % (longest_line >> 20))
+            os.killpg(server, signal.SIGKILL)
+        length = len(lines[-1]) + (length if len(lines) == 1 else 0)
+        while data:
+            data = data[os.write(1, data) :]
 
 
 def watch(server: int) -> None:
@@ -40,4 +61,4 @@ def watch(server: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(int(sys.argv[1]), sys.argv[2:])

@@ -34,11 +34,14 @@ def answer(method, params):
             time.sleep(600)
         case "tools/call", "fail":
             return text("No such row.", isError=True)
+        case "tools/call", "flood" if params["arguments"].get("endless"):
+            while True:
+                print("x" * 1_000_000, end="")
         case "tools/call", "flood":
             return text("row\n" * 100_000)
         case "tools/call", "picture":
             image = {"type": "image", "data": PIXEL, "mimeType": "image/png"}
-            return {"result": {"content": [image]}}
+            return {"result": {"content": [image, image | {"data": "x"}]}}
         case "tools/call", "environment":
             return text(" ".join(os.environ))
     return {"error": {"code": -32601, "message": "Not today."}}

@@ -13,6 +13,10 @@ from handrail.core.model.types import Message
 
 NOTHING = "(empty)"
 UNSEEN = "[An image is left out here: it cannot be shown to you.]"
+TOO_LARGE = "[An image is left out here: it is over the limit of {:,} bytes.]"
+
+# 5 MB in base64, the most that Anthropic takes. One refused image would cost the run all others.
+IMAGE_BYTES = 3_750_000
 
 _SAFE = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
@@ -83,10 +87,10 @@ def _exchanges(messages: Sequence[Message], images: bool, seen: set[str]) -> Ite
             continue
         text = message.text
         for path in message.images:
-            if images and (image := _load(path)):
+            if isinstance(image := _load(path) if images else UNSEEN, Image):
                 current.images.append(image)
             else:
-                text += f"\n{UNSEEN}"
+                text += f"\n{image}"
         if message.role == "tool" and len(current.results) < len(current.ids):
             current.results.append((text if text.strip() else NOTHING, message.failed))
         elif text.strip():
@@ -120,11 +124,14 @@ def _unique(id: str, seen: set[str]) -> str:
     return id
 
 
-def _load(path: Path) -> Image | None:
+def _load(path: Path) -> Image | str:
+    """The image, or the words that stand in its place."""
     try:
+        if path.stat().st_size > IMAGE_BYTES:
+            return TOO_LARGE.format(IMAGE_BYTES)
         data = path.read_bytes()
     except OSError:
-        return None
+        return UNSEEN
     kinds = {b"\x89PN": "png", b"\xff\xd8\xff": "jpeg", b"GIF": "gif", b"RIF": "webp"}
     kind = kinds.get(data[:3])
-    return Image(f"image/{kind}", b64encode(data).decode()) if kind else None
+    return Image(f"image/{kind}", b64encode(data).decode()) if kind else UNSEEN

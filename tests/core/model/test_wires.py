@@ -10,6 +10,7 @@ from PIL import Image
 
 from handrail.core.model.route import Route
 from handrail.core.model.types import Message, ToolCall
+from handrail.core.model.wire.history import IMAGE_BYTES
 from tests.core.model.talk import HELLO, Ears, Spec, after, made
 from tests.support.endpoint import at_limit, call, calls, fail, hold, raw_call, say, whole
 from tests.support.waiting import until
@@ -178,11 +179,15 @@ async def test_an_outage_of_a_vision_model_does_not_cost_its_images(endpoint, co
     assert endpoint.requests[-1].images == 1
 
 
-async def test_images_can_be_turned_off_and_may_be_missing(endpoint, connect, screenshot):
+async def test_images_can_be_turned_off_and_may_be_missing_or_too_large(
+    endpoint, connect, screenshot
+):
+    (huge := screenshot.with_name("huge.png")).write_bytes(b"\x89PNG" + bytes(IMAGE_BYTES))
     endpoint.script(lambda request: call("write_file", path="a"))
     for model, path in [
         (await connect(images=False), screenshot),
         (await connect(), screenshot.with_name("gone.png")),
+        (await connect(), huge),
     ]:
         await model.ask(with_screenshot(await model.ask(HELLO), path))
         assert "An image is left out" in endpoint.requests[-1].last

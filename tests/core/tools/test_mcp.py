@@ -153,12 +153,14 @@ async def test_results_may_be_long_or_pictures_and_a_server_gets_no_key(
     results, unruly, endpoint, monkeypatch
 ):
     monkeypatch.setenv("OPENAI_API_KEY", endpoint.key)
-    steps = [call(name) for name in ("flood", "picture", "environment")]
-    flood, _, environment = await results({"odd": unruly}, *steps)
+    monkeypatch.setenv("HTTPS_PROXY", "http://127.0.0.1:9")
+    steps = [*map(call, ("flood", "picture", "environment")), call("flood", endless=True)]
+    flood, picture, environment, endless = await results({"odd": unruly}, *steps)
+    assert "over the limit of 32 MiB" in endless["text"]
     kept = Path(flood["text"].rpartition("The rest is in ")[2].partition(";")[0])
     assert kept.read_text() == "row\n" * 100_000
-    assert endpoint.requests[2].images == 1
-    assert "GIVEN" in environment["text"]
+    assert (endpoint.requests[2].images, "not valid base64" in picture["text"]) == (1, True)
+    assert {"GIVEN", "HTTPS_PROXY"} <= set(environment["text"].split())
     assert "OPENAI" not in environment["text"]
 
 

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from handrail.core.agent.arguments import checked, unknown
@@ -11,6 +13,8 @@ OPEN = {"additionalProperties": True}
     ("given", "offered", "arguments"),
     [
         ({}, {"properties": {}} | OPEN, {"a": 1}),
+        ({"anyOf": True}, {"properties": {}} | OPEN, {"a": 1}),
+        (json.loads('{"items":' * 65 + "1" + "}" * 65), {"properties": {}} | OPEN, {"a": 1}),
         ({"properties": {"type": TEXT}}, {"properties": {"type": TEXT}}, {"type": "array"}),
         ({"properties": {"a": LIST}}, {"properties": {"a": ANY_LIST}}, {"a": [1, "b"]}),
         (
