@@ -13,6 +13,10 @@ from handrail.core.errors import Refused
 from handrail.core.sandbox.mounts import within
 from handrail.core.sandbox.runner.secrets import is_secret
 
+# Of a file that is written. One past either could be made, and then not committed or removed.
+PATH_DEPTH = 200
+_PATH_MAX = 4_096
+
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
@@ -64,6 +68,11 @@ class Reach:
             raise Refused("The files here are read-only. Put what you made in your reply.")
         if self.root not in path.parents:
             raise Refused(f"{name} is outside the project. Name a file under {self.root}.")
+        if len(path.parts) > PATH_DEPTH or len(os.fsencode(path)) >= _PATH_MAX:
+            raise Refused(
+                f"A whole path may be {PATH_DEPTH} folders deep, in under {_PATH_MAX:,} bytes. "
+                "Use a shorter one."
+            )
         return _outside_git(path, self.root, name)
 
     def name(self, path: Path) -> str:

@@ -10,6 +10,7 @@ from typing import Self
 from handrail.core.errors import Refused
 from handrail.core.text import clip, storable
 
+FILE_BYTES = 16 * 1024 * 1024  # of what is written or edited
 # difflib takes quadratic time, so a larger change is shown as one block out and one block in.
 DIFFED_LINES = 2_000
 CONTEXT = 3
@@ -73,7 +74,10 @@ class Content:
                 "Quote more of the lines around it, or pass all: true."
             )
         new = self.with_its_endings(new)
-        return pattern.sub(lambda _: new, self.text)
+        kept = pattern.split(self.text)
+        if sum(map(len, kept)) + len(new) * (len(kept) - 1) > FILE_BYTES:
+            raise Refused(f"The file would grow past the limit of {FILE_BYTES >> 20} MiB.")
+        return new.join(kept)
 
     def _hint(self, wanted: list[str], new: str) -> str:
         lines = self.text.replace("\r\n", "\n").split("\n")

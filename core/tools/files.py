@@ -15,14 +15,14 @@ from handrail.core.redaction import redact
 from handrail.core.sandbox.reach import Reach
 from handrail.core.sandbox.sandbox import Sandbox
 from handrail.core.text import clip, count, storable
-from handrail.core.tools.editing import Content, Diff, diff, is_utf8, sniff
+from handrail.core.tools.editing import FILE_BYTES, Content, Diff, diff, is_utf8, sniff
 from handrail.core.tools.policy import permit_action
 from handrail.core.tools.tool import Call, Tool, ToolResult, argument, forgiving, parameters
 
 READ_LINES = 2_000
 READ_CHARACTERS = 40_000
 LINE_CHARACTERS = 2_000
-FILE_BYTES = 16 * 1024 * 1024
+READ_BYTES = 256 * 1024 * 1024  # how far into a file a read may go
 LOGGED_DIFF = 20_000
 SEARCH_SECONDS = 30
 
@@ -105,27 +105,40 @@ def _read(reach: Reach, call: Call) -> ToolResult:
         if not mark and not is_utf8(start):
             encoding = "cp1252"
         file.seek(len(mark))
-        for number, line in enumerate(_lines(io.TextIOWrapper(file, encoding, "replace", "\n")), 1):
+        lines = _lines(io.TextIOWrapper(file, encoding, "replace", "\n"), name)
+        for number, (line, length) in enumerate(lines, 1):
+            if number < first:
+                continue
+            line = _shortened(line, length)
             if len(shown) == wanted or (shown and size + len(line) > room):
                 text = "\n".join([*shown, f"[More follows. Read on with offset {number}.]"])
                 return ToolResult(text, summary=f"lines {first}–{number - 1}")
-            if number >= first:
-                shown.append(f"{number}\t{line}")
-                size += len(shown[-1]) + 1
+            shown.append(f"{number}\t{line}")
+            size += len(shown[-1]) + 1
     if number and not shown:
         raise Refused(f"{name} has only {count(number, 'line')}. Use a smaller offset.")
     return ToolResult("\n".join(shown) or "(empty file)", summary=count(len(shown), "line"))
 
 
-def _lines(file: TextIO) -> Iterator[str]:
-    """A file's lines, of which no more than the start is ever in memory."""
+def _lines(file: TextIO, name: str) -> Iterator[tuple[str, int]]:
+    """The start of each line, which is all of it that is ever in memory, and its length."""
+    left = READ_BYTES
     while line := file.readline(LINE_CHARACTERS * 2):
         rest, length = line, len(line)
-        while not rest.endswith("\n") and (rest := file.readline(1 << 16)):
+        while length <= left and not rest.endswith("\n") and (rest := file.readline(1 << 16)):
             length += len(rest)
-        line = redact(line.rstrip("\r\n"))
-        cut = f"[... this line has {length:,} characters]" if len(line) > LINE_CHARACTERS else ""
-        yield line[:LINE_CHARACTERS] + cut
+        if (left := left - length) < 0:
+            raise Refused(
+                f"That goes past the first {READ_BYTES >> 20} MiB of {name}, which is the limit. "
+                "Use a command such as tail or grep."
+            )
+        yield line, length
+
+
+def _shortened(line: str, length: int) -> str:
+    line = redact(line.rstrip("\r\n"))
+    cut = f"[... this line has {length:,} characters]" if len(line) > LINE_CHARACTERS else ""
+    return line[:LINE_CHARACTERS] + cut
 
 
 async def _list(sandbox: Sandbox, call: Call) -> ToolResult:
@@ -164,7 +177,7 @@ def _plan_write(reach: Reach, arguments: Json) -> Change:
     path, text = reach.target(arguments["path"]), storable(arguments["content"])
     if arguments["path"].endswith("/"):
         raise Refused(f"{arguments['path']} names a folder. Write a file in it, and it is made.")
-    if len(text) > FILE_BYTES:
+    if len(text.encode()) > FILE_BYTES:
         raise Refused(f"The content is over the limit of {FILE_BYTES >> 20} MiB. Split it.")
     try:
         data = _load(reach, path)

@@ -75,6 +75,29 @@ async def test_a_file_keeps_its_encoding_line_endings_and_mode(box, mark, encodi
     assert (file.read_bytes(), file.stat().st_mode & 0o777) == (saved("new\ntext\n"), 0o750)
 
 
+async def test_a_read_goes_only_so_far_into_a_file(box, monkeypatch):
+    monkeypatch.setattr(files, "READ_BYTES", 100_000)
+    write(box.root, {"lines": "a\n" * 60_000, "line": "a" * 300_000})
+    assert (await box.use("read_file", path="lines", offset=40_000, limit=1)).ok
+    for past in ({"path": "lines", "offset": 55_000}, {"path": "line"}):
+        assert "which is the limit" in (await box.use("read_file", **past)).text
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "limit"),
+    [
+        ("write_file", {"path": "b", "content": "é" * 9_000_000}, "16 MiB"),
+        ("edit_file", {"path": "a", "old": "a", "new": "b" * 100_000, "all": True}, "16 MiB"),
+        ("write_file", {"path": "b/" * 1_500 + "c", "content": ""}, "200 folders deep"),
+        ("write_file", {"path": f"{'b' * 200}/" * 30 + "c", "content": ""}, "4,096 bytes"),
+    ],
+)
+async def test_a_write_past_a_limit_changes_nothing(box, tool, arguments, limit):
+    write(box.root, {"a": "a" * 1_000})
+    assert limit in (await box.use(tool, **arguments)).text
+    assert [(file.name, file.stat().st_size) for file in box.root.iterdir()] == [("a", 1_000)]
+
+
 async def test_an_edit_leaves_mixed_line_endings_alone(box):
     (box.root / "mixed").write_bytes(b"a\r\nb\nb\nd\r\n")
     await box.use("edit_file", path="mixed", old="b", new="c", all=True)
