@@ -114,6 +114,9 @@ class Link:
     async def ports(self) -> list[int]:
         return list((await self._send("ports").ended).get("ports", ()))
 
+    async def cpu_seconds(self) -> float:
+        return float((await self._send("cpu").ended).get("seconds", 0))
+
     async def socket(self, operation: str, port: int) -> socket.socket:
         """A socket on the runner's loopback, made by `listen` or `connect`. May raise OSError."""
         async with self._handing_over:

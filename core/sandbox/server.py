@@ -13,6 +13,9 @@ from handrail.core.sandbox.sandbox import Sandbox
 from handrail.core.text import plain
 
 STARTING_SECONDS = 60.0
+# A server that has a port and then does nothing for this long is not about to open another.
+SETTLED_SECONDS = 10.0
+IDLE_CPU_SECONDS = 0.1
 POLL_SECONDS = 0.05
 TAIL_CHARACTERS = 2_000
 
@@ -46,9 +49,20 @@ class DevServer:
 
     async def listening(self) -> None:
         """Return once its port takes connections, or raise Refused with its output."""
+        seen, cpu, since = (list[int](), ""), 0.0, time.monotonic()
         async for _ in self._starting(f"listen on port {self.port}"):
             if await self._answers(self.port):
                 return
+            if not (others := await self._opened()):
+                continue
+            used = await self.link.cpu_seconds()
+            if (others, self._tail) != seen or abs(used - cpu) > IDLE_CPU_SECONDS:
+                seen, cpu, since = (others, self._tail), used, time.monotonic()
+            elif time.monotonic() - since > SETTLED_SECONDS:
+                raise await self._given_up(
+                    f"listens on port {', '.join(map(str, others))}, and not on {self.port}. "
+                    "Correct the URL, or have it use $PORT"
+                )
 
     async def find_port(self, *, optional: bool = False) -> int:
         """The port that it printed, was offered, or is seen to listen on.
@@ -56,8 +70,7 @@ class DevServer:
         With `optional` the command may be no server but a build, and 0 says that it ended well.
         """
         async for _ in self._starting("listen on any port"):
-            printed = [int(port) for port in _PRINTED_PORT.findall(self.output)]
-            for port in (*printed, self.port, *await self._opened()):
+            for port in (*self._printed, self.port, *await self._opened()):
                 if port < 65536 and port not in self._older and await self._answers(port):
                     self.port = port
                     return port
@@ -81,6 +94,10 @@ class DevServer:
             return ""
         return f"exited with code {ended['code']}" if "code" in ended else "could not start"
 
+    @property
+    def _printed(self) -> list[int]:
+        return [int(port) for port in _PRINTED_PORT.findall(self.output)]
+
     async def _answers(self, port: int) -> bool:
         return port not in self._sandbox.host_ports and await is_open(self.link, port)
 
@@ -97,12 +114,16 @@ class DevServer:
                 why += others and f"; open are {others}"
                 break
             await asyncio.sleep(POLL_SECONDS)
+        raise await self._given_up(why)
+
+    async def _given_up(self, why: str) -> Refused:
         await self.stop()
-        raise Refused(f"The server {why}. Its output:\n{self.output or '(none)'}")
+        return Refused(f"The server {why}. Its output:\n{self.output or '(none)'}")
 
     async def _opened(self) -> list[int]:
-        # Without a sandbox, the ports that are open are everyone's.
-        return await self.link.ports() if self._sandbox.confined else []
+        """The ports that it listens on. Without a sandbox, one that it never named is another's."""
+        new = [port for port in await self.link.ports() if port not in self._older]
+        return new if self._sandbox.confined else [port for port in new if port in self._printed]
 
     def _add(self, text: str) -> None:
         self._tail = (self._tail + text)[-TAIL_CHARACTERS:]

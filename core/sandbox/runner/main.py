@@ -8,6 +8,7 @@ itself and the standard library. Requests and replies are JSON lines that share 
     listen   port                    {}, after passing a socket on the second channel
     connect  port                    the same
     ports                            {ports} that something listens on
+    cpu                              {seconds} of processor time that the commands have used
 
 A request that fails is answered with {error}.
 """
@@ -76,6 +77,7 @@ class Runner:
             "listen": lambda id, port: self._hand_over(loopback.listen(port)),
             "connect": lambda id, port: self._hand_over(loopback.connect(port)),
             "ports": lambda id: {"ports": loopback.listening()},
+            "cpu": lambda id: {"seconds": processes.cpu_seconds(os.getsid(0))},
         }
         for request in map(json.loads, lines):
             try:

@@ -80,17 +80,33 @@ def end(session: int, group: int | None = None) -> None:
         time.sleep(0.002)
 
 
+def cpu_seconds(session: int) -> float:
+    """What the other processes of a session have used, with their ended children. Linux only."""
+    ticks = sum(
+        sum(map(int, fields[11:15]))
+        for pid, fields in _stats()
+        if int(fields[3]) == session and pid != os.getpid()
+    )
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
 def _living() -> Iterator[Process]:
     return _from_proc() if sys.platform == "linux" else _from_ps()
 
 
 def _from_proc() -> Iterator[Process]:
-    for pid in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
-        with suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as file:  # noqa: PTH123
-            state, parent, group, session, *rest = file.read().rpartition(b")")[2].split()
-            # A zombie's other threads may still be closing its sockets.
-            if state != b"Z" or int(rest[13]) > 1:
-                yield Process(int(pid), int(parent), int(group), int(session))
+    for pid, (state, parent, group, session, *rest) in _stats():
+        # A zombie's other threads may still be closing its sockets.
+        if state != b"Z" or int(rest[13]) > 1:
+            yield Process(pid, int(parent), int(group), int(session))
+
+
+def _stats() -> Iterator[tuple[int, list[bytes]]]:
+    """Each process's fields in /proc, from its state on."""
+    for pid in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):  # noqa: PTH208
+        with suppress(OSError), open(f"/proc/{pid}/stat", "rb") as file:  # noqa: PTH123
+            if fields := file.read().rpartition(b")")[2].split():
+                yield int(pid), fields
 
 
 def _from_ps() -> Iterator[Process]:

@@ -1,1 +1,0 @@
-from tests.support.sandbox import box, open_box, tree  # noqa: F401
