@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +11,19 @@ from handrail.core.errors import HandrailError
 from handrail.core.redaction import redact
 from handrail.core.text import headline
 
+ATTEMPTS = 3  # at a message that is known not to have arrived
+
 _FORMATS = {"markdown": "markdown", "html": "html"}
 _ROOM_FOR_TITLE = 100
+# The classes of urllib3 and of Python for a failure that comes before the first byte is sent.
+_NEVER_CONNECTED = {
+    *("NewConnectionError", "ConnectTimeoutError"),
+    *("ConnectionRefusedError", "gaierror", "SSLCertVerificationError"),
+}
+
+
+class Unconfirmed(HandrailError):
+    """A message left and no answer came, so it may have arrived."""
 
 
 @dataclass(frozen=True)
@@ -29,18 +41,37 @@ class Channel:
         return [part for part in parts if part.strip()]
 
     async def send(self, title: str, body: str, format: str = "text") -> None:
-        """Raises HandrailError with the service's reason."""
+        """Raises Unconfirmed, or else HandrailError with the reason why it has not arrived."""
         await asyncio.to_thread(self._send, redact(title), redact(body), format)
 
     def _send(self, title: str, body: str, format: str) -> None:
-        from apprise import Apprise
+        from apprise import Apprise, AppriseResultStatus
 
+        # Apprise keeps its exceptions to itself, but logs each one while it handles it.
+        errors: list[BaseException | None] = []
         with Apprise(self.service).notify(
-            body, title, body_format=_FORMATS.get(format, "text"), log_level=logging.WARNING
+            body,
+            title,
+            body_format=_FORMATS.get(format, "text"),
+            log_level=logging.WARNING,
+            log_callback=lambda *_: errors.append(sys.exception()),
         ) as result:
-            if not result:
-                said = " ".join(dict.fromkeys(entry.message for entry in result.logs()))
-                raise HandrailError(headline(said, 300).rstrip(".") or "it was refused")
+            if result:
+                return
+            said = " ".join(dict.fromkeys(entry.message for entry in result.logs()))
+        timed_out = result.status is AppriseResultStatus.TIMEOUT or "error=504" in said
+        if timed_out or any(map(_was_cut, errors)):
+            raise Unconfirmed(f"{self.name} gave no answer")
+        raise HandrailError(headline(said, 300).rstrip(".") or "it was refused")
+
+
+def _was_cut(error: BaseException | None) -> bool:
+    causes = []
+    while error:
+        causes.append(error)
+        error = error.__cause__ or error.__context__
+    connected = _NEVER_CONNECTED.isdisjoint(type(each).__name__ for each in causes)
+    return connected and any(isinstance(each, OSError) for each in causes)
 
 
 async def open_channel(name: str, url: str) -> Channel:

@@ -8,13 +8,12 @@ from handrail.core.engine.job import Job
 from handrail.core.errors import HandrailError, JournalError, Parked
 from handrail.core.journal.records import Question
 from handrail.core.journal.transaction import Transaction
-from handrail.hands.channels import Channel, open_channel
+from handrail.hands.channels import ATTEMPTS, Channel, Unconfirmed, open_channel
 from handrail.hands.gates import delivery_gates
 from handrail.hands.hand import Hand
 from handrail.hands.output import drop, file_name
 from handrail.hands.runs import DRY_RUN
 
-ATTEMPTS = 3
 DELIVERED = "delivered"
 
 
@@ -78,35 +77,37 @@ async def _send(job: Job, hand: Hand, name: str, output: str) -> None:
 async def _send_part(
     job: Job, channel: Channel, key: str, title: str, body: str, format: str
 ) -> None:
-    """Each attempt is stored as `sending` before it leaves, so one that was cut is known."""
+    """Each attempt is stored as `sending` before it leaves, and stays so while its fate is open."""
     attempts: list[str] = job.journal.state(job.id, job.key(key), [])
-    if attempts[-1:] == ["sent"]:
-        return
-    if attempts[-1:] == ["sending"]:
-        question = Question(
-            "gate",
-            "resend",
-            f"handrail stopped while sending this to {channel.name}, so it may have arrived. "
-            "Approve to send it again, or reject to leave it.",
-            preview=body,
-        )
-        if not (await job.ask(f"{key}/resend/{len(attempts)}", question)).approved:
-            return
-    for attempt in range(1, ATTEMPTS + 1):
+    cause, failures = "handrail stopped", 0
+    while attempts[-1:] != ["sent"]:
+        if attempts[-1:] == ["sending"]:
+            question = Question(
+                "gate",
+                "resend",
+                f"{cause} while this was being sent to {channel.name}, so it may have arrived. "
+                "Approve to send it again, or reject to leave it.",
+                preview=body,
+            )
+            if not (await job.ask(f"{key}/resend/{len(attempts)}", question)).approved:
+                return
         job.checkpoint()
-        await job.write(Transaction.set_state, job.id, job.key(key), [*attempts, "sending"])
+        attempts.append("sending")
+        await job.write(Transaction.set_state, job.id, job.key(key), attempts)
         try:
             await channel.send(title, body, format)
+        except Unconfirmed:
+            cause = "The connection timed out or was lost"
         except HandrailError as error:
-            attempts.append("failed")
+            attempts[-1], failures = "failed", failures + 1
             await job.write(Transaction.set_state, job.id, job.key(key), attempts)
-            if attempt == ATTEMPTS:
+            if failures == ATTEMPTS:
                 raise
-            delay = job.settings.retries.first_delay * 4 ** (attempt - 1)
+            delay = job.settings.retries.first_delay * 4 ** (failures - 1)
             text = f"Not delivered to {channel.name}: {error}. Trying again."
             await job.notice(text, "warning", until=time.time() + delay)
             await asyncio.sleep(delay)
         else:
-            await job.write(Transaction.set_state, job.id, job.key(key), [*attempts, "sent"])
+            attempts[-1] = "sent"
+            await job.write(Transaction.set_state, job.id, job.key(key), attempts)
             await job.emit(DELIVERED, text=f"sent to {channel.name}: {title}", channel=channel.name)
-            return

@@ -11,13 +11,14 @@ from handrail.core.journal.events import Kind
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Decision, Event, Hold, Outcome, RunEnd, Status
 from handrail.core.journal.transaction import Transaction
+from handrail.core.settings.schema import Settings
 from handrail.core.text import clip
+from handrail.hands.channels import ATTEMPTS, Unconfirmed, open_channel
 
 SETTINGS_POLL_SECONDS = 2.0
 # News that an engine did not live to send is sent by the next, unless it is this old or far back.
 STALE_SECONDS = 3_600
 STALE_EVENTS = 1_000
-ATTEMPTS = 3
 
 _SCOPE = "hands/notify"
 _ENDINGS = (RunEnd.COMPLETED, RunEnd.GAVE_UP, RunEnd.TIMED_OUT)
@@ -66,21 +67,23 @@ def news(journal: Reader, event: Event) -> Iterator[tuple[str, str]]:
 async def _tell(engine: Engine, title: str, body: str) -> None:
     settings = engine.settings
     for name in settings.notify:
-        for attempt in range(1, ATTEMPTS + 1):
-            try:
-                await _send(name, settings.channels.get(name), title, body)
-                break
-            except HandrailError as error:
-                if attempt < ATTEMPTS:
-                    await asyncio.sleep(settings.retries.first_delay)
-                    continue
-                text = f'"{title}" did not reach {name}: {error}. Check [channels].'
-                await engine.write(Transaction.emit, None, Kind.NOTICE, text=text, level="warning")
+        try:
+            await _send(settings, name, title, body)
+        except HandrailError as error:
+            fate = "may not have reached" if isinstance(error, Unconfirmed) else "did not reach"
+            text = f'"{title}" {fate} {name}: {error}. Check [channels].'
+            await engine.write(Transaction.emit, None, Kind.NOTICE, text=text, level="warning")
 
 
-async def _send(name: str, url: str | None, title: str, body: str) -> None:
-    from handrail.hands.channels import open_channel
-
-    if url is None:
+async def _send(settings: Settings, name: str, title: str, body: str) -> None:
+    if name not in settings.channels:
         raise HandrailError("there is no channel of that name")
-    await (await open_channel(name, url)).send(title, body)
+    channel = await open_channel(name, settings.channels[name])
+    for attempt in range(1, ATTEMPTS + 1):
+        try:
+            await channel.send(title, body)
+            return
+        except HandrailError as error:
+            if attempt == ATTEMPTS or isinstance(error, Unconfirmed):
+                raise
+            await asyncio.sleep(settings.retries.first_delay)

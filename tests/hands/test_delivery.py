@@ -1,4 +1,5 @@
 import re
+import socket
 from datetime import datetime
 from unittest.mock import Mock
 
@@ -7,6 +8,7 @@ import pytest
 from handrail.core import commands
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Hold, Status
+from handrail.hands.channels import Unconfirmed, open_channel
 from handrail.hands.output import drop
 from tests.support.waiting import wait_for
 
@@ -113,6 +115,31 @@ def test_a_delivery_of_unknown_fate_asks(hands, news, endpoint, webhook, journal
     assert "may have arrived" in journal.open_approvals()[0].question.description
     assert hands.answer(card, answer).status is Status.DONE
     assert webhook.messages == ["News."] * sent
+
+
+def test_a_send_that_times_out_is_repeated_only_on_the_persons_word(
+    hands, news, endpoint, webhook, journal
+):
+    hands.settings["channels"] = {"team": webhook.impatient_url}
+    endpoint.script(["News."])
+    webhook.answering.clear()
+    card = hands.run("news")
+    assert "may have arrived" in journal.open_approvals()[0].question.description
+    assert wait_for(lambda: webhook.messages) == ["News."]
+    assert hands.answer(card).hold is Hold.APPROVAL
+    assert hands.answer(card, commands.reject).status is Status.DONE
+    wait_for(lambda: webhook.messages == ["News."] * 2)
+
+
+@pytest.mark.parametrize(("status", "open"), [(None, False), (503, False), (504, True), (0, True)])
+async def test_only_a_message_that_left_and_got_no_answer_may_have_arrived(webhook, status, open):
+    webhook.statuses.append(status)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}" if status is None else webhook.url
+        with pytest.raises(HandrailError) as raised:
+            await (await open_channel("team", url)).send("Title", "News.")
+    assert isinstance(raised.value, Unconfirmed) is open
 
 
 def test_a_channel_that_is_not_set_up_is_said_and_a_bad_url_is_not_shown(hands, endpoint):

@@ -54,3 +54,12 @@ def test_a_channel_that_is_down_is_a_notice(hands, endpoint, webhook):
     webhook.statuses += [500] * 3
     hands.run("news")
     assert "did not reach phone" in hands.said()
+
+
+def test_news_that_may_have_arrived_is_not_sent_again(hands, endpoint, webhook):
+    hands.add("news")
+    endpoint.script(["Fine."])
+    webhook.statuses.append(0)
+    hands.run("news")
+    assert "may not have reached phone" in hands.said()
+    assert len(webhook.paths) == 1

@@ -79,9 +79,10 @@ class Webhook(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Receiver)
         self.url = f"http://127.0.0.1:{self.server_port}/hook"
+        self.impatient_url = f"json://127.0.0.1:{self.server_port}/hook?rto=0.05"
         self.received = []  # the JSON of each post that it took
         self.paths = []  # of every post
-        self.statuses = []  # for the next posts, before it answers 200 again
+        self.statuses = []  # for the next posts, before it answers 200 again; 0 hangs up
         self.answering = threading.Event()  # cleared, it takes a post and keeps the sender waiting
         self.answering.set()
 
@@ -101,8 +102,9 @@ class _Receiver(BaseHTTPRequestHandler):
         if status == 200:
             hook.received.append(json.loads(body))
         hook.answering.wait()
-        self.send_response(status)
-        self.end_headers()
+        if status:
+            self.send_response(status)
+            self.end_headers()
 
     def do_GET(self):
         self.send_response(200)
