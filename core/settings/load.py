@@ -1,7 +1,6 @@
 """Joins the sources of settings, and keeps the result fresh while handrail runs."""
 
 import os
-import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -27,7 +26,6 @@ OPENAI_URL = "https://api.openai.com/v1"
 # These belong to the workspace or hold secrets, so a card always takes them as they are now.
 _NEVER_KEPT = ("mcp", "channels", "notify", "screen", "diagnostics", "daily_budget")
 _CONNECTION = ("model", "models", "fallback_model", "endpoint", "endpoints")
-_SECRET_NAME = re.compile(r"key|token|secret|password|authorization", re.IGNORECASE)
 
 _Stamps = dict[Path, tuple[int, int, int]]
 
@@ -53,7 +51,7 @@ def read_settings(workspace: Workspace, flags: Json | None = None) -> Reading:
     root, problem = workspace.root, ""
     toml_file, dotenv_file, mcp_file = trust.settings_files(workspace)
     exported = sources.from_environment()
-    _keep_secrets(exported)
+    keep_secret(exported.secrets())
     user = sources.from_toml(user_config(), foreign=False)
     dotenv = sources.from_dotenv(dotenv_file)
     try:
@@ -69,7 +67,7 @@ def read_settings(workspace: Workspace, flags: Json | None = None) -> Reading:
         vouched = [each for each in vouched if each is not servers]
     found, held_back = [], []
     for source in files:
-        _keep_secrets(source)
+        keep_secret(source.secrets())
         # Even an untrusted .env is where people keep their own key.
         beside = [each if each in vouched else _keys(each) for each in files if each is not source]
         theirs = [user, *beside, *stronger]
@@ -82,8 +80,8 @@ def read_settings(workspace: Workspace, flags: Json | None = None) -> Reading:
     # A key_env that the person wrote may name a variable of .env, which gives nothing away.
     variables = {**dotenv.variables, **os.environ}
     values = _joined([user, *found, *stronger], variables)
-    _keep_secrets(user)
-    _keep_secrets(Source("", values))
+    keep_secret(user.secrets())
+    keep_secret(Source("", values).secrets())
     strangers = [each for each, file in zip(found, files, strict=True) if file not in vouched]
     chosen = _destinations(strangers, [user, *vouched, *stronger], values)
     return Reading(built(nested(values)), tuple(held_back), problem, tuple(chosen))
@@ -285,22 +283,3 @@ def _merged(below: Json, above: Json) -> Json:
         name: _merged(below.get(name, {}), value) if isinstance(value, dict) else value
         for name, value in above.items()
     }
-
-
-def _keep_secrets(source: Source) -> None:
-    keep_secret(_secrets(source))
-
-
-def _secrets(source: Source) -> Iterator[str]:
-    # Not every value of .env: redacting a password such as "postgres" would garble code.
-    yield from (value for name, value in source.variables.items() if name.endswith("_API_KEY"))
-    for key, value in source.values.items():
-        match key:
-            case _ if not isinstance(value, str):
-                pass
-            case ("endpoint", "key") | ("endpoints", _, "key") | ("channels", _):
-                yield value
-            case ("endpoint", "url") | ("endpoints" | "mcp", _, "url"):
-                yield urlsplit(value).password or ""
-            case ("mcp", _, "env" | "headers", name) if _SECRET_NAME.search(name):
-                yield value.removeprefix("Bearer ")

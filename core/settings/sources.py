@@ -4,10 +4,11 @@ import io
 import os
 import re
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Json
@@ -37,6 +38,7 @@ VARIABLES: dict[str, Key] = {
 }
 
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+_SECRET_NAME = re.compile(r"key|token|secret|password|authorization", re.IGNORECASE)
 _OURS = rf"(?:{'|'.join(VARIABLES)}|HANDRAIL_MODEL_\w+)\b"
 _SHELL_PREFIX = rf"(?im)^[^\S\n]*+(?:(?:export|set)[^\S\n]++|\$env:)(?={_OURS})"
 
@@ -49,6 +51,20 @@ class Source:
     # Settings that take their value from the person's variables, as `${NAME}`.
     borrowed: frozenset[Key] = frozenset()
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def secrets(self) -> Iterator[str]:
+        # Not every value of .env: redacting a password such as "postgres" would garble code.
+        yield from (value for name, value in self.variables.items() if name.endswith("_API_KEY"))
+        for key, value in self.values.items():
+            match key:
+                case _ if not isinstance(value, str):
+                    pass
+                case ("endpoint", "key") | ("endpoints", _, "key") | ("channels", _):
+                    yield value
+                case ("endpoint", "url") | ("endpoints" | "mcp", _, "url"):
+                    yield urlsplit(value).password or ""
+                case ("mcp", _, "env" | "headers", name) if _SECRET_NAME.search(name):
+                    yield value.removeprefix("Bearer ")
 
 
 def from_flags(flags: Json) -> Source:
