@@ -7,10 +7,10 @@ sides of every branch, and stops following calls when they get deep or long.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 
 from tree_sitter import Node
 
+from handrail.core.jobs.package.languages.js_maker import Maker
 from handrail.core.jobs.package.languages.js_values import (
     Arguments,
     Array,
@@ -19,23 +19,13 @@ from handrail.core.jobs.package.languages.js_values import (
     Native,
     Scope,
     Text,
-    copy_members,
     global_scope,
     key,
     keys,
     nth,
-    without_data,
+    read_member,
 )
-from handrail.core.jobs.package.languages.symbol import (
-    INSTANCE,
-    RESULT,
-    Link,
-    Shape,
-    Symbol,
-    best,
-    follow,
-    member,
-)
+from handrail.core.jobs.package.languages.symbol import Link, Shape, Symbol, best, follow
 from handrail.core.jobs.package.languages.syntax import has, part, parts, text
 
 CALL_DEPTH = 8
@@ -61,6 +51,7 @@ _NAMES = ("identifier", "this", "shorthand_property_identifier")
 class Evaluator:
     def __init__(self) -> None:
         self.globals = global_scope(lambda getter: self.call(getter, None, []))
+        self._make = Maker(self)
         self._calls: list[Node] = []
         self._steps = 0
         self._allowed = STEPS
@@ -76,7 +67,7 @@ class Evaluator:
 
     def hoist(self, node: Node, scope: Scope) -> None:
         if node.type in FUNCTION_DECLARATIONS:
-            scope.names[text(part(node, "name"))] = self._function(node, scope)
+            scope.names[text(part(node, "name"))] = self._make.function(node, scope)
 
     def value(self, node: Node | None, scope: Scope) -> Maybe:
         """Of an expression. A statement is carried out, and has none."""
@@ -97,11 +88,11 @@ class Evaluator:
             case "array":
                 return Array(Shape.VALUE, items=[self.value(each, scope) for each in parts(node)])
             case "object":
-                return self._object(node, scope)
+                return self._make.object(node, scope)
             case kind if kind in _FUNCTIONS:
-                return self._function(node, scope)
+                return self._make.function(node, scope)
             case "class":
-                return self._class(node, scope)
+                return self._make.class_(node, scope)
             case "member_expression" | "subscript_expression":
                 return self._read(node, self.value(part(node, "object"), scope), scope)
             case "assignment_expression" | "augmented_assignment_expression":
@@ -133,7 +124,7 @@ class Evaluator:
                     found = self.value(part(each, "value"), scope)
                     self.assign(part(each, "name"), found, home, declare=True)
             case kind if kind in CLASS_DECLARATIONS:
-                scope.names[text(part(node, "name"))] = self._class(node, scope)
+                scope.names[text(part(node, "name"))] = self._make.class_(node, scope)
             case "return_statement":
                 returned = self.value(next(iter(parts(node)), None), scope)
                 scope.function().returned += [returned] if returned else []
@@ -165,7 +156,7 @@ class Evaluator:
             case "object_pattern":
                 for each in parts(target):
                     name = self.member_name(part(each, "key") or part(each, "left") or each, scope)
-                    inner = found if each.type == "rest_pattern" else _get(found, name)
+                    inner = found if each.type == "rest_pattern" else read_member(found, name)
                     self.assign(part(each, "value") or each, inner, scope, declare=declare)
             case "array_pattern":
                 for index, each in enumerate(parts(target)):
@@ -209,6 +200,10 @@ class Evaluator:
             return self._computed(next(iter(parts(node)), None), scope)
         return key(text(node).strip("'\""))
 
+    def early_or_late(self, node: Node | None, scope: Scope) -> Link:
+        """Modules that import each other may not have defined a base class yet."""
+        return self.value(node, scope) or (lambda: self.value(node, scope))
+
     def _bind(self, name: str, found: Maybe, scope: Scope, declare: bool) -> None:
         home = scope if declare else scope.holding(name)
         was = home.names.get(name)
@@ -220,76 +215,13 @@ class Evaluator:
         if found and not found.name:
             found.name = name
 
-    def _function(self, node: Node, scope: Scope) -> Function:
-        made = Function(Shape.FUNCTION, text(part(node, "name")), node=node, scope=scope)
-        result = cache(lambda: self._construct(made, []))
-        made.members = {INSTANCE: Symbol(Shape.OBJECT), RESULT: result}
-        return made
-
-    def _construct(self, callee: Maybe, given: Arguments) -> Symbol:
-        made = Symbol(Shape.OBJECT, bases=[member(callee, INSTANCE)])
-        returned = self.call(callee, made, given)
-        if returned and returned.shape in (Shape.OBJECT, Shape.FUNCTION, Shape.CLASS):
-            return returned
-        known = callee and callee.shape in (Shape.CLASS, Shape.FUNCTION)
-        return made if known else Symbol(bases=made.bases)
-
-    def _class(self, node: Node, scope: Scope) -> Function:
-        made = self._function(node, scope)
-        made.shape, made.node = Shape.CLASS, None
-        prototype = made.members[INSTANCE] = Symbol(Shape.OBJECT)
-        made.members[RESULT] = cache(lambda: without_data(self._construct(made, [])))
-        for heritage in parts(node, "class_heritage"):
-            clause = next(iter(parts(heritage, "extends_clause")), heritage)
-            if clause is not heritage or not parts(heritage, "implements_clause"):
-                base = self._early_or_late(next(iter(parts(clause)), None), scope)
-                made.bases.append(base)
-                prototype.bases += [member(base, INSTANCE), member(base, RESULT)]
-        for each in parts(part(node, "body")):
-            name = self.member_name(part(each, "name") or part(each, "property"), scope)
-            if name == "constructor" and each.type == "method_definition":
-                made.node = each
-            elif each.type == "class_static_block":
-                self.run(part(each, "body"), Scope(scope, names={"this": made, made.name: made}))
-            elif "private" not in map(text, parts(each, "accessibility_modifier")):
-                self._add(each, name, made if has(each, "static") else prototype, scope)
-        return made
-
-    def _early_or_late(self, node: Node | None, scope: Scope) -> Link:
-        """Modules that import each other may not have defined a base class yet."""
-        return self.value(node, scope) or (lambda: self.value(node, scope))
-
-    def _object(self, node: Node, scope: Scope) -> Symbol:
-        made = Symbol(Shape.OBJECT)
-        for each in parts(node):
-            if each.type == "spread_element":
-                copy_members(made, self.value(next(iter(parts(each)), None), scope))
-            else:
-                name = self.member_name(part(each, "key") or part(each, "name") or each, scope)
-                self._add(each, name, made, scope)
-        return made
-
-    def _add(self, node: Node, name: str, owner: Symbol, scope: Scope) -> None:
-        found: Link | None
-        if has(node, "get") or has(node, "set") or node.type == "abstract_method_signature":
-            found = Symbol()
-        elif node.type == "method_definition":
-            found = self._function(node, scope)
-        elif node.type.endswith("field_definition"):
-            inner = Scope(scope, names={"this": owner})
-            found = self._early_or_late(part(node, "value"), inner)
-        else:
-            found = self.value(node if node.type in _NAMES else part(node, "value"), scope)
-        if name and found:
-            owner.members[name] = found
-
     def _read(self, node: Node, owner: Maybe, scope: Scope) -> Maybe:
         name = self._key(node, scope)
         if isinstance(owner, Array) and not name and owner.items:
             index = text(part(node, "index"))
             self._turns = max(self._turns, 0 if index.isdigit() else len(owner.items))
             return nth(owner.items, int(index) if index.isdigit() else self._turn)
-        return _get(owner, name)
+        return read_member(owner, name)
 
     def _key(self, node: Node, scope: Scope) -> str:
         if node.type == "member_expression":
@@ -306,7 +238,7 @@ class Evaluator:
         target = part(node, "function") or part(node, "constructor")
         given = [self.value(each, scope) for each in parts(part(node, "arguments"))]
         if node.type == "new_expression":
-            return self._construct(self.value(target, scope), given)
+            return self._make.instance(self.value(target, scope), given)
         if target is None or target.type != "member_expression":
             return self.call(self.value(target, scope), None, given)
         this, name = self.value(part(target, "object"), scope), self._key(target, scope)
@@ -319,7 +251,7 @@ class Evaluator:
             listed = nth(given, 1)
             rest = listed.items if name == "apply" and isinstance(listed, Array) else given[1:]
             return this if name == "bind" else self.call(this, nth(given, 0), rest)
-        return self.call(_get(this, name), this, given)
+        return self.call(read_member(this, name), this, given)
 
     def _binary(self, node: Node, scope: Scope) -> Maybe:
         operator, left = text(part(node, "operator")), self.value(part(node, "left"), scope)
@@ -359,11 +291,3 @@ class Evaluator:
             yield
         finally:
             self._unsure -= 1
-
-
-def _get(owner: Maybe, name: str) -> Maybe:
-    """What cannot be seen into has every member, and what can has only those that it was given."""
-    if owner is None:
-        return None
-    opaque = not name or owner.shape in (Shape.UNKNOWN, Shape.VALUE)
-    return owner.get(name) or (Symbol() if opaque else None)

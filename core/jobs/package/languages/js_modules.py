@@ -194,7 +194,7 @@ class Modules(Evaluator):
             for name in _declared(declaration):
                 exports.members["default" if has(node, "default") else name] = _local(scope, name)
         elif has(node, "default"):
-            exports.members["default"] = self._early_or_late(part(node, "value"), scope)
+            exports.members["default"] = self.early_or_late(part(node, "value"), scope)
         elif has(node, "*"):
             exports.bases.append(_without_default(self._source_of(node, scope)))
         for each in parts(node, "namespace_export"):

@@ -10,7 +10,6 @@ from handrail.core.jobs.package.languages.symbol import (
     Link,
     Shape,
     Symbol,
-    follow,
     having,
     member,
 )
@@ -73,13 +72,12 @@ def copy_members(target: Symbol, source: Maybe) -> None:
     }
 
 
-def without_data(instance: Symbol) -> Symbol:
-    """What a constructor puts on `this` is far more often data than a method, if it is unknown."""
-    own = {name: follow(link) for name, link in instance.members.items()}
-    known: dict[str, Link] = {
-        name: found for name, found in own.items() if found and found.shape is not Shape.UNKNOWN
-    }
-    return Symbol(instance.shape, members=known, bases=instance.bases)
+def read_member(owner: Maybe, name: str) -> Maybe:
+    """What cannot be seen into has every member, and what can has only those that it was given."""
+    if owner is None:
+        return None
+    opaque = not name or owner.shape in (Shape.UNKNOWN, Shape.VALUE)
+    return owner.get(name) or (Symbol() if opaque else None)
 
 
 def global_scope(call: Callable[[Maybe], Maybe]) -> Scope:
