@@ -1,7 +1,9 @@
 """JavaScript and TypeScript: the entry is what package.json names, in CommonJS or as a module."""
 
+import posixpath
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import Any
 
 from tree_sitter import Node
@@ -27,6 +29,7 @@ IMPORTS = """
 (call_expression function: [(import) (identifier)] @callee
   arguments: (arguments . [(string) (template_string)] @path))
 """
+_NODE_RULES = r'(?im)^[^/\n]*"module(Resolution)?"\s*:\s*"node(1[68]|2\d|next)"'  # in tsconfig.json
 
 
 def read_javascript(source: Source) -> Reading:
@@ -52,8 +55,9 @@ def _read(source: Source, *, typed: bool) -> Reading:
         default = loaded.get("default") if isinstance(loaded, Namespace) else loaded
         if default and DEFAULT not in exports.members:
             exports.members[DEFAULT] = default
-    problems = [*modules.problems, *_unresolved(modules)]
-    return Reading(next(iter(entries), ""), exports, problems)
+    entry = next(iter(entries), "")
+    problems = [*modules.problems, *_unresolved(modules, entry)]
+    return Reading(entry, exports, problems)
 
 
 def _entries(modules: Modules, manifest: dict[str, Any], typed: bool) -> list[str]:
@@ -91,7 +95,7 @@ def _targets(value: Any) -> Iterator[str]:
             yield from _targets(each)
 
 
-def _unresolved(modules: Modules) -> Iterator[str]:
+def _unresolved(modules: Modules, entry: str) -> Iterator[str]:
     for path, tree in modules.trees.items():
         for found in matches(grammar(path), IMPORTS, tree):
             node, specifier = found["path"], text(found["path"])[1:-1]
@@ -104,9 +108,39 @@ def _unresolved(modules: Modules) -> Iterator[str]:
                 continue
             elif (target := modules.resolve(path, specifier)) is None:
                 yield f"{place(path, node)}: no file for {specifier!r}"
+            elif not _is_whole(path, specifier, target) and _is_strict(modules, path, found, entry):
+                whole = posixpath.relpath(f"/{target}", f"/{posixpath.dirname(path)}")
+                whole = whole if whole.startswith("../") else f"./{whole}"
+                yield f"{place(path, node)}: an import needs the file's whole name: {whole!r}"
             elif "statement" in found and not path.endswith(DECLARATIONS):
                 lost = _lost_names(modules, found["statement"], path, target)
                 yield from (f"{place(path, node)}: {target} exports no {name}" for name in lost)
+
+
+def _is_whole(path: str, specifier: str, target: str) -> bool:
+    named = posixpath.normpath(posixpath.join(posixpath.dirname(path), specifier))
+    # TypeScript may name the file that it will be compiled to.
+    return named == target or (path.endswith(TS) and named.endswith(JS))
+
+
+def _is_strict(modules: Modules, path: str, found: dict[str, Node], entry: str) -> bool:
+    """Whether Node's rules for ES modules apply to an import. Bundlers guess at file names."""
+    callee = text(found.get("callee"))
+    if callee == "require" or path.endswith((".jsx", *DECLARATIONS)):
+        return False
+    if path.endswith(TS):
+        config = modules.source.text("tsconfig.json")
+        if not re.search(_NODE_RULES, config):
+            return False
+    if callee or path.endswith((".mjs", ".mts")):
+        return True
+    manifests = (str(folder / "package.json") for folder in PurePosixPath(path).parents)
+    nearest = next((each for each in manifests if each in modules.source.files), "")
+    if modules.json(nearest).get("type") == "module":
+        return not path.endswith(".cts")
+    # With no type, Node goes by the syntax. Beside a CommonJS entry, such files are for bundlers.
+    loaded = modules.load(entry)
+    return path.endswith(JS) and isinstance(loaded, Namespace) and loaded.es
 
 
 def _lost_names(modules: Modules, statement: Node, path: str, target: str) -> list[str]:

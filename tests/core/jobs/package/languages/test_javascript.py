@@ -192,6 +192,32 @@ def test_local_imports_have_to_resolve(code, problem):
     assert inspected("javascript", files, PARSE).problems == ([problem] if problem else [])
 
 
+MODULE = {"package.json": '{"type": "module"}'}
+NODE_NEXT = MODULE | {"tsconfig.json": '{"compilerOptions": {"module": "NodeNext"}}'}
+
+
+@pytest.mark.parametrize(
+    ("files", "whole"),
+    [
+        (MODULE | {"a.js": "import './lib/b';"}, "./lib/b.js"),
+        (MODULE | {"test/a.js": "export * from '../lib';"}, "../lib/index.js"),
+        ({"lib/a.mjs": "import './b';"}, "./b.js"),
+        ({"index.js": "export * from './lib/b';"}, "./lib/b.js"),
+        ({"a.js": "import('./lib/b');"}, "./lib/b.js"),
+        (NODE_NEXT | {"src/a.ts": "import './c';"}, "./c.ts"),
+        (MODULE | {"a.js": "import './lib/b.js';", "c.cjs": "require('./lib/b');"}, None),
+        (NODE_NEXT | {"src/a.ts": "import './c.js'; import './c.ts';"}, None),
+        (MODULE | {"src/a.ts": "import './c';"}, None),
+        ({"index.js": "exports.a = 1;", "esm/a.js": "import '../lib/b';"}, None),
+    ],
+)
+def test_an_import_names_its_whole_file_wherever_node_insists(files, whole):
+    language = "typescript" if "src/a.ts" in files else "javascript"
+    files = files | dict.fromkeys(["lib/b.js", "lib/index.js", "src/c.ts"], "")
+    found = [line.partition(": ")[2] for line in inspected(language, files, PARSE).problems]
+    assert found == ([f"an import needs the file's whole name: {whole!r}"] if whole else [])
+
+
 def test_code_that_never_ends_is_still_read(monkeypatch):
     monkeypatch.setattr(js_evaluator, "STEPS", 5_000)
     calls = "".join(f"function f{n}() {{ {f'f{n + 1}();' * 9} }}" for n in range(20))
