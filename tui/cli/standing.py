@@ -3,7 +3,7 @@
 import time
 
 from handrail.core.diagnostics.diagnose import diagnose
-from handrail.core.evidence import current_round
+from handrail.core.evidence import current_round, score_text
 from handrail.core.journal.events import Kind
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import (
@@ -74,11 +74,10 @@ def print_account(call: Invocation, card: Card, *, resumable: bool = True) -> No
 
 def _print_rounds(call: Invocation, rounds: list[Round], current: Round | None) -> None:
     for result in rounds:
-        score = "" if result.score is None else f"score {result.score:.1f}  "
-        held = sum(check.passed for check in result.checks)
-        checks = f"checks {held}/{len(result.checks)}" if result.checks else "no checks"
+        score = "" if result.score is None else f"score {score_text(result.score)}  "
+        checks = f"checks {held}" if (held := words.held_of(result)) else "no checks"
         kept = "  (in the tree)" if result == current != rounds[-1] else ""
-        call.say(f"  round {result.number}  {score}{checks}  {result.commit[:7]}{kept}")
+        call.say(f"  round {result.number}  {score}{checks}  {result.commit[:7]}{kept}".rstrip())
         for line in map(words.check, result.checks if result == current else ()):
             call.say(f"    {line.mark} {line.text}", line.tone)
 
