@@ -1,54 +1,61 @@
-"""The manual's examples are run, or held against the real parsers."""
+"""What the manual's prose and tables name or state is what the code has."""
 
 import json
 import re
-import shlex
-import tomllib
 from dataclasses import is_dataclass
-from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
-from markdown_it import MarkdownIt
 
-from handrail.core.settings.load import load_settings
 from handrail.core.settings.schema import Settings
 from handrail.core.settings.sources import VARIABLES
-from handrail.core.settings.values import checked
-from handrail.hands.manifest import read_hand
-from handrail.tui.cli.main import KNOWN, command_parser, parse, top_parser
+from handrail.tui.cli.main import KNOWN, command_parser, top_parser
+from tests.support.manual import PAGES, ROOT, tokens
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUN = "<!-- run -->"
-
-
-def tokens(page):
-    return MarkdownIt("commonmark").enable("table").parse(page.read_text())
-
-
-def blocks(*languages, after=""):
-    found = []
-    for page in PAGES:
-        parsed = tokens(page)
-        for before, token in zip([parsed[0], *parsed], parsed, strict=False):
-            if token.type == "fence" and token.info in languages and after in before.content:
-                found.append(pytest.param(token.content, id=f"{page.name}:{token.map[0] + 1}"))
-    return found
+# The rows of docs/limits.md by how they begin, each with the constants of its figures in order.
+LIMITS = {
+    "A prompt": "core.commands:TEXT_LIMIT",
+    "A settings file": "core.text:FILE_LIMIT",
+    "TOML or JSON": "core.notation:NESTING_LIMIT",
+    "A skill": "skills.skill:FRONT_MATTER_LIMIT NAME_LIMIT DESCRIPTION_LIMIT",
+    "A folder that is to be trusted": "core.trust:FILES_LIMIT BYTES_LIMIT",
+    "A plain folder": "core.git.start:SEED_FILES SEED_BYTES",
+    "A workspace that a Hand sees": "core.sandbox.walls:VIEWED_FOLDERS",
+    "A Hand's manifest": "hands.source:PROMPT_LIMIT",
+    "A Hand's file trigger": "hands.file_trigger:ENTRY_LIMIT",
+    "A specification pack": "core.jobs.package.pack:PACK_LIMIT",
+    "A reply of a model": (
+        "core.model.wire.draft:REPLY_CHARACTERS MOST_CALLS core.nesting:NESTING_LIMIT "
+        "core.model.transport:REPLY_BYTES"
+    ),
+    "An answer of an MCP server": "core.network:MESSAGE_BYTES",
+    "An MCP server's tools": "core.tools.mcp:TOOLS_LIMIT DESCRIPTION_LIMIT",
+    "An image": "core.model.wire.history:IMAGE_BYTES",
+    "A Hand's memory": "hands.memory:ENTRY_LIMIT KEY_LIMIT VALUE_LIMIT",
+    "A plan": "hands.custodian.plan:ACTION_LIMIT",
+    "A package": "core.jobs.package.source:FILE_COUNT_LIMIT SIZE_LIMIT",
+    "A card's diff": "core.git.diff:DIFF_LIMIT",
+    "A check's output": "core.evidence:OUTPUT_LIMIT",
+    "`run_bash`": (
+        "core.sandbox.sandbox:SCRIPT_BYTES DEFAULT_SECONDS core.tools.shell:LONGEST_SECONDS"
+    ),
+    "A command's output": "core.sandbox.output:SHOWN_CHARACTERS KEPT_BYTES KEPT_FILES",
+    "`read_file`": "core.tools.files:READ_LINES LINE_CHARACTERS READ_BYTES",
+    "`write_file`": "core.tools.editing:FILE_BYTES core.sandbox.reach:PATH_DEPTH",
+    "`list_files`": "core.sandbox.runner.find:ENTRIES",
+    "`search_files`": (
+        "core.sandbox.runner.find:MATCHES SEARCHED_BYTES core.tools.files:SEARCH_SECONDS"
+    ),
+    "`web_fetch`": "core.tools.web:BYTES_LIMIT REDIRECTS SECONDS",
+    "A browser visit": (
+        "core.tools.browser_steps:MOST_STEPS core.sandbox.runner.steps:PICTURES "
+        "core.tools.browser:VISIT_SECONDS core.sandbox.server:STARTING_SECONDS"
+    ),
+}
 
 
 def inline(page, kind):
     return [child for each in tokens(page) for child in each.children or () if child.type == kind]
-
-
-def invocations(script):
-    """The arguments of each `handrail` in some shell lines."""
-    for line in script.replace("\\\n", " ").splitlines():
-        if found := re.search(r"(?:^|\$ |\| |&& |uv run )handrail(?: (.*))?$", line):
-            lexer = shlex.shlex(found[1] or "", posix=True, punctuation_chars=True)
-            lexer.whitespace_split = True
-            words = list(lexer)
-            ends = [at for at, word in enumerate(words) if word and set(word) <= set("|&;<>")]
-            yield words[: min(ends, default=len(words))]
 
 
 def flags_of(parser):
@@ -65,49 +72,6 @@ def anchors(page):
         parsed[at + 1].content for at, each in enumerate(parsed) if each.type == "heading_open"
     ]
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
-
-
-@pytest.mark.parametrize("script", blocks("sh", "bash", "console"))
-def test_commands_parse(script):
-    for words in invocations(script):
-        if "--help" not in words:
-            assert callable(parse(words).run)
-
-
-@pytest.mark.parametrize("session", blocks("console", after=RUN))
-def test_sessions_print_what_they_show(session, handrail):
-    for line, shown in re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", session):
-        [words] = invocations(line)
-        pattern = ".*".join(map(re.escape, shown.split("...")))
-        printed = handrail(*words).out
-        assert re.fullmatch(pattern, printed, re.DOTALL), printed
-
-
-@pytest.mark.parametrize("text", blocks("toml"))
-def test_toml_loads(text, tmp_path):
-    named = re.match(r"# (\S+\.toml)\b", text)
-    file = Path(named[1] if named else "handrail.toml")
-    if file.name == "HAND.toml":
-        manifest = tmp_path / file.parent.name / file.name
-        manifest.parent.mkdir(exist_ok=True)
-        manifest.write_text(text)
-        assert read_hand(manifest).warnings == ()
-    elif file.name in ("handrail.toml", "config.toml"):
-        assert checked(tomllib.loads(text))
-    else:
-        assert tomllib.loads(text)
-
-
-@pytest.mark.parametrize("text", blocks("dotenv"))
-def test_dotenv_loads(text, workspace):
-    before = load_settings(workspace)
-    (workspace.root / ".env").write_text(text)
-    assert load_settings(workspace) != before
-
-
-@pytest.mark.parametrize("text", blocks("json"))
-def test_json_parses(text):
-    assert json.loads(text)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -148,3 +112,22 @@ def test_every_setting_is_listed_with_its_default():
     assert listed == defaults
     named = {name for name in VARIABLES if not name.startswith("HANDRAIL_MODEL_")}
     assert [name for name in named if f"`{name}`" not in page] == []
+
+
+def test_every_stated_limit_is_the_one_in_the_code():
+    rows = re.findall(r"(?m)^\| (.*) \| (.*\d.*) \|$", (ROOT / "docs/limits.md").read_text())
+    stated = {}
+    for what, limit in rows:
+        figures = re.findall(r"(\d+(?:,\d{3})*)( MiB)?", limit)
+        key = next(filter(what.startswith, LIMITS), what)
+        stated[key] = [int(n.replace(",", "")) << (20 if unit else 0) for n, unit in figures]
+    assert stated == {what: list(constants(names)) for what, names in LIMITS.items()}
+
+
+def constants(names):
+    """A name with no module is in the module of the one before."""
+    module = ""
+    for each in names.split():
+        given, _, name = each.rpartition(":")
+        module = given or module
+        yield resolve_name(f"handrail.{module}:{name}")

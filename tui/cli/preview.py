@@ -31,6 +31,6 @@ async def _serve(call: Invocation) -> None:
             {"card": card.id, "url": served.url, "port": served.port, "ssh": served.ssh},
             f"{served.url}\nFrom another machine, first run: {served.ssh}",
         )
-        call.say("Ctrl+C stops it.", "quiet")
+        call.say("Ctrl-C stops it.", "quiet")
         await served.server.ended()
         raise NotDone(f"The server has stopped. Its last output:\n{served.server.output}")

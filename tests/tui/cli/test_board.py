@@ -68,22 +68,20 @@ def test_diagnostics_are_listed_with_the_commands_that_act_on_them(here, journal
     assert all(text in said for text in ("No space left", "handrail log", "handrail resume"))
 
 
-def test_work_is_read_merged_and_pruned_with_the_installed_command(
-    handrail, here, endpoint, workspace
-):
+def test_work_is_read_merged_and_pruned(here, endpoint, workspace):
     root = init_repository(workspace.root, FILES)
     endpoint.script([writes({"app.txt": "one\n\x1b[8mhidden\n"}), "Done."])
-    card = handrail("task", "Hide it", "--check", "grep -q one app.txt", "--json", code=0).json
+    card = here("task", "Hide it", "--check", "grep -q one app.txt", "--json", code=0).json
     assert [check["passed"] for check in card["rounds"][0]["checks"]] == [True]
     assert "+␛[8mhidden\n" in here("diff", card["id"], code=0).out
     assert "unmerged work" in here("discard", card["id"], code=2).err
     write(root, {"app.txt": "mine\n"})
-    assert "uncommitted changes in app.txt" in handrail("merge", card["id"], code=1).err
+    assert "uncommitted changes in app.txt" in here("merge", card["id"], code=1).err
     git(root, "restore", "app.txt")
     commit(root, {"notes.txt": "later\n"})
-    merged = handrail("merge", card["id"], "--squash", "-m", "Hide", "--json", code=0).json
+    merged = here("merge", card["id"], "--squash", "-m", "Hide", "--json", code=0).json
     assert (merged["status"], git(root, "log", "-1", "--format=%s")) == ("done", "Hide")
-    assert handrail("prune", "--days", "0", "--json", code=0).json["pruned"] == [card["id"]]
+    assert here("prune", "--days", "0", "--json", code=0).json["pruned"] == [card["id"]]
 
 
 @pytest.mark.slow

@@ -7,9 +7,9 @@ def by_name(ran):
     return {finding["name"]: finding for finding in ran.json}
 
 
-def test_a_sound_set_up_passes_every_check_with_one_request(handrail, endpoint):
+def test_a_sound_set_up_passes_every_check_with_one_request(here, endpoint):
     endpoint.script([call("ping", word="hello")])
-    found = by_name(handrail("doctor", "--json", env=endpoint.env, code=0))
+    found = by_name(here("doctor", "--json", code=0))
     names = ["endpoint", "tool calling", "window", "git", "sandbox", "browser", "mcp"]
     assert list(found) == names
     assert {found[name]["status"] for name in names[:4]} == {"ok"}
@@ -24,19 +24,19 @@ def test_each_thing_that_is_missing_comes_with_its_fix(handrail, tmp_path):
         assert words in out
 
 
-def test_broken_settings_are_a_finding_and_the_rest_is_still_checked(handrail, workspace):
+def test_broken_settings_are_a_finding_and_the_rest_is_still_checked(here, workspace):
     (workspace.root / "handrail.toml").write_text("model = ")
-    found = by_name(handrail("doctor", "--json", code=2))
+    found = by_name(here("doctor", "--json", code=2))
     assert "handrail.toml" in found["settings"]["detail"]
     assert found["git"]["status"] == "ok"
 
 
-def test_an_mcp_server_that_dies_is_named(handrail, endpoint, workspace):
+def test_an_mcp_server_that_dies_is_named(here, endpoint, workspace):
     endpoint.script([call("ping", word="hello")])
     (workspace.root / "handrail.toml").write_text(
         f'[mcp.clock]\ncommand = "{sys.executable}"\nargs = ["-c", "exit(3)"]\n'
     )
-    handrail("trust", code=0)
-    found = by_name(handrail("doctor", "--json", env=endpoint.env, code=1))["mcp"]
+    here("trust", code=0)
+    found = by_name(here("doctor", "--json", code=1))["mcp"]
     assert (found["status"], found["subject"]) == ("error", "clock")
     assert found["fix"]

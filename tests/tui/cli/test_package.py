@@ -1,23 +1,19 @@
-import json
 import re
-from pathlib import Path
 
 import pytest
 
-from tests.core.jobs.package.samples import blocks, package, write_pack
+from tests.core.jobs.package.samples import DOCUMENTS, blocks, package, write_pack
 from tests.support.endpoint import call
-
-MANUAL = Path(__file__).parents[3] / "docs/packages.md"
 
 
 def test_a_pack_becomes_a_licensed_package_in_the_language_of_its_ecosystem(
-    handrail, endpoint, workspace
+    here, endpoint, workspace
 ):
     manifest = write_pack(workspace.root / "a pack", name="@acme/tally") / "manifest.json"
     manifest.write_text(manifest.read_text().replace("quickly", "fast"))
     endpoint.script([call("write_files", content=blocks(package("javascript"))), "Done."])
     options = ["--license", "bsd-3", "--holder", "Acme", "--output", "out", "--json"]
-    ran = handrail("package", manifest, *options, code=0)
+    ran = here("package", manifest, *options, code=0)
 
     folder = workspace.root / "out/@acme/tally"
     assert (ran.json["outcome"], ran.json["workdir"]) == ("passed", str(folder))
@@ -28,20 +24,16 @@ def test_a_pack_becomes_a_licensed_package_in_the_language_of_its_ecosystem(
     )
     assert "does not match its content_hash" in ran.err
 
-    again = handrail("package", manifest, *options, code=2)
+    again = here("package", manifest, *options, code=2)
     assert f"{folder} is not empty" in again.err
 
 
-def test_the_pack_in_the_manual_is_built_and_fails_with_what_is_missing(
-    handrail, endpoint, workspace
-):
-    (workspace.root / "slug").mkdir()
-    surface = re.search(r"```json\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
-    (workspace.root / "slug/02-api-surface.json").write_text(surface)
+def test_a_package_with_no_files_fails_with_what_is_missing(here, endpoint, workspace):
+    write_pack(workspace.root / "slug")
     endpoint.script(["All done."])
-    ran = handrail("package", "slug", "--language", "rust", "--iterations", "1", code=1)
+    ran = here("package", "slug", "--language", "rust", "--iterations", "1", code=1)
     assert "No file was written" in ran.out
-    assert all(export["name"] in ran.out for export in json.loads(surface)["exports"])
+    assert all(export["name"] in ran.out for export in DOCUMENTS["02-api-surface"]["exports"])
 
 
 @pytest.mark.parametrize(
@@ -49,7 +41,7 @@ def test_the_pack_in_the_manual_is_built_and_fails_with_what_is_missing(
     [([], "02-api-surface.json"), (["--license", "GPL"], "Choose from MIT")],
 )
 def test_what_cannot_be_built_is_refused_before_a_card_is_made(
-    handrail, workspace, journal, options, cause
+    here, workspace, journal, options, cause
 ):
-    assert cause in handrail("package", write_pack(workspace.root / "p", {}), *options, code=2).err
+    assert cause in here("package", write_pack(workspace.root / "p", {}), *options, code=2).err
     assert journal.cards() == []
