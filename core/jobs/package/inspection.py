@@ -99,7 +99,7 @@ class _Search:
         spelled = self._idioms(name)[:1] or [self.language.cases(export.kind)[0].spell(meant)]
         kind = "static method" if export.static else "method" if owner else export.kind
         notes = [kind, f"as {spelled[0]}" if spelled[0] != name else ""]
-        notes += [f"but it is only a {symbol.shape.name.lower()}"] if symbol else []
+        notes += [f"but it {_instead(symbol)}"] if symbol else []
         said = ", ".join(filter(None, notes))
         return f"{owner}{export.name}{said and f' ({said})'}"
 
@@ -148,16 +148,19 @@ class _Search:
         elif prototype is None or method.static is None or owner.kind != "class":
             holders.append(symbol)
         method = Export(name, method.kind or "method", static=method.static)
-        if found := self._named(holders, method, owner.methods):
+        found = self._named(holders, method, owner.methods)
+        on_class = method.static and symbol.shape is Shape.CLASS and owner.kind != "object"
+        if found and not (on_class and found.needs_instance):
             return found
+        misplaced = found and Symbol(Shape.INSTANCE_METHOD)
         # Where a type or a function cannot hold functions, they stand beside it.
         bare_function = symbol.shape is Shape.FUNCTION and prototype is None
         if bare_function or (method.static is not False and not self.language.has_statics):
             own = owner.path[-1]
             beside = [f"{own}_{name}", f"{name}_{own}"] + [name] * (not self._is_wanted(name))
             options = (self._named([self.top], Export(each, "function")) for each in beside)
-            return next(filter(None, options), None)
-        return None
+            return next(filter(None, options), misplaced)
+        return misplaced
 
     def _named(
         self, holders: list[Symbol | None], export: Export, siblings: tuple[Export, ...] = ()
@@ -184,6 +187,12 @@ class _Search:
         return any(each.name == name for each in self.wanted)
 
 
+def _instead(symbol: Symbol) -> str:
+    if symbol.shape is Shape.INSTANCE_METHOD:
+        return "needs an instance"
+    return f"is only a {symbol.shape.name.lower()}"
+
+
 def _is_default(export: Export) -> bool:
     return ".".join(export.path).lower() in _DEFAULTS
 
@@ -193,6 +202,8 @@ def _fittest(export: Export, symbols: Iterable[Symbol | None]) -> Symbol | None:
 
 
 def _fits(export: Export, symbol: Symbol) -> bool:
+    if symbol.shape is Shape.INSTANCE_METHOD:
+        return False
     if symbol.shape is Shape.TYPE:
         return export.kind in ("type", "enum", "")
     if export.kind in ("function", "method", "class"):

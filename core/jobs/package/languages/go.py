@@ -82,7 +82,7 @@ def _declare(root: Node, scope: Symbol, scopes: dict[str, Symbol]) -> None:
             _additions(scope, text(found["owner"])).bases += [member(base, RESULT), base]
         elif text(found["method"])[0].isupper():
             owner = _additions(scope, _type_path(found["owner"])[-1])
-            owner.members[text(found["method"])] = Symbol(Shape.FUNCTION)
+            owner.members[text(found["method"])] = Symbol(Shape.FUNCTION, needs_instance=True)
 
 
 def _additions(scope: Symbol, name: str) -> Symbol:

@@ -50,7 +50,9 @@ class Binder:
                     scope.members[node.name] = made = Symbol(Shape.CLASS, node.name, bases=bases)
                     self.bind(node.body, made)
                 case ast.Assign([ast.Name(name)], ast.Call() as call) if _wraps(call, name, scope):
-                    pass  # `Box = wrap(Box)` is a decorator, and those are taken to keep what is.
+                    # `Box = wrap(Box)` is a decorator, and those are taken to keep what is.
+                    if isinstance(wrapped := scope.members[name], Symbol) and _unbinds(call.func):
+                        wrapped.needs_instance = False
                 case ast.Assign(targets=targets, value=value):
                     link = self._value(value, scope)
                     for target in targets:
@@ -103,6 +105,7 @@ class Binder:
         if any(ast.unparse(each).endswith("overload") for each in node.decorator_list):
             return
         scope.members[node.name] = function = Symbol(Shape.FUNCTION, node.name)
+        function.needs_instance = scope.shape is Shape.CLASS and _takes_instance(node)
         function.members[RESULT] = cache(lambda: self._result(node))
         if scope.shape is Shape.CLASS and node.name == "__init__":
             for each in ast.walk(node):
@@ -175,6 +178,17 @@ class Binder:
             case _ if isinstance(node, _LITERALS):
                 return Symbol(Shape.VALUE)
         return Symbol()
+
+
+def _takes_instance(node: _Function) -> bool:
+    """`cls` without its decorator gets the instance too, but for `__new__` and its like."""
+    first = [each.arg for each in [*node.args.posonlyargs, *node.args.args][:1]]
+    bound = first == ["self"] or (first == ["cls"] and not node.name.startswith("__"))
+    return bound and not any(map(_unbinds, node.decorator_list))
+
+
+def _unbinds(decorator: ast.expr) -> bool:
+    return any(word in ast.unparse(decorator) for word in ("static", "class"))
 
 
 def _returned(node: ast.AST) -> Iterator[ast.expr]:

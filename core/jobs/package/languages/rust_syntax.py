@@ -21,7 +21,10 @@ def attributed(body: Node | None) -> Iterator[tuple[Node, str]]:
 
 def functions(node: Node, *, only_public: bool) -> dict[str, Link]:
     return {
-        name_of(each): Symbol(Shape.UNKNOWN if each.type == "const_item" else Shape.FUNCTION)
+        name_of(each): Symbol(
+            Shape.UNKNOWN if each.type == "const_item" else Shape.FUNCTION,
+            needs_instance=bool(parts(part(each, "parameters"), "self_parameter")),
+        )
         for each, attributes in attributed(part(node, "body"))
         if each.type in ("function_item", "function_signature_item", "const_item")
         and (is_public(each) or not only_public)

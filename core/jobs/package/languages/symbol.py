@@ -19,6 +19,7 @@ class Shape(Enum):
     MODULE = auto()
     VALUE = auto()  # a literal, which cannot be called
     TYPE = auto()  # a declaration that leaves nothing at run time
+    INSTANCE_METHOD = auto()  # reached through its class, where it cannot be called
 
 
 @dataclass(eq=False)
@@ -27,6 +28,7 @@ class Symbol:
     name: str = ""  # that it was defined under
     members: dict[str, "Link"] = field(default_factory=dict)
     bases: list["Link"] = field(default_factory=list)  # it has their members too
+    needs_instance: bool = False  # it is a method that takes `self`, or has a receiver
     _asked: set[object] = field(default_factory=set, repr=False)
 
     def get(self, name: str) -> "Symbol | None":

@@ -58,6 +58,31 @@ def test_what_is_missing_is_named_with_the_spelling_that_is_wanted():
     ]
 
 
+GO_BOX = "package a\ntype Box struct{}\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "static"),
+    [
+        ("lib.py", "class Box:\n def of(self): ...", False),
+        ("lib.py", "class Box:\n def of(cls): ...", False),
+        ("lib.py", "class A:\n @cache\n def of(self): ...\nclass Box(A): ...", False),
+        ("lib.py", "class Box:\n @classmethod\n def of(cls): ...", True),
+        ("lib.py", "class Box:\n @staticmethod\n def of(item): ...", True),
+        ("lib.py", "class Box:\n def of(cls): ...\n of = classmethod(of)", True),
+        ("lib.py", "class A:\n def of(self): ...\nBox = A()", True),
+        ("a.go", GO_BOX + "func (Box) Of() {}\n", False),
+        ("a.go", GO_BOX + "func (Box) Of() {}\nfunc BoxOf() {}\n", True),
+        ("lib.rs", "pub struct Box; impl Box { pub fn of(&self) {} }", False),
+        ("lib.rs", "pub struct Box; impl Box { pub fn of(item: u8) {} }", True),
+    ],
+)
+def test_a_static_method_has_to_work_without_an_instance(path, code, static):
+    exports = [{"name": "Box", "kind": "class", "static_methods": ["of"]}]
+    missing = inspected(path.rpartition(".")[2], {path: code}, exports).missing
+    assert [line.endswith("but it needs an instance)") for line in missing] == [True] * (not static)
+
+
 def test_a_method_that_an_older_pack_lists_alone_is_looked_for_on_every_export():
     files = {"index.js": "exports.Box = class { open() {} };"}
     names = [{"name": name} for name in ("Box", "open", "shut")]

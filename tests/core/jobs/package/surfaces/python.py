@@ -19,7 +19,10 @@ def describe(name, value):
     routines = inspect.getmembers(value, inspect.isroutine)
     own = value.__module__.split(".")[0] == sys.argv[1]
     methods = [each for each, _ in routines if own and each[0] != "_" and each not in unseen]
-    return {"name": name, "kind": "class", "instance_methods": methods}
+    unbound = staticmethod | classmethod
+    static = [each for each in methods if isinstance(inspect.getattr_static(value, each), unbound)]
+    instance = [each for each in methods if each not in static]
+    return {"name": name, "kind": "class", "static_methods": static, "instance_methods": instance}
 
 
 module = importlib.import_module(sys.argv[1])
