@@ -82,7 +82,9 @@ async def _hand_over(room: Room, verdict: Verdict, final: Final) -> list[str]:
     if verdict.source.files:
         holder = params["holder"] or f"The {room.pack.name} authors"
         text = license_text(params["license"], time.localtime().tm_year, holder)
-        write_text(room.folder / LICENSE_FILE, text)
+        path = room.folder / LICENSE_FILE
+        # Where letter case does not count, a module named `license` takes the name too.
+        write_text(path.with_suffix(".txt") if path.is_dir() else path, text)
     output = await asyncio.to_thread(read_source, room.pack.name, room.folder)
     record = audit(room, output, verdict, final)
     write_text(await card_folder(job) / AUDIT_FILE, json.dumps(record, indent=2) + "\n")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from handrail.core.errors import HandrailError, JournalError, Refused
 from handrail.core.jobs.package.blocks import FORMAT, read_blocks
+from handrail.core.jobs.package.license import LICENSE_FILE
 from handrail.core.jobs.package.room import Room
 from handrail.core.journal.records import Question
 from handrail.core.redaction import redact
@@ -140,6 +141,8 @@ def _plan(reach: Reach, content: str) -> tuple[dict[Path, str], str]:
     changes = []
     for path, text in files.items():
         name = reach.name(path)
+        if name.startswith(f"{LICENSE_FILE}/"):
+            raise Refused(f"{LICENSE_FILE} is a file that is added for you. Nothing was written.")
         try:
             if path.is_dir() or any(each in files or each.is_file() for each in path.parents):
                 raise Refused(f"{name} clashes with a folder or a file, so nothing was written.")

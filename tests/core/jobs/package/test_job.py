@@ -182,6 +182,7 @@ def test_the_room_is_clean(build, workspace, endpoint):
     [
         (blocks({"a.js": "1\n", "../b.js": "2\n"}), "../b.js is outside"),
         (blocks({"a.js": "1\n", "a.js/b.js": "2\n"}), "clashes"),
+        (blocks({"a.js": "1\n", "./LICENSE/x": "2\n"}), "LICENSE is a file"),
         (blocks({"a.js": "1\n"}) + "===FILE: b.js===\n2", "b.js is unterminated"),
     ],
 )
@@ -253,13 +254,16 @@ def test_rejecting_the_tests_after_they_have_failed_does_not_pass(start, journal
     assert "you rejected their command" in journal.card(card).summary
 
 
-def test_a_retry_goes_on_from_the_files_that_are_there(build, journal, endpoint):
+def test_a_retry_goes_on_from_whatever_files_are_there(build, journal, endpoint):
     replies = [writing(package("javascript", whole=False)), writing(package("javascript"))]
     card = build(replies, package=PackageSettings(1))
     assert card.outcome is Outcome.FAILED
+    (card.workdir / "LICENSE").unlink()
+    (card.workdir / "LICENSE").mkdir()
     journal.transact(commands.retry, "tester", card.id)
     assert ended(journal, card.id).outcome is Outcome.PASSED
     assert "Tally.totalCount (method" in endpoint.requests[-1].text
+    assert (card.workdir / "LICENSE.txt").read_text().startswith("MIT License")
 
 
 def test_a_card_resumes_after_its_engine_stops_and_asks_nothing_twice(
