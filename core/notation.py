@@ -6,9 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from handrail.core.errors import HandrailError
+from handrail.core.nesting import NESTING_LIMIT, too_deep
 from handrail.core.text import plain_spaces
-
-NESTING_LIMIT = 64
 
 FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True)
 FLAGS |= dict.fromkeys(("false", "no", "off", "0"), False)
@@ -29,7 +28,7 @@ def parse_toml(text: str, origin: object) -> dict[str, Any]:
     import tomllib
 
     if _DEEP_KEY.search(text):  # tomllib takes time and memory by the square of a key's depth.
-        raise _too_deep(origin)
+        raise _past_the_limit(origin)
     try:
         table: dict[str, Any] = _parse(tomllib.loads, text, mended_toml, origin)
     except tomllib.TOMLDecodeError as error:
@@ -87,22 +86,15 @@ def _parse(
         except ValueError:
             value = loads(mended(text))
     except RecursionError as error:
-        raise _too_deep(origin) from error
+        raise _past_the_limit(origin) from error
     except ValueError as error:
         if type(error) is ValueError:  # Python's limit on digits, and not the parser's own error.
             raise HandrailError(f"{origin} holds a number too long to read. Quote it.") from error
         raise
-    if _deeper_than(value, NESTING_LIMIT):
-        raise _too_deep(origin)
+    if too_deep(value):
+        raise _past_the_limit(origin)
     return value
 
 
-def _deeper_than(value: Any, levels: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    items = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_deeper_than(item, levels - 1) for item in items)
-
-
-def _too_deep(origin: object) -> HandrailError:
+def _past_the_limit(origin: object) -> HandrailError:
     return HandrailError(f"{origin} is nested over {NESTING_LIMIT} levels deep. Flatten it.")
