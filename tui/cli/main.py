@@ -150,7 +150,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except HandrailError as error:
         return _fail(str(error), Exit.FAILED if isinstance(error, NotDone) else Exit.USAGE, words)
     except OSError as error:
-        return _fail(f"{error}. Fix that, and try again.", Exit.USAGE, words)
+        path = error.filename2 or error.filename
+        cause = f"{path}: {error.strerror}" if path else error.strerror or error
+        return _fail(f"{cause}. Fix that, and try again.", Exit.USAGE, words)
     except Exception as error:
         from handrail.tui.cli.faults import recorded
 

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser
 
 from handrail.core import evidence
+from handrail.core.errors import HandrailError
 from handrail.core.jobs.build import history
 from handrail.core.journal.records import ENDED
 from handrail.core.text import write_text
@@ -14,7 +15,7 @@ from handrail.tui.cli.running import carry_out, follow_card
 def declare_report(parser: ArgumentParser) -> None:
     add_card(parser)
     parser.add_argument("--html", action="store_true", help="a self-contained page, not Markdown")
-    does = "where to write it (default: beside the card's documents); - prints it"
+    does = "a file or a folder (default: beside the card's documents); - prints it"
     parser.add_argument("-o", "--output", metavar="FILE", help=does)
     parser.set_defaults(run=report)
 
@@ -30,10 +31,12 @@ def report(call: Invocation) -> None:
     text = html_report(card.title, text) if as_page else text
     if given == "-":
         return call.give({"card": card.id, "report": text}, text.rstrip("\n"))
-    folder = card.folder if card.folder and card.folder.is_dir() else call.workspace.files(card.id)
-    path = (
-        typed_path(given).resolve() if given else folder / f"report.{'html' if as_page else 'md'}"
-    )
+    own = card.folder if card.folder and card.folder.is_dir() else call.workspace.files(card.id)
+    path = typed_path(given).resolve() if given else own
+    if not given or path.is_dir():
+        path /= f"report.{'html' if as_page else 'md'}"
+    if path.exists() and not path.is_file():  # Writing would replace it.
+        raise HandrailError(f"{path} is not a regular file. To print the report, use `-o -`.")
     write_text(path, text)
     return call.give({"card": card.id, "path": str(path)}, str(path))
 

@@ -1,4 +1,5 @@
 import io
+import os
 import subprocess
 import sys
 
@@ -59,6 +60,17 @@ def test_a_card_has_the_promised_shape(here, journal, workspace, add):
     assert {"number": 1, "score": 6.5, "passed": False, "commit": "abc"}.items() <= first.items()
     assert {"name": "Ticks", "passed": False}.items() <= first["checks"][0].items()
     assert "round 1  score 6.5  checks 0/1" in here("show", card).out
+
+
+def test_a_report_goes_into_a_folder_and_replaces_nothing_but_a_file(here, add, tmp_path):
+    card = add()
+    assert here("report", card, "-o", tmp_path, code=0).out == f"{tmp_path}/report.md\n"
+    assert card in (tmp_path / "report.md").read_text()
+    os.mkfifo(tmp_path / "pipe")
+    assert "use `-o -`" in here("report", card, "-o", tmp_path / "pipe", code=2).err
+    assert (tmp_path / "pipe").is_fifo()
+    error = here("report", card, "-o", tmp_path / "report.md/x", code=2).err
+    assert error.startswith(f"handrail: {tmp_path}/report.md: File exists.")
 
 
 def test_cards_can_be_filtered(here, journal, add):
