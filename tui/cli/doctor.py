@@ -9,7 +9,7 @@ from dataclasses import asdict
 
 from handrail.core.doctor import Finding, examine_machine, examine_models, from_error
 from handrail.core.errors import HandrailError
-from handrail.core.settings.load import load_settings
+from handrail.core.settings.load import read_settings
 from handrail.core.settings.schema import Settings
 from handrail.tui.cli.exits import Exit
 from handrail.tui.cli.invocation import Invocation
@@ -47,11 +47,17 @@ async def _report(call: Invocation) -> list[Finding]:
 async def _examine(call: Invocation) -> AsyncIterator[Finding]:
     workspace = call.workspace
     try:
-        settings = load_settings(workspace, call.flags)
+        reading = read_settings(workspace, call.flags)
     except HandrailError as error:
         settings = Settings()
         yield from_error("settings", error)
     else:
+        settings = reading.settings
+        if reading.problem:
+            yield from_error("settings", reading.problem, "warning")
+        for held in reading.held_back:
+            fix = f"If you vouch for that file, run `{call.command('trust')}`."
+            yield Finding("settings", "warning", f"held back from {held}", fix)
         async for finding in examine_models(settings):
             yield finding
     async for finding in examine_machine(settings, workspace):

@@ -1,5 +1,7 @@
 import sys
 
+import pytest
+
 from tests.support.endpoint import call
 
 
@@ -29,6 +31,20 @@ def test_broken_settings_are_a_finding_and_the_rest_is_still_checked(here, works
     found = by_name(here("doctor", "--json", code=2))
     assert "handrail.toml" in found["settings"]["detail"]
     assert found["git"]["status"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("text", "detail", "fix"),
+    [
+        ('{"mcpServers": {"clock": {"command": "false"}}}', "held back from .mcp.json", "trust"),
+        ('{"mcpServers": ', ".mcp.json is not valid JSON", "Fix that line"),
+    ],
+)
+def test_servers_that_are_not_in_use_are_accounted_for(here, workspace, text, detail, fix):
+    (workspace.root / ".mcp.json").write_text(text)
+    found = by_name(here("doctor", "--json"))["settings"]
+    assert found["status"] == "warning"
+    assert detail in found["detail"] and fix in found["fix"]
 
 
 def test_an_mcp_server_that_dies_is_named(here, endpoint, workspace):
