@@ -56,13 +56,18 @@ def completion(call: Invocation) -> int:
         call.give(SCRIPTS[shell], SCRIPTS[shell])
         return 0
     offered: Mapping[str, str] = {}
+    lead = ""
     with suppress(ValueError, HandrailError):  # An open quote, or a command that does not exist.
         # The added letter makes a word of what is not typed yet.
         _, *before, last = shlex.split(f"{line}_")
+        if last.startswith("--") and "=" in last:
+            flag, _, last = last.partition("=")
+            before.append(flag)
+            lead = "" if shell == "bash" else f"{flag}="  # bash begins a new word at the sign.
         possible = _next(call, before, last).items()
         offered = {word: about for word, about in possible if word.startswith(last[:-1])}
     for word, about in offered.items():
-        call.say(_FORMATS[shell].format(word, headline(about)))
+        call.say(_FORMATS[shell].format(lead + word, headline(about)))
     return 0 if offered else 1
 
 

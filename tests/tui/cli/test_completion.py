@@ -29,6 +29,7 @@ def card(journal):
         ("handrail run --approvals ", ["ask", "auto", "never"]),
         ("handrail rules re", ["revoke"]),
         ("handrail build --stop-after ", ["spec", "contract"]),
+        ("handrail build --product=c", ["cli", "change"]),
         ("handrail hands run s", ["scout", "sentinel"]),
         ("handrail reassign CARD --hand d", ["digest"]),
         ("handrail -C ~nobody-at-all show ", []),
@@ -43,6 +44,12 @@ def card(journal):
 def test_only_what_can_come_next_is_offered(here, card, line, offered):
     ran = here("completion", "bash", f"--line={line.replace('CARD', card)}")
     assert (ran.out.replace(card, "CARD").split(), ran.err) == (offered, "")
+
+
+def test_zsh_and_fish_get_a_value_with_its_flag(here):
+    assert here("completion", "fish", "--line=handrail run --approvals=n").out == (
+        "--approvals=never\t\n"
+    )
 
 
 @pytest.mark.parametrize("shell", SHELLS)
