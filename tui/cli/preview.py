@@ -25,8 +25,11 @@ async def _serve(call: Invocation) -> None:
         command = guess_command(call.journal, card, settings)
     if not (status := sandbox_status(settings)).works:
         call.warn(f"The preview has no sandbox: {status.cause}. {status.fix}")
-    call.say(f"Starting: {command}" if command else "Serving the card's files.", "quiet")
+    if command:
+        call.say(f"Starting: {command}", "quiet")
     async with preview(call.workspace, settings, card, command, call.args.port) as served:
+        if not command:
+            call.say("Serving the card's files.", "quiet")
         call.give(
             {"card": card.id, "url": served.url, "port": served.port, "ssh": served.ssh},
             f"{served.url}\nFrom another machine, first run: {served.ssh}",
