@@ -144,7 +144,8 @@ PACK = "pack/02-api-surface.json"
     [
         *((name, "#" * (FILE_LIMIT + 1), "over the limit") for name in FILES if "pack" not in name),
         (PACK, " " * (8 * FILE_LIMIT + 1), "over the limit of 8,192 KiB"),
-        (".env", DOUBLING, "with A18 filled in, it is over the limit"),
+        (".env", DOUBLING, "1,024 KiB once each ${NAME} is filled in"),
+        (".mcp.json", f'["{"${HANDRAIL_HOME}" * 60_000}"]', "once each ${NAME} is filled in"),
         ("hands/a/SYSTEM.md", "x" * 500_001, "limit of 500,000 characters"),
         ("skills/b/SKILL.md", f"---\n{'#' * 32_001}\n---", "within 32,000 characters"),
         *(("handrail.toml", text, "nested over 64") for text in DEEP_TOML),

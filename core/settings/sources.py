@@ -95,7 +95,7 @@ def from_dotenv(path: Path) -> Source:
     from dotenv.parser import parse_stream
 
     variables: dict[str, str] = {}
-    known, borrowed, added = ChainMap(dict(os.environ), variables), set(), 0
+    known, borrowed, room = ChainMap(dict(os.environ), variables), set(), FILE_LIMIT
     for line in parse_stream(io.StringIO(re.sub(_SHELL_PREFIX, "", read_text(path)))):
         if line.error or (line.key and line.value is None):
             _refuse_if_ours(path, line.original.string, line.original.line)
@@ -103,15 +103,9 @@ def from_dotenv(path: Path) -> Source:
             name, value = line.key, line.value
             if re.fullmatch(_OURS, name.upper()):
                 name, value = name.upper(), value.strip("“”„‘’")
-            references = _REFERENCE.findall(value)
-            added += sum(len(known.get(each, "")) for each, _ in references)
-            if added > FILE_LIMIT:
-                raise HandrailError(
-                    f"{path}: with {name} filled in, it is over the limit of "
-                    f"{FILE_LIMIT // 1024:,} KiB. Shorten it."
-                )
+            room = _room_after(value, known, room, path)
             variables[name] = _expanded(value, known)
-            if name in VARIABLES and references:
+            if name in VARIABLES and _REFERENCE.search(value):
                 borrowed.add(VARIABLES[name])
     values = _of_variables(variables, f"{path}: ")
     return Source(path.name, values, path, frozenset(borrowed), variables)
@@ -129,6 +123,7 @@ def from_mcp_json(path: Path, dotenv: Mapping[str, str]) -> Source:
     named = {found[1] for found in _REFERENCE.finditer(text)}
     taken = {name: dotenv[name] for name in named if name in dotenv and name not in os.environ}
     variables = taken | dict(os.environ)
+    _room_after(text, variables, FILE_LIMIT, path)
     try:
         table = parse_json(text, path) if text.strip() else {}
         servers = {
@@ -164,6 +159,17 @@ def _refuse_if_ours(path: Path, text: str, first_line: int) -> None:
     if ours:
         line = first_line + ours[1].count("\n")
         raise HandrailError(f"{path}: line {line} cannot be read. Write it as {ours[2]}=value.")
+
+
+def _room_after(text: str, variables: Mapping[str, str], room: int, path: Path) -> int:
+    """Counted before anything is filled in, since each line can double the one above it."""
+    room -= sum(len(variables.get(name, "")) for name, _ in _REFERENCE.findall(text))
+    if room < 0:
+        raise HandrailError(
+            f"{path} is over the limit of {FILE_LIMIT // 1024:,} KiB once each ${{NAME}} is "
+            "filled in. Shorten it."
+        )
+    return room
 
 
 def _expanded(value: Any, variables: Mapping[str, str]) -> Any:
