@@ -113,7 +113,8 @@ def _plan_object(reply: str) -> Json:
 def _unwrapped(plan: Json) -> list[tuple[str, Any]]:
     """Its keys and values, with those that a model has put one level down, as under `plan`."""
     keys = {"observations", *_READERS}
-    found, others = [], []
+    found: list[tuple[str, Any]] = []
+    others = []
     for written, value in plan.items():
         key = folded(written)
         inner = {folded(k): v for k, v in value.items()} if isinstance(value, dict) else {}
