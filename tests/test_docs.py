@@ -16,7 +16,7 @@ from tests.support.manual import PAGES, ROOT, tokens
 LIMITS = {
     "A prompt": "core.commands:TEXT_LIMIT",
     "A settings file": "core.text:FILE_LIMIT",
-    "TOML or JSON": "core.notation:NESTING_LIMIT",
+    "TOML or JSON": "core.nesting:NESTING_LIMIT",
     "A skill": "skills.skill:FRONT_MATTER_LIMIT NAME_LIMIT DESCRIPTION_LIMIT",
     "A folder that is to be trusted": "core.trust:FILES_LIMIT BYTES_LIMIT",
     "A plain folder": "core.git.start:SEED_FILES SEED_BYTES",

@@ -89,7 +89,7 @@ _GLOBAL_DEFAULTS = {"folder": ".", "approvals": None} | dict.fromkeys(
 
 
 class _Help(argparse.RawDescriptionHelpFormatter):
-    def add_usage(self, usage: Any, actions: Iterable[argparse.Action], *rest: Any) -> None:  # type: ignore[override]
+    def add_usage(self, usage: Any, actions: Iterable[argparse.Action], *rest: Any) -> None:
         """The flags of any command would bury a command's own."""
         own = [each for each in actions if each.dest not in (*_GLOBAL_DEFAULTS, "help")]
         super().add_usage(usage, own, *rest)
