@@ -11,11 +11,11 @@ from handrail.core.git import worktree
 from handrail.core.git.card_diff import present_tree
 from handrail.core.git.checkout import leftovers
 from handrail.core.git.free import free
-from handrail.core.git.lineage import merged_tip, own_target
+from handrail.core.git.lineage import merged_and_freed, merged_tip, own_target
 from handrail.core.git.place import Place, forget_tree, place_of, trees_folder
 from handrail.core.git.repository import find_repository
 from handrail.core.git.target import find_target
-from handrail.core.git.tree import card_tree, merged_and_freed
+from handrail.core.git.tree import card_tree
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import ENDED, Card, Command, Json, Status
 from handrail.core.journal.transaction import Transaction

@@ -64,6 +64,14 @@ async def merged_tip(journal: Reader, card: Card, target: Target) -> str | None:
     return tip if landed != tip and await replayed(f"{landed}^", landed) else None  # A squash.
 
 
+async def merged_and_freed(journal: Reader, place: Place) -> bool:
+    """Whether a card has no tree because its target has all of its work."""
+    if place.git.root.exists() or journal.state(place.card, "merged") is None:
+        return False
+    merged = await merged_tip(journal, journal.card(place.card), await own_target(journal, place))
+    return merged is not None and merged == await place.tip()
+
+
 async def own_target(journal: Reader, place: Place) -> Target:
     return await find_target(place.home, journal.state(place.card, "target"))
 
@@ -77,10 +85,11 @@ async def present_base(journal: Reader, place: Place, tip: str) -> str:
     fork = await home.answer("merge-base", tip, f"refs/heads/{branch}" if branch else "HEAD")
     if fork is None or fork == base:
         return base
-    if fork == tip and await home.resolve(place.ref("tip")) != base:
+    ours = await home.resolve(place.ref("tip")) or base  # As the engine left it.
+    if fork == tip and ours != base:
         return base  # The target has merged the card, whose work is still to be shown.
     left = base in journal.state(place.card, "origins", []) and not await home.holds(tip, base)
-    return fork if left or not await home.holds(base, fork) else base
+    return fork if left or not await home.holds(ours, fork) else base
 
 
 def note_origins(tx: Transaction, card: str, origins: list[str], reconciled: list[str]) -> None:

@@ -11,11 +11,11 @@ from handrail.core.git import files, worktree
 from handrail.core.git.checkout import Checkout, clean_checkout, combine, furnish, leftovers
 from handrail.core.git.diff import Change, changes, diff
 from handrail.core.git.free import free
-from handrail.core.git.lineage import merged_tip, note_origins, own_target, present_base
+from handrail.core.git.lineage import merged_and_freed, note_origins, present_base
 from handrail.core.git.place import Place, assign_folder, assign_tree, forget_tree, place_of
 from handrail.core.git.repository import check_at_rest, current_branch, is_repository
 from handrail.core.git.start import create_project, starting_points
-from handrail.core.journal.reader import Reader
+from handrail.core.git.target import named
 from handrail.core.journal.transaction import Transaction
 from handrail.core.redaction import redact
 
@@ -268,14 +268,6 @@ async def card_tree(job: Job) -> Tree:
     return tree
 
 
-async def merged_and_freed(journal: Reader, place: Place) -> bool:
-    """Whether a card has no tree because its target has all of its work."""
-    if place.git.root.exists() or journal.state(place.card, "merged") is None:
-        return False
-    merged = await merged_tip(journal, journal.card(place.card), await own_target(journal, place))
-    return merged is not None and merged == await place.tip()
-
-
 async def card_folder(job: Job) -> Path:
     """The folder of the card's documents, made if it is missing."""
     workspace, folder = job.workspace, job.card.folder
@@ -289,6 +281,10 @@ async def card_folder(job: Job) -> Path:
         workspace.own_folder()  # `git clean` may have taken the file that makes git ignore it.
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def markers_left(conflicts: Sequence[str]) -> str:
+    return f"conflict markers remain in {named(list(conflicts))}"
 
 
 def conflict_note(what: str, conflicts: Sequence[str]) -> str:

@@ -14,7 +14,7 @@ def test_a_report_holds_the_evidence_and_what_models_wrote_stays_text(build, han
     path = Path(handrail("report", card.id, code=0).out.strip())
     assert path == card.folder / "report.md"
     text = path.read_text()
-    assert "| Usability | 4 | 8 |" in text
+    assert "| Usability | 4.0 | 8.0 |" in text
     assert "| \\<b\\>greets \\| all | ✗ fails | ✓ holds, red to green |" in text
     assert "-echo goodbye\n+echo hello" in text
     assert "| builder | " in text

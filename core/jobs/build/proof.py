@@ -7,7 +7,7 @@ from handrail.core import documents
 from handrail.core.checks import changed_tests, project_checks, run_baseline, run_checks
 from handrail.core.engine.job import Job
 from handrail.core.evidence import Check, current_round, describe_failures, waivers
-from handrail.core.git.tree import card_tree
+from handrail.core.git.tree import card_tree, markers_left
 from handrail.core.jobs.build import standings
 from handrail.core.jobs.build.contract import edits_of_checks, read_contract, standing_setup
 from handrail.core.jobs.build.history import held_checks
@@ -82,7 +82,9 @@ async def give_verdict(job: Job, result: Round, proof: Proof, report: Json) -> J
     # The person may have edited the contract while the evaluator worked.
     checks = results_of(await _complete(job, result.start, result.commit, proof))
     score, scores, threshold = report["score"], report["scores"], job.settings.build.threshold
-    passed, reason = standings.judge(checks, score, scores, rubric_of(job), threshold)
+    marked = await (await job.shared(card_tree)).unresolved(result.commit)
+    obstacle = markers_left(marked) if marked else ""
+    passed, reason = standings.judge(checks, score, scores, rubric_of(job), threshold, obstacle)
     result = replace(
         result,
         passed=passed,

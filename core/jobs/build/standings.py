@@ -16,9 +16,10 @@ def judge(
     criteria: dict[str, float],
     rubric: Rubric,
     threshold: float,
+    obstacle: str = "",
 ) -> tuple[bool, str]:
-    """Whether a round passes, and why or why not."""
-    faults = shortfalls(score, criteria, rubric, threshold)
+    """Whether a round passes, and why or why not. An `obstacle` stops it whatever else holds."""
+    faults = [*filter(None, [obstacle]), *shortfalls(score, criteria, rubric, threshold)]
     if not proves(checks):
         faults.insert(0, tally(checks))
     if faults or score is None:

@@ -6,7 +6,7 @@ from handrail.core.agent.agent import Final, Reason
 from handrail.core.checks import changed_tests, next_round, project_checks, run_checks
 from handrail.core.engine.job import Job
 from handrail.core.evidence import describe_failures, is_unchecked, proves, tally
-from handrail.core.git.tree import card_tree
+from handrail.core.git.tree import card_tree, markers_left
 from handrail.core.jobs.task.review import review_once
 from handrail.core.journal.reader import read_round
 from handrail.core.journal.records import Json, Round
@@ -54,7 +54,7 @@ async def _begin(job: Job, final: Final) -> Json:
 async def _check(job: Job, begun: Round) -> Json:
     tree, checks = await job.shared(card_tree), project_checks(job)
     if unresolved := await tree.unresolved():
-        result = replace(begun, reason=f"conflict markers remain in {', '.join(unresolved)}")
+        result = replace(begun, reason=markers_left(unresolved))
     else:
         await job.progress(phase="checks" if checks else "work")
         results = await run_checks(job, tree, begun.commit, checks)

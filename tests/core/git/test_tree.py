@@ -315,3 +315,16 @@ async def test_a_tree_that_is_switched_during_a_run_is_not_committed(repository,
         with pytest.raises(HandrailError, match="git switch"):
             await tree.commit("More")
         assert await tree.head() == made
+
+
+async def test_work_taken_in_from_another_branch_stays_out_of_the_diff(repository, open_job):
+    git(repository, "switch", "--quiet", "--create", "release")
+    theirs = commit(repository, {"theirs": "x"})
+    git(repository, "switch", "--quiet", "main")
+    commit(repository, {"later": "x"})
+    async with open_job() as job:
+        tree = await card_tree(job)
+        await tree.absorb(theirs, "Merge release")
+        await job.write(Transaction.update, job.id, base=theirs)
+        await tree.commit("Nothing")
+        assert job.card.base == theirs

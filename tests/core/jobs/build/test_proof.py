@@ -6,7 +6,7 @@ from handrail.core.sandbox.chromium import find_chromium
 from handrail.core.settings.schema import ProjectSettings, Settings
 from tests.support.builds import GREETS, RIGHT, WRONG, Cast, builds, contract, judges, report
 from tests.support.endpoint import call
-from tests.support.git import git, init_repository
+from tests.support.git import commit, git, init_repository
 
 
 def results(result):
@@ -174,3 +174,13 @@ def test_a_check_that_a_fence_cuts_or_hides_goes_back(build, broken, told):
     build.run(Cast(proposer=[[broken, wrapped]]))
     assert told in build.requests("proposer")[1].last
     assert [check.name for check in build.rounds[0].checks] == ["greets"]
+
+
+@pytest.mark.slow
+def test_a_round_that_leaves_conflict_markers_does_not_pass(build, handrail, workspace):
+    init_repository(workspace.root, {"README": "A shop\n"})
+    card = build.run(Cast(builder=[builds(RIGHT | {"README": "Ours\n"}), ["Done."]]), rounds=1)
+    commit(workspace.root, {"README": "Theirs\n"})
+    handrail("merge", card.id, "--resolve", code=1)
+    assert build.ended().outcome is Outcome.FAILED
+    assert "conflict markers remain in README" in build.rounds[1].reason
