@@ -15,7 +15,7 @@ from handrail.core.git.place import PROJECT_BRANCH, Place, place_of
 from handrail.core.git.repository import current_branch, uncommitted
 from handrail.core.journal.records import Card
 from handrail.core.journal.transaction import Transaction
-from handrail.core.text import count, write_text
+from handrail.core.text import any_case, count, write_text
 from handrail.core.workspace import state_home
 
 SEED_FILES = 5_000
@@ -129,11 +129,12 @@ async def _first_commit(job: Job, git: Git) -> str:
 def _own_files(root: Path) -> list[Path] | None:
     """Without hidden files, installed packages and the folders of cards. None if too much."""
     found, size, seen = [], 0, 0
+    settings = any_case(root / "handrail.toml")
     for folder, folders, names in os.walk(root):
         folders[:] = [name for name in folders if _is_own_folder(Path(folder, name))]
         paths = [Path(folder, name) for name in names if name == ".gitignore" or name[0] != "."]
         paths = [path for path in paths if path.is_file() and not path.is_symlink()]
-        found += [path.relative_to(root) for path in paths if path != root / "handrail.toml"]
+        found += [path.relative_to(root) for path in paths if path != settings]
         size += sum(path.stat().st_size for path in paths)
         seen += len(folders) + len(names)
         if seen > SEED_FILES or size > SEED_BYTES:
