@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from handrail.core import commands
+from handrail.core.engine import engine
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import ENDED
 from handrail.core.journal.transaction import Transaction
@@ -75,8 +76,9 @@ class Desk:
 
 
 @pytest.fixture
-def plain_desk(journal, endpoint, start_engine):
+def plain_desk(journal, endpoint, start_engine, monkeypatch):
     """In a folder that is no repository."""
+    monkeypatch.setattr(engine, "POLL_SECONDS", 0.02)  # Each command would wait for the next look.
     return Desk(journal, endpoint, start_engine)
 
 
