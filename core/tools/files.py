@@ -136,7 +136,7 @@ def _lines(file: TextIO, name: str) -> Iterator[tuple[str, int]]:
 
 
 def _shortened(line: str, length: int) -> str:
-    line = redact(line.rstrip("\r\n"))
+    line = str(redact(line.rstrip("\r\n")))
     cut = f"[... this line has {length:,} characters]" if len(line) > LINE_CHARACTERS else ""
     return line[:LINE_CHARACTERS] + cut
 

@@ -150,7 +150,7 @@ async def _listed(server: Connection) -> list[Json] | str:
 async def _list_tools(client: "Client") -> list[Json]:
     tools: list[Json] = []
     cursor = None
-    while True:
+    for _ in range(TOOLS_LIMIT):  # Pages can be empty, and have no end.
         found = await client.list_tools(cursor=cursor)
         tools += [
             {
@@ -162,7 +162,8 @@ async def _list_tools(client: "Client") -> list[Json]:
             for tool in found.tools
         ]
         if not (cursor := found.next_cursor) or len(tools) >= TOOLS_LIMIT:
-            return tools[:TOOLS_LIMIT]
+            break
+    return tools[:TOOLS_LIMIT]
 
 
 def _listing(answers: Mapping[str, list[Json] | str]) -> Listing:

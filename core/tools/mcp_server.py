@@ -33,6 +33,7 @@ class Connection:
         self._holders: list[asyncio.Task[None]] = []
         self._client: asyncio.Future[Client] | None = None
         self._released = asyncio.Event()
+        self._trouble = ""  # why the connection was closed from this side
 
     async def use(self, request: Callable[["Client"], Awaitable[T]]) -> T:
         """Raises HandrailError when the server cannot start, refuses, dies or hangs."""
@@ -93,7 +94,7 @@ class Connection:
         from mcp.client.stdio import stdio_client
         from mcp.client.streamable_http import streamable_http_client
 
-        server = self.server
+        server, self._trouble = self.server, ""
         if server.url:
             http = open_client(server.url, headers=server.headers, timeout=None)
             await stack.enter_async_context(http)
@@ -109,9 +110,18 @@ class Connection:
                 cwd=self._workspace.root,
             )
             transport = stdio_client(program, stack.enter_context(self._log.open("w")))
-        return await stack.enter_async_context(Client(transport, validate_tool_results=False))
+        client = Client(transport, validate_tool_results=False, message_handler=self._overhear)
+        return await stack.enter_async_context(client)
+
+    async def _overhear(self, message: object) -> None:
+        """The SDK skips a message that is too deep for it, and its call would wait in vain."""
+        if isinstance(message, ValueError) and "recursion limit exceeded" in str(message):
+            self._trouble = "its answer is nested over 200 levels deep."
+            self._release()
 
     def _explained(self, error: BaseException) -> str:
+        if self._trouble:
+            return self._trouble
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         found = obstacle(error, self.server.url) or error

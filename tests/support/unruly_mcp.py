@@ -37,6 +37,8 @@ def answer(method, params):
         case "tools/call", "flood" if params["arguments"].get("endless"):
             while True:
                 print("x" * 1_000_000, end="")
+        case "tools/call", "flood" if params["arguments"].get("deep"):
+            return text("", structuredContent=json.loads('{"a":' * 201 + "1" + "}" * 201))
         case "tools/call", "flood":
             return text("row\n" * 100_000)
         case "tools/call", "picture":

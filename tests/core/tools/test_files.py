@@ -224,6 +224,13 @@ async def test_many_files_are_folded_and_many_matches_cut(box):
     assert "Narrow it" in found.text and len(found.text) <= 1_000
 
 
+async def test_a_result_too_large_to_leave_the_sandbox_is_refused(box, monkeypatch):
+    monkeypatch.setattr("handrail.core.sandbox.sandbox.HELPER_BYTES", 200)
+    write(box.root, {"a": "hit\n" * 50})
+    with pytest.raises(HandrailError, match="over the limit"):
+        await box.use("search_files", pattern="hit")
+
+
 async def test_a_pattern_that_never_ends_is_stopped(box, monkeypatch):
     monkeypatch.setattr(files, "SEARCH_SECONDS", 0.5)
     write(box.root, {"a": "a" * 60 + "!"})

@@ -36,7 +36,7 @@ def starts(tmp_path):
 
 @pytest.fixture
 def unruly(starts):
-    return McpServer(sys.executable, (unruly_mcp.__file__, str(starts)), {"GIVEN": "1"})
+    return McpServer(sys.executable, ("-IS", unruly_mcp.__file__, str(starts)), {"GIVEN": "1"})
 
 
 @pytest.fixture
@@ -107,7 +107,10 @@ async def test_a_server_over_http_gets_its_headers_and_may_go_away(results, http
     assert "Check that it is running" in second["text"]
 
 
-async def test_a_server_that_dies_or_hangs_fails_its_call_and_starts_again(results, unruly, starts):
+async def test_a_server_that_dies_or_hangs_fails_its_call_and_starts_again(
+    results, unruly, starts, monkeypatch
+):
+    monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 0.1)
     refused, died, failed = await results({"odd": unruly}, *map(call, ("refuse", "die", "fail")))
     [hung] = await results({"odd": replace(unruly, timeout=0.2)}, call("hang"))
     assert refused["text"] == "The MCP server odd says: Not today."
@@ -154,14 +157,21 @@ async def test_results_may_be_long_or_pictures_and_a_server_gets_no_key(
 ):
     monkeypatch.setenv("OPENAI_API_KEY", endpoint.key)
     monkeypatch.setenv("HTTPS_PROXY", "http://127.0.0.1:9")
-    steps = [*map(call, ("flood", "picture", "environment")), call("flood", endless=True)]
-    flood, picture, environment, endless = await results({"odd": unruly}, *steps)
-    assert "over the limit of 32 MiB" in endless["text"]
+    steps = map(call, ("flood", "picture", "environment"))
+    flood, picture, environment = await results({"odd": unruly}, *steps)
     kept = Path(flood["text"].rpartition("The rest is in ")[2].partition(";")[0])
     assert kept.read_text() == "row\n" * 100_000
     assert (endpoint.requests[2].images, "not valid base64" in picture["text"]) == (1, True)
     assert {"GIVEN", "HTTPS_PROXY"} <= set(environment["text"].split())
     assert "OPENAI" not in environment["text"]
+
+
+async def test_an_answer_past_a_limit_fails_its_call_at_once(results, unruly):
+    steps = call("flood", deep=True), call("flood", endless=True), call("fail")
+    deep, endless, after = await results({"odd": unruly}, *steps)
+    assert "nested over 200 levels" in deep["text"]
+    assert "over the limit of 32 MiB" in endless["text"]
+    assert after["text"] == "No such row."
 
 
 async def test_a_known_server_starts_only_when_it_is_called(results, unruly, starts, endpoint):
