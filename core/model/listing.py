@@ -59,7 +59,7 @@ async def ollama_window(transport: Transport, target: Target) -> int | None:
     """Ollama tells only the window of a model in memory, so this loads it if need be."""
     with suppress(Fault):
         if not (entry := await _loaded(transport, target)):
-            url, body = f"{_root(target)}/api/generate", {"model": target.model, "stream": False}
+            url, body = f"{target.root}/api/generate", {"model": target.model, "stream": False}
             await transport.fetch(url, encoded(body), seconds=LOAD_SECONDS)
             entry = await _loaded(transport, target)
         return _number(entry, "context_length")
@@ -67,27 +67,23 @@ async def ollama_window(transport: Transport, target: Target) -> int | None:
 
 
 async def _loaded(transport: Transport, target: Target) -> Json:
-    page = await transport.fetch(f"{_root(target)}/api/ps")
+    page = await transport.fetch(f"{target.root}/api/ps")
     return _find(_entries(page, "models"), "name", target.model)
 
 
 async def _ask_native_routes(transport: Transport, target: Target, listing: Listing) -> Listing:
     with suppress(Fault):
-        page = await transport.fetch(f"{_root(target)}/api/ps")
+        page = await transport.fetch(f"{target.root}/api/ps")
         if isinstance(page, dict) and "models" in page:
             return replace(listing, server=OLLAMA)
     with suppress(Fault):
-        page = await transport.fetch(f"{_root(target)}/api/v0/models")
+        page = await transport.fetch(f"{target.root}/api/v0/models")
         entry = _find(_entries(page, "data"), "id", target.model)
         if "state" in entry or "loaded_context_length" in entry:
             window = _number(entry, "loaded_context_length")
             images = entry["type"] == "vlm" if "type" in entry else None
             return replace(listing, server=LM_STUDIO, window=window, images=images)
     return listing
-
-
-def _root(target: Target) -> str:
-    return target.url.removesuffix("/v1")
 
 
 def _entries(page: Any, key: str) -> list[Json]:

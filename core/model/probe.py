@@ -91,7 +91,7 @@ async def _key_fault(route: Route) -> Fault | None:
         if target.host == OPENROUTER:
             await route.transport.fetch(f"{target.url}/key")
         elif route.listing.server == LLAMA_CPP:
-            await route.transport.fetch(f"{target.url.removesuffix('/v1')}/props")
+            await route.transport.fetch(f"{target.root}/props")
     except Fault as fault:
         return fault if _refuses_key(fault) else None
     return None

@@ -29,6 +29,11 @@ class Target:
         return urlsplit(self.url).hostname or ""
 
     @property
+    def root(self) -> str:
+        """Where a server has its own routes, beside those of the wire formats."""
+        return self.url.removesuffix("/v1")
+
+    @property
     def hosted(self) -> bool:
         return self.host in (OPENAI, ANTHROPIC, OPENROUTER, DEEPSEEK, GEMINI)
 
