@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection
-from fnmatch import fnmatchcase
+from fnmatch import translate
 
 from handrail.core.redaction import redact
 
@@ -61,11 +61,11 @@ URL_WITH_LOGIN = re.compile(r"://[^/\s]*@")
 
 def environment(opened: Collection[str], *, network: bool) -> dict[str, str]:
     """`opened` holds names, or patterns such as `PG*`. handrail's own keys pass in no case."""
-    harmless = _ALWAYS + _WITH_NETWORK * network
+    is_opened, harmless = _any_of(opened), _any_of(_ALWAYS + _WITH_NETWORK * network)
     passed = {
         name: value
         for name, value in os.environ.items()
-        if _named(name, opened) or (_named(name, harmless) and not URL_WITH_LOGIN.search(value))
+        if is_opened.match(name) or (harmless.match(name) and not URL_WITH_LOGIN.search(value))
     }
     defaults = (
         {"PATH": os.defpath, "LANG": "C.UTF-8"}
@@ -81,5 +81,5 @@ def download_variables() -> dict[str, str]:
     return {name: value for name, value in environment((), network=True).items() if name in wanted}
 
 
-def _named(name: str, patterns: Collection[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+def _any_of(patterns: Collection[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)) or "(?!)")

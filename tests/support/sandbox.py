@@ -80,13 +80,13 @@ def free_port():
 
 
 def file_server(port):
-    return f"{PYTHON} -m http.server --bind 127.0.0.1 {port}"
+    return f"{PYTHON} -S -m http.server --bind 127.0.0.1 {port}"
 
 
 def fetching(port, path=""):
     """A command that prints what a loopback server answers."""
-    code = f"print(u.urlopen('http://127.0.0.1:{port}/{path}').read().decode())"
-    return f'{PYTHON} -c "import urllib.request as u; {code}"'
+    asking = rf"printf 'GET /{path} HTTP/1.0\r\n\r\n' >&3"
+    return rf"(exec 3<>/dev/tcp/127.0.0.1/{port} && {asking} && sed '1,/^.$/d' <&3)"
 
 
 def nap():

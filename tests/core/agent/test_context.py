@@ -1,5 +1,4 @@
 import itertools
-import json
 import random
 
 import pytest
@@ -7,6 +6,7 @@ import pytest
 from handrail.core import commands
 from handrail.core.errors import GaveUp, Parked
 from handrail.core.journal.events import Kind
+from handrail.core.settings.schema import Retries
 from handrail.core.tools.human import ASK_HUMAN
 from tests.support.agents import (
     add_card,
@@ -194,9 +194,11 @@ async def test_500_steps_in_an_8k_window_with_a_fault_in_one_request_of_five(
         return calls(call("read_file", path=f"{step - 1}.py"), call("read_file", path="0.py"))
 
     endpoint.script(script)
+    endpoint.fragments = False  # How a stream is cut is tested with the wire formats.
     (workspace.root / "AGENTS.md").write_text("Use tabs. " * 100)
     task = "THE TASK. " + "The product does this and that. " * 220
-    settings = endpoint.settings(max_iterations=501, endpoint=endpoint.address(wire=wire))
+    retries, address = Retries(first_delay=0.0001), endpoint.address(wire=wire)
+    settings = endpoint.settings(max_iterations=501, endpoint=address, retries=retries)
     async with open_job(settings, body=task) as job:
         final = await run_with_kit(job)
 
@@ -206,19 +208,6 @@ async def test_500_steps_in_an_8k_window_with_a_fault_in_one_request_of_five(
     assert set(modes(final)) == {"trim", "compact", "reset"}
     working = of_role(endpoint, "worker")
     assert all(task.strip() in request.text for request in working)
-    assert sum(not extends(*pair) for pair in itertools.pairwise(working)) <= len(modes(final))
-
-
-def extends(before, after):
-    """Whether a request begins with the one before, but for where it marks the end of the cache."""
-
-    def history(request):
-        body = json.loads(request.raw, object_hook=_without_cache_mark)
-        turns = body.pop("input" if "input" in body else "messages")
-        return json.dumps([body, turns]).removesuffix("]]")
-
-    return history(after).startswith(history(before))
-
-
-def _without_cache_mark(value):
-    return {key: item for key, item in value.items() if key != "cache_control"}
+    # Only a summary may break the prompt cache. A request ends with the `]}` of its history.
+    extended = [b.raw.startswith(a.raw[:-2]) for a, b in itertools.pairwise(working)]
+    assert extended.count(False) <= len(modes(final))

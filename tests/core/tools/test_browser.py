@@ -105,8 +105,11 @@ async def test_a_check_that_uses_every_step_holds(box):
 async def test_a_failing_check_names_its_line_and_stops_its_server(open_box):
     port = free_port()
     async with open_box(Settings(sandbox=UNCONFINED)) as box:
-        write(box.root, {"app.js": "fetch('/api/items'); missing()"})
-        check = f"serve {file_server(port)}\nopen localhost:{port}\nwait 1\nexpect no errors"
+        write(
+            box.root,
+            {"app.js": "fetch('/api/items').then(() => document.body.id = 'x'); missing()"},
+        )
+        check = f"serve {file_server(port)}\nopen localhost:{port}\nwait #x\nexpect no errors"
         ran = await run_browser_check(box.sandbox, check)
         assert not await is_open(await box.sandbox.link(), port)
     assert ran.code == 1
