@@ -63,9 +63,7 @@ class Bench:
             return []
         if keep:
             head = await self.tree.commit(message)
-            if changes := await self.tree.changes(self.job.card.base, head):
-                added, removed = sum(c.added for c in changes), sum(c.removed for c in changes)
-                await self.job.progress(added=added, removed=removed)
+            if changes := await self.tree.measure(head):
                 return [change.path for change in changes[:FILES_LISTED]]
         await self.tree.discard()
         return []
@@ -78,7 +76,7 @@ async def open_bench(job: Job, hand: Hand) -> Bench:
         return Bench(job, tree=await job.shared(card_tree))
     if not writes:
         return Bench(job)
-    scratch = job.workspace.files(job.id) / "made"
+    scratch = job.workspace.made(job.id)
     scratch.mkdir(parents=True, exist_ok=True)
     return Bench(job, scratch=scratch)
 
