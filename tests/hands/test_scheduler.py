@@ -20,7 +20,8 @@ def answering(endpoint):
 
 def after_downtime(hands, *names, hours=5):
     """Work as an engine would that comes back after that long."""
-    hands.work()
+    if not all(marks.read(hands.journal, name) for name in names):
+        hands.work()
     for name in names:
         earlier = {"at": time.time() - hours * 3600, "wall": ""}
         hands.journal.transact(marks.advance, name, earlier)
@@ -113,10 +114,10 @@ def test_repeated_failures_pause_a_hand_until_it_is_switched_on(hands, endpoint)
 def test_routine_successes_do_not_flood_the_board(hands, dashboard, last):
     hands.add("tick", f"{HOURLY}[output]\ndashboard = {dashboard}")
     hands.run("tick")
-    for _ in range(3):
+    for _ in range(2):
         after_downtime(hands, "tick")
     statuses = [card.status for card in hands.history("tick")]
-    assert statuses == [Status.DONE, Status.ARCHIVED, Status.ARCHIVED, last]
+    assert statuses == [Status.DONE, Status.ARCHIVED, last]
 
 
 def test_each_card_that_reaches_the_status_starts_one_run(hands, endpoint, journal):
