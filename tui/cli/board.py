@@ -138,7 +138,8 @@ def diff(call: Invocation) -> None:
     found = asyncio.run(card_diff(call.journal, card))
     if call.args.json:
         files = [asdict(change) for change in found.changes]
-        call.give({"card": card.id, "base": card.base or None, "files": files, "diff": found.text})
+        base = found.base or card.base or None
+        call.give({"card": card.id, "base": base, "files": files, "diff": found.text})
     elif not found.changes:
         call.warn(f"{card.id} has changed no file.")
     elif call.args.stat:
