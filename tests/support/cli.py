@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -88,6 +89,10 @@ class Handrail:
 @pytest.fixture
 def handrail(workspace, request):
     """The command. In a test that has the `endpoint` fixture, it is set up to use that."""
+    if (
+        signal.getsignal(signal.SIGINT) is signal.SIG_IGN
+    ):  # As under `&`. Children would inherit it.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     command = Handrail(workspace)
     if "endpoint" in request.fixturenames:
         command.env |= request.getfixturevalue("endpoint").env
