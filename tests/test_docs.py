@@ -28,8 +28,8 @@ LIMITS = {
         "core.model.wire.draft:REPLY_CHARACTERS MOST_CALLS core.nesting:NESTING_LIMIT "
         "core.model.transport:REPLY_BYTES"
     ),
-    "An answer of an MCP server": "core.network:MESSAGE_BYTES",
-    "An MCP server's tools": "core.tools.mcp:TOOLS_LIMIT DESCRIPTION_LIMIT",
+    "One line of a stream": "core.network:MESSAGE_BYTES",
+    "An MCP server": "core.tools.mcp:TOOLS_LIMIT DESCRIPTION_LIMIT IMAGES_LIMIT",
     "An image": "core.model.wire.history:IMAGE_BYTES",
     "A Hand's memory": "hands.memory:ENTRY_LIMIT KEY_LIMIT VALUE_LIMIT",
     "A plan": "hands.custodian.plan:ACTION_LIMIT",
@@ -46,10 +46,11 @@ LIMITS = {
     "`search_files`": (
         "core.sandbox.runner.find:MATCHES SEARCHED_BYTES core.tools.files:SEARCH_SECONDS"
     ),
-    "`web_fetch`": "core.tools.web:BYTES_LIMIT REDIRECTS SECONDS",
+    "`web_fetch`": "core.tools.web:BYTES_LIMIT REDIRECTS SECONDS core.tools.page_text:CPU_SECONDS",
     "A browser visit": (
         "core.tools.browser_steps:MOST_STEPS core.sandbox.runner.steps:PICTURES "
-        "core.tools.browser:VISIT_SECONDS core.sandbox.server:STARTING_SECONDS"
+        "core.tools.browser:VISIT_SECONDS core.tools.browser_steps:LONGEST_SLEEP "
+        "core.sandbox.server:STARTING_SECONDS"
     ),
 }
 
