@@ -2,22 +2,19 @@
 
 import asyncio
 import json
-import os
 import time
 from base64 import b64encode
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from handrail.core.journal.records import Json
-from handrail.core.model.faults import Cause, Fault, http_fault, stream_fault
+from handrail.core.model.faults import Cause, Fault, connection_fault, http_fault, stream_fault
 from handrail.core.model.target import ANTHROPIC, OPENAI, Target
+from handrail.core.network import MESSAGE_BYTES, Obstacle, TooLarge, obstacle, open_client
 
 if TYPE_CHECKING:
-    from ssl import SSLContext
-
     from httpx2 import Response
     from openai import AsyncOpenAI
 
@@ -25,6 +22,7 @@ CONNECT_SECONDS = 10.0
 DRAIN_SECONDS = 0.25
 UNPACED_SECONDS = 0.1
 GATHER_SECONDS = 0.1  # about the pace at which streamed text is shown
+FULL_READ_BYTES = 32 * 1024  # after this much, more is waiting, and a rest would only slow it
 COMMENTS_SECONDS = 20 * 60  # a busy DeepSeek sends nothing else for up to ten minutes
 REPLY_BYTES = 256 * 1024 * 1024
 
@@ -44,13 +42,13 @@ class Transport:
 
     async def fetch(self, url: str, body: bytes | None = None, *, seconds: float = 10.0) -> Any:
         """The JSON at an address. With a body, the request is a POST."""
-        with _as_faults(seconds):
+        with _as_faults(url, seconds):
             response = await self._send(url, body, seconds, stream=False)
         return _document(response.content)
 
     async def events(self, url: str, body: bytes, silence: float) -> AsyncGenerator[Json, None]:
         """Each event of the answer. A server that does not stream gives a single one."""
-        with _as_faults(silence):
+        with _as_faults(url, silence):
             response = await self._send(url, body, silence, stream=True)
             try:
                 reader, heard, pace = EventReader(), time.monotonic(), _Pace()
@@ -63,7 +61,7 @@ class Transport:
                         return
                     if time.monotonic() - heard > max(silence, COMMENTS_SECONDS):
                         raise Fault(Cause.PASSING, "it only keeps the connection open")
-                    await pace.rest()
+                    await pace.rest(len(chunk))
                 for event in reader.finish():
                     yield event
             finally:
@@ -101,10 +99,13 @@ class _Pace:
     def __init__(self) -> None:
         self._from = time.monotonic() + UNPACED_SECONDS
         self._has_read = True
+        self._gathered = 0
 
-    async def rest(self) -> None:
+    async def rest(self, size: int) -> None:
+        self._gathered += size
         if self._has_read and time.monotonic() > self._from:
-            await asyncio.sleep(GATHER_SECONDS)
+            gathered, self._gathered = self._gathered, 0
+            await asyncio.sleep(GATHER_SECONDS if gathered < FULL_READ_BYTES else 0)
             # What is buffered comes with no turn of the loop, so a turn means another read.
             self._has_read = False
             asyncio.get_running_loop().call_soon(setattr, self, "_has_read", True)
@@ -123,8 +124,10 @@ class EventReader:
     def feed(self, chunk: bytes) -> Iterator[Json]:
         self._size += len(chunk)
         if self._size > REPLY_BYTES:
-            raise Fault(Cause.PASSING, "the reply does not end")
+            raise Fault(Cause.PASSING, f"its stream is over the limit of {REPLY_BYTES >> 20} MiB")
         self._line += chunk
+        if len(self._line) > MESSAGE_BYTES:
+            raise TooLarge
         if b"\n" in chunk:
             *lines, self._line = self._line.split(b"\n")
             for line in lines:
@@ -181,7 +184,7 @@ def _checked(event: Any) -> Json:
 
 
 @contextmanager
-def _as_faults(silence: float) -> Iterator[None]:
+def _as_faults(url: str, silence: float) -> Iterator[None]:
     import httpx2
     import openai
 
@@ -189,30 +192,15 @@ def _as_faults(silence: float) -> Iterator[None]:
         yield
     except openai.APIStatusError as error:
         raise http_fault(error.status_code, error.response.text, error.response.headers) from None
-    except (openai.APIConnectionError, httpx2.HTTPError, OSError) as error:
+    except (openai.APIConnectionError, httpx2.HTTPError, OSError, TooLarge) as error:
         cause = error.__cause__ if isinstance(error, openai.APIError) else error
-        if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-            raise Fault(Cause.UNREACHABLE, _reason(cause)) from None
+        if cause and (found := obstacle(cause, url)):
+            raise connection_fault(found) from None
+        if isinstance(cause, TooLarge):
+            raise Fault(Cause.PASSING, str(cause)) from None
         if isinstance(cause, httpx2.TimeoutException):
             raise Fault(Cause.PASSING, f"silent for {silence:g} s") from None
         raise Fault(Cause.PASSING, "the connection was cut") from None
-
-
-def _reason(error: BaseException) -> str:
-    """The deepest cause, since "All connection attempts failed" says nothing."""
-    while inner := error.__cause__ or error.__context__:
-        error = inner.exceptions[0] if isinstance(inner, BaseExceptionGroup) else inner
-    if isinstance(error, ConnectionError) and error.errno:
-        return os.strerror(error.errno).lower()
-    return str(error) if isinstance(error, OSError) and str(error) else "no answer"
-
-
-@cache
-def _certificates() -> "SSLContext":
-    """Loading them takes longer than many steps do, and each run has its own client."""
-    from httpx2 import create_ssl_context
-
-    return create_ssl_context()
 
 
 def _connect(target: Target) -> tuple["AsyncOpenAI", Json]:
@@ -229,15 +217,11 @@ def _connect(target: Target) -> tuple["AsyncOpenAI", Json]:
         headers |= {"x-api-key": target.key, "anthropic-version": "2023-06-01"}
     if target.host != OPENAI:
         headers |= {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
-    # A redirect would carry x-api-key to another host, and a proxy cannot reach our loopback.
-    loopback = target.host in ("localhost", "::1") or target.host.startswith("127.")
     try:
-        http = openai.DefaultAsyncHttpxClient(
-            verify=_certificates(), follow_redirects=False, trust_env=not loopback
-        )
-    except (ValueError, ImportError, OSError) as error:
-        said = f"the proxy or certificate variables are unusable: {error}"
-        raise Fault(Cause.UNREACHABLE, said) from None
+        # It follows no redirect, which would carry x-api-key to another host.
+        http = open_client(target.url, openai.DefaultAsyncHttpxClient)
+    except Obstacle as error:
+        raise connection_fault(error) from None
     client = openai.AsyncOpenAI(
         api_key="set in the headers",
         base_url=target.url,
