@@ -13,7 +13,7 @@ from handrail.hands.memory import remembered
 from handrail.hands.overview import Overview, State
 from handrail.tui import words
 from handrail.tui.hand_words import clock, facts, record, upcoming
-from handrail.tui.line import Line, Part, cells, cut, dotted, fit, line, paragraphs, spread
+from handrail.tui.line import Line, Part, cells, cut, dotted, fit, join, line, paragraphs, spread
 from handrail.tui.markup import markdown
 from handrail.tui.theme import ACCENT, BAD, GOOD, MUTED, PLAIN, STRONG, TONES, WARN
 from handrail.tui.widgets.lines import Lines
@@ -26,7 +26,8 @@ _STATES = {
     State.OFF: ("-", MUTED),
     State.NOT_READY: ("▲", WARN),
 }
-_COLUMNS = {"STATE": 13, "NEXT": 14, "LAST": 16, "RUNS": 12, "COST": 9}
+_COLUMNS = ("HAND", "STATE", "NEXT", "LAST", "RUNS", "COST", "DOES")
+_WIDEST = 20  # cells of a column
 _LABEL = 9
 
 
@@ -39,12 +40,10 @@ class HandList(Lines):
         self._chosen = chosen
 
     def lines(self, width: int) -> list[Line]:
-        now = time.time()
-        return [self._row(width, _cells(each, now)) for each in self.hands]
+        return self._table(width)[1:]
 
     def heading(self, width: int) -> list[Line]:
-        titles = [(title, MUTED) for title in ("HAND", *_COLUMNS, "DOES")]
-        return [line(" ", self._row(width - 2, titles))]
+        return [line(" ", self._table(width - 2)[0])]
 
     def shows_cursor(self) -> bool:
         return True
@@ -52,12 +51,19 @@ class HandList(Lines):
     def cursor_moved(self) -> None:
         self._chosen()
 
-    def _row(self, width: int, parts: Sequence[Part]) -> Line:
-        fixed = sum(_COLUMNS.values())
-        longest = max((cells(line(each.entry.name)) for each in self.hands), default=0)
-        widths = [max(8, min(longest + 2, 26, width - fixed)), *_COLUMNS.values()]
-        row = line(*(fit(cut(line(p), w - 1), w) for p, w in zip(parts, widths, strict=False)))
-        return cut(line(row, parts[-1]) if width - sum(widths) >= 20 else row, width)
+    def _table(self, width: int) -> list[Line]:
+        """A column that no Hand fills leaves its room to what they do."""
+        now = time.time()
+        rows = [[line(part) for part in _cells(each, now)] for each in self.hands]
+        filled = [at for at in range(len(_COLUMNS) - 1) if any(row[at] for row in rows)]
+        rows.insert(0, [line((title, MUTED)) for title in _COLUMNS])
+        sizes = {at: min(_WIDEST, max(cells(row[at]) for row in rows)) for at in filled}
+        starts = [join("  ", (fit(row[at], size) for at, size in sizes.items())) for row in rows]
+        described = width - cells(starts[0]) >= _WIDEST
+        return [
+            cut(line(start, "  ", row[-1]) if described else start, width)
+            for start, row in zip(starts, rows, strict=True)
+        ]
 
 
 class About(Lines):
