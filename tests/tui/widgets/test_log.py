@@ -251,3 +251,12 @@ async def test_search_finds_the_prompt_of_the_card(workspace, journal, card):
         await person.press("enter", "/")
         await person.send("zebra")
         await person.sees("sam: Keep the Zebra striped.")
+
+
+async def test_a_log_that_gets_more_room_fills_it_at_once(workspace, journal, card, monkeypatch):
+    monkeypatch.setattr("handrail.tui.widgets.log.view.SETTLE_SECONDS", 1e12)
+    journal.transact(steps, card, range(40))
+    async with at_board(workspace, card, size=(80, 24)) as person:
+        await person.sees("step 39.")
+        await person.pilot.resize_terminal(80, 60)
+        await person.sees("step 39.", "step 25.")

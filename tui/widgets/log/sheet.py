@@ -46,8 +46,11 @@ class Sheet:
         return next((range(*span) for (each, _), span in parts if each is entry), range(0))
 
     def margin(self, row: int, top: int) -> Line:
-        """Each part shows only where it changes, and on the top row."""
-        source, before = self._source(row), self._source(row - 1) if row > top else None
+        """Each part shows only where it changes, and on the top row. A blank row has none."""
+        if not self.rows[row]:
+            return []
+        above = next((at for at in range(row - 1, top - 1, -1) if self.rows[at]), None)
+        source, before = self._source(row), None if above is None else self._source(above)
         speaker, parts = source.speaker, []
         if self._timed:
             clock = _clock(source) if not before or _clock(before) != _clock(source) else ""

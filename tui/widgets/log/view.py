@@ -73,7 +73,8 @@ class LogView(Lines):
 
     def lines(self, width: int) -> Sequence[Line]:
         anchor = self.top if self.following else self.cursor
-        held, window = self._sheet.source(anchor), self.window
+        afresh = self.following and not self.top
+        held, window = None if afresh else self._sheet.source(anchor), self.window
         self._sheet = Sheet(window, width, self._all_open)
         while len(self._sheet.rows) < self.page and window.at_end and not window.at_start:
             window.extend_back()
