@@ -6,13 +6,12 @@ from handrail.core.diagnostics import actions
 from handrail.core.diagnostics.diagnostic import Action
 from handrail.core.journal.records import Card
 from handrail.tui import outside
-from handrail.tui.line import Line, paragraphs, wrap
+from handrail.tui.line import Line, cut, paragraphs
 from handrail.tui.markup import markdown
 from handrail.tui.screens.card_dialogs import reassign_form
 from handrail.tui.screens.card_keys import CardKeys
 from handrail.tui.screens.dialogs import Choice, Option, Page
 from handrail.tui.screens.prompt import Prompt
-from handrail.tui.theme import MUTED
 from handrail.tui.widgets.face import Face, warning
 
 
@@ -21,9 +20,8 @@ def diagnostics_menu(screen: CardKeys, face: Face) -> Choice:
         return [
             each
             for diagnostic in face.diagnostics
-            for each in wrap(warning(diagnostic), width)
-            + paragraphs(diagnostic.detail, width, MUTED)
-        ]
+            for each in ([], cut(warning(diagnostic), width), *paragraphs(diagnostic.detail, width))
+        ][1:]
 
     offered: dict[tuple[str, str], Action] = {}
     for diagnostic in face.diagnostics:
@@ -42,8 +40,7 @@ def diagnostics_menu(screen: CardKeys, face: Face) -> Choice:
 
 
 def _detail(action: Action) -> str:
-    about = action.payload.get("command") or action.payload.get("section") or ""
-    return ", ".join(filter(None, ["suggested" * action.suggested, about]))
+    return ", ".join(filter(None, ["suggested" * action.suggested, action.payload.get("command")]))
 
 
 async def _run(screen: CardKeys, card: Card, action: Action) -> None:

@@ -96,6 +96,8 @@ class Entry(Dialog):
 
 
 class Text(Lines):
+    BINDINGS: ClassVar[list[BindingType]] = [key("down,j", "down", "Move down", "read on")]
+
     def __init__(self, body: Body, *, leads: bool = False) -> None:
         """Text that `leads` a choice leaves the keys to the options."""
         super().__init__(classes="lead" if leads else None)
@@ -104,6 +106,16 @@ class Text(Lines):
 
     def lines(self, width: int) -> list[Line]:
         return paragraphs(self._body, width) if isinstance(self._body, str) else self._body(width)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.refresh_bindings)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.overflows or not self.rows  # which it has only once it is drawn
+
+    @property
+    def overflows(self) -> bool:
+        return len(self.rows) > self.page
 
 
 class Page(Dialog):
@@ -137,9 +149,7 @@ class Options(Lines):
 
     def lines(self, width: int) -> list[Line]:
         keys = max((len(option.key) + 2 for option in self.options if option.key), default=0)
-        labels = max(
-            (cells(line(each.label)) + 2 for each in self.options if each.detail), default=0
-        )
+        labels = max((cells(line(each.label)) + 2 for each in self.options), default=0)
         return [
             cut(
                 line(
@@ -182,11 +192,8 @@ class Choice(Dialog):
             yield self._text
         yield self.list
 
-    def on_resize(self) -> None:
-        self.call_after_refresh(self.refresh_bindings)
-
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        overflows = self._text is not None and len(self._text.rows) > self._text.page
+        overflows = self._text is not None and self._text.overflows
         return overflows or action not in ("read_on", "read_back")
 
     def action_read_on(self) -> None:

@@ -58,8 +58,8 @@ class Form(Entry):
     def parts(self) -> Iterable[Widget]:
         if self._text:
             yield Note(lambda width: paragraphs(self._text, width))
-        for field, typed in self._inputs.items():
-            yield Note(_label(field))
+        for place, (field, typed) in enumerate(self._inputs.items()):
+            yield Note(_label(field, spaced=bool(place or self._text)))
             yield typed
         yield self.status
 
@@ -80,6 +80,6 @@ class Form(Entry):
         self.focus_previous()
 
 
-def _label(field: Field) -> Callable[[int], list[Line]]:
+def _label(field: Field, *, spaced: bool) -> Callable[[int], list[Line]]:
     label = line((field.label, STRONG), "  ", (field.hint, MUTED))
-    return lambda width: [[], *wrap(label, width)]
+    return lambda width: [line()] * spaced + wrap(label, width)

@@ -18,7 +18,7 @@ from handrail.core.text import plain
 from handrail.tui.base import errors_shown
 from handrail.tui.files import list_files, matching
 from handrail.tui.keys import key
-from handrail.tui.line import Line, cut, join, line
+from handrail.tui.line import Line, cells, cut, fit, join, line
 from handrail.tui.screens.dialogs import Entry
 from handrail.tui.theme import ACCENT, FAINT, HEADING, MUTED, STRONG
 from handrail.tui.widgets.lines import Lines, Note
@@ -37,6 +37,10 @@ class Switch:
     notes: dict[str, str]
     value: str
     applies: Callable[[], bool] = lambda: True
+
+    @property
+    def note(self) -> str:
+        return self.notes[self.value]
 
     def turn(self, step: int) -> None:
         values = list(self.notes)
@@ -60,7 +64,12 @@ class Switches(Lines):
         return [each for each in self._switches if each.applies()]
 
     def lines(self, width: int) -> list[Line]:
-        return [cut(_switch_line(each), width) for each in self.shown]
+        rows = [(each, _values(each)) for each in self.shown]
+        room = max((cells(values) for _, values in rows), default=0) + 3
+        return [
+            cut(line((f"{each.label:<10}", MUTED), fit(values, room), (each.note, MUTED)), width)
+            for each, values in rows
+        ]
 
     def turn(self, row: int, step: int = 1) -> None:
         self.shown[row].turn(step)
@@ -77,15 +86,14 @@ class Switches(Lines):
         self.call_later(lambda: self.turn(self.cursor))
 
 
-def _switch_line(switch: Switch) -> Line:
+def _values(switch: Switch) -> Line:
     values = [
         line(("● ", ACCENT), (value, STRONG))
         if value == switch.value
         else line((f"○ {value}", MUTED))
         for value in switch.notes
     ]
-    note = switch.notes[switch.value]
-    return line((f"{switch.label:<10}", MUTED), join("  ", values), "   ", (note, MUTED))
+    return join("  ", values)
 
 
 class Editor(TextArea):
