@@ -42,7 +42,7 @@ class Layout(Screen[None], inherit_bindings=False):
         key("escape", "back", "Go back to the board", "board"),
         key("tab", "next_pane", "Go to the next pane"),
         key("shift+tab", "previous_pane", "Go to the pane before"),
-        key("z", "zoom", "Zoom this pane, or stop"),
+        key("z", "zoom", "Zoom this pane, or stop", "zoom"),
         key("slash", "filter", "Filter the board"),
         key("right_square_bracket", "next_tab", "Show the next tab"),
         key("left_square_bracket", "previous_tab", "Show the tab before"),
@@ -123,7 +123,7 @@ class Layout(Screen[None], inherit_bindings=False):
         asking = focus == "approvals" or self.approvals.waiting
         wishes = Wishes(
             focus,
-            self.board.wanted_rows(),
+            self.board.wanted_rows(reading=focus == "detail"),
             self.approvals.height_at if asking else None,
             zoomed=self._zoomed,
             empty=not any(self.board.columns.sizes.values()),
@@ -205,6 +205,8 @@ class Layout(Screen[None], inherit_bindings=False):
         match action:
             case "open":
                 return on_board and self.card is not None
+            case "zoom":
+                return not on_board or self._zoomed or self.card is not None
             case "back":
                 return not on_board or self._zoomed or bool(self.board.columns.wanted)
             case "approvals":

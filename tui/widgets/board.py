@@ -14,7 +14,7 @@ from handrail.core.evidence import current_round
 from handrail.core.journal.events import Kind
 from handrail.core.journal.overview import Column
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Card, Status
+from handrail.core.journal.records import SUCCEEDED, Card, Hold, Status
 from handrail.core.settings.schema import Settings
 from handrail.core.text import headline
 from handrail.tui import words
@@ -103,11 +103,14 @@ class Board(Canvas, can_focus=True):
         approval = next(iter(self._journal.open_approvals(name)), None) if card.hold else None
         doing = self._latest_call(name) if card.status is Status.RUNNING else ""
         doing = headline(approval.question.description) if approval else doing
+        parents = self._journal.parents(name) if card.hold is Hold.PARENTS else []
+        after = ", ".join(each.title for each in parents if each.outcome not in SUCCEEDED)
         if known and (known.card, known.approval) == (card, approval):
-            return replace(known, doing=doing)
+            return replace(known, doing=doing, after=after)
         rounds = self._journal.rounds(name)
         current = current_round(self._journal, name) if rounds else None
-        return Face(card, rounds, current, known.diagnostics if known else (), approval, doing)
+        diagnostics = known.diagnostics if known else ()
+        return Face(card, rounds, current, diagnostics, approval, doing, after)
 
     def _latest_call(self, card: str) -> str:
         """The one in flight, or else the last that ended."""
@@ -119,10 +122,13 @@ class Board(Canvas, can_focus=True):
         call = calls[min(ended[0].data.get("index", 0) + 1, len(calls) - 1) if ended else 0]
         return words.call(call["name"], call.get("arguments")).replace("  ", " ")
 
-    def wanted_rows(self) -> int:
-        """Enough for the fullest column. It does not shrink, so that the log does not jump."""
+    def wanted_rows(self, *, reading: bool) -> int:
+        """Enough for the fullest column. It does not shrink, so that the log does not jump.
+
+        While the person is `reading` a card on a short terminal, only the headings stay.
+        """
         terminal, fullest = self.app.size, max(self.columns.sizes.values())
-        if not fullest:
+        if not fullest or (reading and terminal.height < AIRY):
             return self._head_height
         self._fullest = {terminal: max(fullest, self._fullest.get(terminal, 0))}
         most = next(rows for least, rows in MOST_ROWS.items() if terminal.height >= least)
@@ -158,7 +164,8 @@ class Board(Canvas, can_focus=True):
         return [width + (place < room - sum(widths)) for place, width in enumerate(widths)]
 
     def draw(self, width: int, height: int) -> list[Line]:
-        self._slots = max(1, (height - self._head_height + 1) // (self._card_height + 1))
+        if height > self._head_height:
+            self._slots = max(1, (height - self._head_height + 1) // (self._card_height + 1))
         rows = [line(" ") for _ in range(height)]
         earlier, self._sketches = self._sketches, {}
         for column, room in zip(COLUMNS, self._widths(), strict=True):

@@ -171,8 +171,8 @@ def _progress(face: Face) -> Line:
         if face.diagnostics
         else evidence(card, face.rounds, face.round)
     )
-    if card.run is None or phase not in phases:
-        return dotted(standing(card, face.approval), after)
+    if card.run is None or phase not in phases or len(phases) == 1:
+        return dotted(standing(face), after)
     now = phases.index(phase)
     mark = (" ◆", WARN) if face.approval else (" ●", ACCENT)
     steps = [

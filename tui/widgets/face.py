@@ -39,9 +39,10 @@ class Face:
     diagnostics: Sequence[Diagnostic] = ()
     approval: Approval | None = None
     doing: str = ""  # the latest call of a running card, or what it asks for
+    after: str = ""  # the titles of the cards that it waits for
 
     def lines(self, width: int, height: int, *, selected: bool, focused: bool) -> list[Line]:
-        first = standing(self.card, self.approval)
+        first = standing(self)
         if self.card.hold is Hold.FAILURES and self.diagnostics:  # Which has the error already.
             first = line(("◆ keeps failing", WARN))
         facts = [each for each in (first, self._second()) if each]
@@ -86,8 +87,9 @@ def warning(diagnostic: Diagnostic) -> Line:
     return line((f"{marks} {diagnostic.title}", SEVERITY[diagnostic.severity]))
 
 
-def standing(card: Card, approval: Approval | None = None) -> Line:
+def standing(face: Face) -> Line:
     """Where the card is, and what it waits for."""
+    card, approval = face.card, face.approval
     if approval:
         asks = (
             "question" if approval.question.kind == "question" else f"{approval.question.action}?"
@@ -106,7 +108,8 @@ def standing(card: Card, approval: Approval | None = None) -> Line:
     if card.status is Status.RUNNING:
         return line(("● ", ACCENT), _phase(card))
     priority = f"  ↑{card.priority}" if card.priority > 0 else f"  ↓{-card.priority}"
-    waits = card.note or ("parked" if card.hold is Hold.PARKED else card.kind)
+    waits = f"after {face.after}" if face.after else card.note
+    waits = waits or ("parked" if card.hold is Hold.PARKED else card.kind)
     return line((headline(waits), MUTED), (priority, ACCENT) if card.priority else "")
 
 
@@ -136,7 +139,7 @@ def evidence(card: Card, rounds: Sequence[Round], last: Round | None) -> Line:
     if progress.get("total"):
         done = f"{progress.get('done', 0)}/{progress['total']} {progress.get('unit', '')}"
         parts.append(line((done.strip(), MUTED)))
-    if progress.get("added") or progress.get("removed"):
-        added, removed = progress.get("added", 0), progress.get("removed", 0)
-        parts.append(line((f"+{added} −{removed}", MUTED)))
+    for sign, name in (("+", "added"), ("−", "removed")):
+        if lines := progress.get(name):
+            parts.append(line((f"{sign}{lines}", MUTED)))
     return join(" ", parts)

@@ -10,7 +10,8 @@ from handrail.tui.theme import HEADING, MUTED, SELECTED
 from handrail.tui.widgets.lines import Canvas
 
 _FIRST = ("new", "merge")
-_ALWAYS = ("close", "help", "quit")
+_ALWAYS = ("back", "close", "help", "quit")
+_LAST = ("zoom", *_ALWAYS)
 
 
 def active_keys(screen: Screen[object]) -> list[ActiveBinding]:
@@ -51,7 +52,7 @@ class KeyBar(Canvas):
 
     def _place(self, active: ActiveBinding) -> tuple[int, bool, int]:
         action = active.binding.action
-        last = _ALWAYS.index(action) if action in _ALWAYS else -1
+        last = _LAST.index(action) if action in _LAST else -1
         first = _FIRST.index(action) if action in _FIRST else len(_FIRST)
         return last, active.node is self.screen, first
 

@@ -81,7 +81,8 @@ class FactsPane(Lines):
         card = face.card
         flags = self._journal.events(card.id, kinds=["flag"], last=1) if card.needs_human else []
         state = [
-            *wrap(dotted(standing(card, face.approval), (f"{card.kind} {card.id}", MUTED)), width),
+            *wrap(line((card.title, STRONG)), width),
+            *wrap(dotted(standing(face), (card.kind, MUTED), (card.id, MUTED)), width),
             *(each for flag in flags for each in paragraphs(flag.data["text"], width)),
         ]
         sections = {
@@ -120,12 +121,15 @@ class FactsPane(Lines):
         ]
         sizes = [max(map(len, column)) for column in zip(*table, strict=True)]
         # The cached tokens are the first to go where there is no room.
-        hidden = None if total.cached_tokens and sum(sizes) + 10 <= width else 2
+        hidden = {
+            "cached": not total.cached_tokens or sum(sizes) + 10 > width,
+            "cost": all(spent.cost is None for _, spent in turns),
+        }
         texts = [
             "  ".join(
                 text.rjust(sizes[at]) if at else text.ljust(sizes[at])
                 for at, text in enumerate(row)
-                if at != hidden
+                if not hidden.get(table[0][at])
             )
             for row in table
         ]

@@ -377,3 +377,20 @@ async def test_a_held_key_does_not_keep_the_engine_standing(workspace, timer, mo
         person.app.session.give_way = asked.append
         await person.press(*"jk" * 10)
         assert asked == [600]
+
+
+async def test_on_a_short_terminal_the_card_being_read_gets_the_boards_room(workspace, timer):
+    async with at_board(workspace, timer, size=(80, 24)) as person:
+        await person.press("2")
+        await person.sees("Dark mode", "A focus timer")
+        assert "kept across reloads" not in person.text
+        await person.press("enter")
+        await person.sees(*COLUMNS, "kept across reloads", "esc board")
+        await person.press("escape")
+        await person.sees("Dark mode")
+
+
+async def test_a_waiting_card_names_the_card_that_it_waits_for(workspace, journal, timer):
+    journal.transact(commands.create, "sam", "task", "Polish it", {}, after=[timer])
+    async with at_board(workspace, timer, size=(200, 50)) as person:
+        await person.sees("after Pomodoro timer")
