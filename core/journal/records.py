@@ -1,9 +1,11 @@
 """What the journal holds, as small frozen values. Times are seconds since the epoch."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
+
+from handrail.core.value import value
 
 Json = dict[str, Any]
 
@@ -60,7 +62,7 @@ class Decision(StrEnum):
     WITHDRAWN = "withdrawn"
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
@@ -70,7 +72,7 @@ class Usage:
     steps: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Card:
     id: str
     kind: str
@@ -101,7 +103,7 @@ class Card:
     moved_at: float
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Run:
     id: int
     card: str
@@ -112,7 +114,7 @@ class Run:
     error: str
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Event:
     id: int
     card: str | None  # None for the workspace's own
@@ -123,7 +125,7 @@ class Event:
     data: Json
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Question:
     """What a run wants a person to decide."""
 
@@ -137,7 +139,7 @@ class Question:
     auto_approve_after: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Approval:
     id: str
     card: str
@@ -156,7 +158,7 @@ class Approval:
         return self.decision is Decision.APPROVED
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Rule:
     """A saved approval, for one card or (`card` is None) for the whole workspace."""
 
@@ -168,7 +170,7 @@ class Rule:
     at: float
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Command:
     id: int
     kind: str
@@ -181,7 +183,7 @@ class Command:
     error: str
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Document:
     card: str
     name: str  # spec, contract or feedback
@@ -190,7 +192,7 @@ class Document:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class CheckResult:
     name: str
     id: str  # follows from the check's text
@@ -205,7 +207,7 @@ class CheckResult:
     skipped: bool = False  # it could not run here; `output` says why
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Round:
     number: int
     commit: str
@@ -222,7 +224,7 @@ class Round:
     screenshots: tuple[str, ...] = ()  # names in the card's files folder
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Chunk:
     """Text on its way: part of a reply or of a command's output that is not stored yet."""
 

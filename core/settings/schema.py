@@ -1,7 +1,9 @@
 """Every setting, with its default. A field's name is its key in handrail.toml."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Any, Literal
+
+from handrail.core.value import value
 
 ROLES = (
     "planner",
@@ -25,7 +27,7 @@ Policy = Literal["ask", "auto", "never"]
 Wire = Literal["auto", "chat", "responses", "messages"]
 
 
-@dataclass(frozen=True)
+@value
 class Endpoint:
     url: str = ""
     key: str = field(default="", repr=False)
@@ -38,7 +40,7 @@ class Endpoint:
     parameters: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@value
 class Retries:
     """Of a model request."""
 
@@ -47,7 +49,7 @@ class Retries:
     park_after: float = 900.0
 
 
-@dataclass(frozen=True)
+@value
 class Budget:
     steps: Count | None = None
     tokens: Count | None = None
@@ -55,7 +57,7 @@ class Budget:
     minutes: Positive | None = None
 
 
-@dataclass(frozen=True)
+@value
 class SandboxSettings:
     enabled: bool = True
     ports: tuple[Port, ...] = ()
@@ -64,7 +66,7 @@ class SandboxSettings:
     write: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@value
 class McpServer:
     command: str = ""
     args: tuple[str, ...] = ()
@@ -74,14 +76,14 @@ class McpServer:
     timeout: Positive = 60.0
 
 
-@dataclass(frozen=True)
+@value
 class Criterion:
     weight: float = 1.0
     floor: Score = 0.0
     description: str = ""
 
 
-@dataclass(frozen=True)
+@value
 class BuildSettings:
     rounds: Count = 5
     threshold: Score = 7.0
@@ -93,7 +95,7 @@ class BuildSettings:
     rubric: dict[str, Criterion] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@value
 class ProjectSettings:
     checks: tuple[str, ...] = ()
     check_timeout: Positive = 300.0
@@ -101,7 +103,7 @@ class ProjectSettings:
     copy: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@value
 class BoardSettings:
     max_running: Count = 3
     max_failures: Count = 3
@@ -111,7 +113,7 @@ class BoardSettings:
     max_card_depth: int = 2
 
 
-@dataclass(frozen=True)
+@value
 class DiagnosticSettings:
     spawn_failure_threshold: Count = 3
     crash_threshold: Count = 2
@@ -120,7 +122,7 @@ class DiagnosticSettings:
     approval_stale_minutes: float = 60.0
 
 
-@dataclass(frozen=True)
+@value
 class PackageSettings:
     iterations: Count = 10
     tool_timeout: Positive = 30.0
@@ -131,7 +133,7 @@ class PackageSettings:
     minutes: Positive = 30.0
 
 
-@dataclass(frozen=True)
+@value
 class ScreenSettings:
     theme: Literal["dark", "light"] = "dark"
     ascii: bool | None = None
@@ -139,7 +141,7 @@ class ScreenSettings:
     keys: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@value
 class Settings:
     # A model is `NAME` on the default endpoint, or `ENDPOINT:NAME` on one of `endpoints`.
     model: str = ""
