@@ -24,8 +24,13 @@ def open_board(call: Invocation, card: str | None = None) -> None:
     # The screen lets go of the interpreter at every query, and then waits this long for a busy
     # engine to give it back. The default is 5 ms, and a key makes dozens of queries.
     sys.setswitchinterval(0.0005)
+    import textual.screen
+
     from handrail.tui.app import Handrail
 
+    # A key shows in two paints, the selection and then its card. At Textual's 60 frames a second
+    # the second would wait for as long as both take.
+    textual.screen.UPDATE_PERIOD = 1 / 250  # type: ignore[misc]
     session = call.session
     app = Handrail(session, card=card)
     hung_up, terminated = threading.Event(), threading.Event()
