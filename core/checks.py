@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from handrail.core.bench import SETUP_FAILED, not_run, open_bench
 from handrail.core.engine.job import Job
 from handrail.core.errors import GaveUp
-from handrail.core.evidence import Check, line_of_rounds, register, standing_of, waivers
+from handrail.core.evidence import Check, line_of_rounds, logged, register, waivers
 from handrail.core.git.tree import Tree
 from handrail.core.journal.events import Kind
 from handrail.core.journal.records import CheckResult, Json, Question
@@ -65,11 +65,7 @@ async def run_checks(
             result = replace(
                 result, before=before, regression=broke and bool(before or check.id in held)
             )
-            said = {"name": check.name, "passed": result.passed}
-            output = "" if result.passed else result.output
-            await job.emit(
-                Kind.CHECK, text=f"{check.name}: {standing_of(result)}", output=output, **said
-            )
+            await job.emit(Kind.CHECK, **logged(result))
             results.append(result)
     return results
 

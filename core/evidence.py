@@ -8,7 +8,7 @@ from hashlib import sha256
 from handrail.core.errors import Refused
 from handrail.core.journal.events import Kind
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Card, CheckResult, Document, Round
+from handrail.core.journal.records import Card, CheckResult, Document, Json, Round
 from handrail.core.journal.transaction import Transaction
 from handrail.core.markdown import fenced
 from handrail.core.text import clip, count
@@ -163,6 +163,17 @@ def standing_of(result: CheckResult) -> str:
     if result.skipped:
         return "could not run"
     return "flaky" if result.flaky else "regression" if result.regression else "fails"
+
+
+def logged(result: CheckResult) -> Json:
+    """The data of a check's event."""
+    return {
+        "text": f"{result.name}: {standing_of(result)}",
+        "output": "" if result.passed else result.output,
+        "name": result.name,
+        "passed": result.passed,
+        "aside": result.waived or result.skipped,
+    }
 
 
 def describe_failures(results: Sequence[CheckResult]) -> str:

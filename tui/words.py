@@ -4,12 +4,13 @@ import json
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from handrail.core.evidence import held, standing_of
+from handrail.core.evidence import held, logged
 from handrail.core.journal.events import PERSON, Kind
 from handrail.core.journal.records import (
     Card,
     CheckResult,
     Event,
+    Json,
     Outcome,
     Round,
     RunEnd,
@@ -102,9 +103,7 @@ def call_arguments(arguments: Any) -> Any:
 
 
 def check(result: CheckResult) -> Line:
-    text = plain(f"{result.name}: {standing_of(result)}")
-    aside = result.waived or result.skipped
-    return Line(text, "quiet", "-") if aside else _held(text, result.passed)
+    return _held(logged(result))
 
 
 def held_of(result: Round) -> str:
@@ -170,7 +169,7 @@ def event(happened: Event) -> Line | None:
         case Kind.ROUND if data.get("unchecked"):
             return Line(text, "quiet")
         case Kind.CHECK | Kind.ROUND:
-            return _held(text, bool(data.get("passed")))
+            return _held(data)
         case Kind.ASKED:
             return Line(text, "warn", "!")
         case Kind.COMMENT:
@@ -180,5 +179,8 @@ def event(happened: Event) -> Line | None:
     return Line(text, "quiet") if text else None
 
 
-def _held(text: str, passed: bool) -> Line:
-    return Line(text, "good", "✓") if passed else Line(text, "bad", "✗")
+def _held(data: Json) -> Line:
+    text = plain(str(data.get("text", "")))
+    if data.get("aside"):
+        return Line(text, "quiet", "-")
+    return Line(text, "good", "✓") if data.get("passed") else Line(text, "bad", "✗")

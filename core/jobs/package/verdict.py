@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from handrail.core.evidence import standing_of
+from handrail.core.evidence import logged
 from handrail.core.jobs.package.inspection import Inspection
 from handrail.core.jobs.package.room import Room
 from handrail.core.jobs.package.source import Source, combined
@@ -68,9 +68,7 @@ def _record(tx: Transaction, card: str, state: str, verdict: Verdict) -> None:
     tx.set_state(card, "judged", state)
     for check in verdict.checks:
         if not check.skipped:
-            about = {"name": check.name, "passed": check.passed}
-            text, output = f"{check.name}: {standing_of(check)}", check.output * (not check.passed)
-            tx.emit(card, Kind.CHECK, text=text, output=output, **about)
+            tx.emit(card, Kind.CHECK, **logged(check))
         elif verdict.passed:
             tx.emit(card, Kind.NOTICE, text=check.output, level="warning")
     failing = ", ".join(check.name for check in verdict.failures)

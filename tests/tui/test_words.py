@@ -1,0 +1,20 @@
+import pytest
+
+from handrail.core.evidence import logged
+from handrail.core.journal.events import Kind
+from handrail.core.journal.records import CheckResult, Event, Round
+from handrail.tui import words
+
+HOLDS, FAILS = CheckResult("a", "a", True), CheckResult("b", "b", False)
+WAIVED = CheckResult("c", "c", False, waived=True)
+
+
+@pytest.mark.parametrize(("result", "mark"), [(HOLDS, "✓"), (FAILS, "✗"), (WAIVED, "-")])
+def test_a_check_has_one_mark_in_the_log_and_on_the_card(result, mark):
+    event = Event(1, "t_1", 1, None, Kind.CHECK, 0.0, logged(result))
+    assert words.event(event).mark == words.check(result).mark == mark
+
+
+@pytest.mark.parametrize(("checks", "said"), [((HOLDS, FAILS, WAIVED), "1/2"), ((WAIVED,), "")])
+def test_a_waived_check_is_not_counted(checks, said):
+    assert words.held_of(Round(1, "", False, checks=checks)) == said
