@@ -16,7 +16,7 @@ from handrail.tui.cli.exits import Exit
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import stdout, table
 from handrail.tui.cli.running import carry_out
-from handrail.tui.cli.steering import hint_at_run
+from handrail.tui.cli.steering import hint_at_run, warn_of_base
 
 _TONES = {"+": "good", "-": "bad", "@": "accent", "d": "strong"}
 
@@ -40,6 +40,7 @@ def edit(call: Invocation) -> None:
     if all(value is None for value in changes.values()):
         raise HandrailError("say what to change, such as --title or --prompt.")
     _tell(call, call.journal.transact(board.edit, call.actor, _card(call), **changes), "edited")
+    warn_of_base(call, args.base)
 
 
 def declare_move(parser: ArgumentParser) -> None:

@@ -85,12 +85,13 @@ def carry_out(call: Invocation, command: int, *, printing: bool = True) -> Json:
     session = call.session
     journal = session.journal
 
-    def is_its_error(event: Event) -> bool:
+    def is_its_ending(event: Event) -> bool:
+        """Which the caller tells."""
         found = journal.command(command)
-        return event.data.get("text") == f"{found.kind}: {found.error}"
+        return event.kind == "merged" or event.data.get("text") == f"{found.kind}: {found.error}"
 
     card, position = journal.command(command).card, journal.position()
-    printer = Printer(journal, call.out, card, position, call.args.verbose, omit=is_its_error)
+    printer = Printer(journal, call.out, card, position, call.args.verbose, omit=is_its_ending)
 
     def done() -> bool:
         found = journal.command(command)

@@ -9,6 +9,7 @@ from handrail.core.journal.lock import engine_pid
 from handrail.core.journal.records import Card, Status
 from handrail.core.journal.transaction import Transaction
 from handrail.core.settings.load import load_settings, overridden, reconnected
+from handrail.core.text import headline
 from handrail.tui import words
 from handrail.tui.cli.arguments import add_card, add_message, add_model, model_flags
 from handrail.tui.cli.invocation import Invocation
@@ -85,6 +86,19 @@ def _steer(
     call.give_card(card, f"{card}  {done or words.verdict(found).text}")
     hint_at_run(call, found)
     return None
+
+
+def warn_of_base(call: Invocation, base: str | None) -> None:
+    """For a card that starts later. The name may exist by then, so it is not refused."""
+    if not base:
+        return
+    import asyncio
+
+    from handrail.core.git.repository import find_repository
+
+    found = find_repository(call.workspace.root)
+    if not (found and asyncio.run(found.git.resolve(base))):
+        call.warn(f'"{headline(base)}" is no branch, tag or commit yet. It must be, to start.')
 
 
 def hint_at_run(call: Invocation, card: Card) -> None:

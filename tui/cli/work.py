@@ -15,6 +15,7 @@ from handrail.tui.cli.printer import Printer
 from handrail.tui.cli.running import start_card, warn_of_settings, work_until
 from handrail.tui.cli.shapes import cards_json
 from handrail.tui.cli.standing import exit_code, goes_on, print_account
+from handrail.tui.cli.steering import warn_of_base
 
 
 def board(call: Invocation) -> int:
@@ -134,6 +135,8 @@ def _start(call: Invocation, kind: str, prompt: str, flags: Json, params: Json) 
     params["checks"] = [commands.checked_text(check, "--check command") for check in args.check]
     if args.base:
         params["base"] = args.base
+    if args.queue or args.after:
+        warn_of_base(call, args.base)
     return start_card(
         call,
         kind,

@@ -107,3 +107,10 @@ def test_a_conflict_is_handed_to_the_agent_from_the_command_line(handrail, endpo
     handrail("run", code=0)
     handrail("merge", card, code=0)
     assert (root / "app.txt").read_text() == "UNO\n"
+
+
+def test_a_base_that_does_not_exist_yet_is_pointed_out(here, workspace, parked):
+    init_repository(workspace.root, FILES)
+    assert '"mian" is no branch' in here("task", "Do it", "--queue", "--base", "mian", code=0).err
+    assert '"mian" is no branch' in here("edit", parked[0], "--base", "mian", code=0).err
+    assert "no branch" not in here("edit", parked[0], "--base", "HEAD", code=0).err
