@@ -1,7 +1,6 @@
 """The app: opens the board, starts the engine behind it, and follows the journal."""
 
 import asyncio
-import gc
 import math
 import time
 from importlib import import_module
@@ -15,6 +14,7 @@ from handrail.core.errors import HandrailError
 from handrail.core.journal.overview import own_changes
 from handrail.core.settings.schema import Settings
 from handrail.tui.base import BaseApp
+from handrail.tui.collector import Collector
 from handrail.tui.screens.board import BoardScreen
 from handrail.tui.session import Session
 from handrail.tui.watch import Watch
@@ -37,6 +37,7 @@ class Handrail(BaseApp):
         self.board = BoardScreen(session, card)
         self.lookout = Watch(self.board)
         self.begun = False
+        self._collector = Collector()
         self._stamp: int | None = None
         self._position = self._own = -1
         self._behind = False
@@ -60,9 +61,6 @@ class Handrail(BaseApp):
     async def _start_engine(self) -> None:
         await asyncio.sleep(FIRST_KEYS_SECONDS)
         await asyncio.to_thread(_warm_up, self.session.settings)
-        if not gc.isenabled():  # What was loaded until now stays, so no collection need visit it.
-            gc.freeze()
-            gc.enable()
         self.session.start_engine()
         self._ticked_at = 0.0
         await self._poll()
@@ -106,6 +104,7 @@ class Handrail(BaseApp):
             await self._sync()
         if now - self._ticked_at >= 1.0:
             self._ticked_at = now
+            self._collector.spare_what_is_loaded()
             self.board.tick()
             self.lookout.tick()
 
@@ -124,8 +123,8 @@ class Handrail(BaseApp):
         await super().on_event(event)
 
     def _claim_right_of_way(self) -> None:
-        """At most every other moment, so that a key that is held stops nothing."""
-        if (now := time.monotonic()) - self._pressed_at >= 2 * RIGHT_OF_WAY_SECONDS:
+        """The engine keeps a third of the time, so that a key that is held stops nothing."""
+        if (now := time.monotonic()) - self._pressed_at >= 1.5 * RIGHT_OF_WAY_SECONDS:
             self._pressed_at = now
             self.session.give_way(RIGHT_OF_WAY_SECONDS)
 

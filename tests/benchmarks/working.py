@@ -13,7 +13,7 @@ from tests.support.waiting import wait_for
 
 STEPS = 300
 AGENTS, PACE, REPLY_TOKENS = 8, 200, 400
-KEYS = 80
+KEYS = 160
 WATCHED_SECONDS = 12
 FIRST_REPLIES = 40
 
