@@ -52,6 +52,11 @@ LIMITS = {
         "core.tools.browser:VISIT_SECONDS core.tools.browser_steps:LONGEST_SLEEP "
         "core.sandbox.server:STARTING_SECONDS"
     ),
+    "One unfolded log entry": "tui.widgets.log.entries:SHOWN_CHARACTERS",
+    "Rendered as Markdown": "tui.markup:MARKDOWN_LIMIT HIGHLIGHT_LIMIT",
+    "An approval's preview": "tui.widgets.approvals:PREVIEW_LIMIT",
+    "The clipboard": "tui.outside:CLIPBOARD_LIMIT",
+    "Files offered": "tui.files:FILE_LIMIT",
 }
 
 
