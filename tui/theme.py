@@ -44,7 +44,7 @@ SPARKS = "▁▂▃▄▅▆▇█"
 # Each stand-in is one cell wide, like its glyph, so that nothing moves.
 _ASCII = str.maketrans(
     "✓✗●○◆▲▸▾›‹·•…−×→←↑↓↳─━│┃▌▏╭╮╰╯┌┐└┘├┤┬┴┼▀░“”’" + SPARKS,
-    '+x*o*!>v><-*~-x><^v>-=||||+++++++++++++#.""\'' + "_.:-=+*#",
+    '+x*o*!>v><-*~-x><^v>-=||>|+++++++++++++#.""\'' + "_.:-=+*#",
 )
 
 
@@ -148,6 +148,8 @@ class Look(LineFilter):
             return bare + Style(dim=True) if _number(ink) in (_FAINT_INK, _MUTED_INK) else bare
         if _number(ink) == _FAINT_INK:
             ink = MUTED.color
+        elif ink == ACCENT.color and self.theme == "dark":
+            ink = Color.parse("bright_blue")  # The plain one is hard to read on black.
         return bare + Style.from_color(ink, tint if _number(tint) is None else None)
 
     def _shade(

@@ -4,7 +4,7 @@ import pytest
 from rich.segment import Segment
 from rich.style import Style
 
-from handrail.tui.theme import DARK, LIGHT, MATCH, MUTED, SELECTED, Look
+from handrail.tui.theme import ACCENT, DARK, LIGHT, MATCH, MUTED, SELECTED, Look
 from tests.support.board import busy_day
 from tests.support.screen import at_board
 
@@ -37,6 +37,8 @@ def test_every_ink_for_words_is_readable_also_when_selected(palette):
         ("dark", "256", MUTED, "color(245) on color(233)"),
         ("dark", "standard", MUTED + SELECTED, "bright_black"),
         ("dark", "standard", MATCH, "reverse"),
+        ("dark", "standard", ACCENT, "bright_blue"),
+        ("light", "standard", ACCENT, "blue"),
         ("dark", None, MUTED, "dim"),
         ("dark", "truecolor", Style.parse("#010203 on #040506"), "#010203 on #040506"),
     ],
@@ -50,6 +52,7 @@ async def test_the_ascii_fallback_leaves_only_the_persons_own_letters(workspace,
     card = journal.transact(busy_day)
     async with at_board(workspace, card, size=(160, 45)) as person:
         person.app.wear(Look("dark", None, ascii_only=True))
+        await person.sees("> Pomodoro timer", "| Dark mode")
         for key, text in (
             ("1", "REFINE"),
             ("4", "Average"),
