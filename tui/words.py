@@ -10,6 +10,7 @@ from handrail.core.journal.records import (
     Card,
     CheckResult,
     Event,
+    Hold,
     Json,
     Outcome,
     Round,
@@ -156,8 +157,9 @@ def event(happened: Event) -> Line | None:
         case Kind.SUMMARY:
             return Line(plain(f"context made smaller ({data.get('mode')})"), "quiet")
         case Kind.MOVED:
-            held = data.get("status") == Status.BLOCKED and data.get("hold") != "approval"
-            return Line(text, "warn", "!") if held else None
+            told = data.get("hold") in (Hold.APPROVAL, Hold.PAUSED)  # by the event before
+            stopped = data.get("status") == Status.BLOCKED and not told
+            return Line(text, "warn", "!") if stopped else None
         case Kind.RUN_ENDED:
             quiet = data.get("outcome") in (RunEnd.COMPLETED, RunEnd.BLOCKED)
             cut = data.get("outcome") == RunEnd.RECLAIMED
