@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from hashlib import sha256
 
 from handrail.core.errors import Refused
@@ -11,6 +11,7 @@ from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card, CheckResult, Document, Json, Round
 from handrail.core.journal.transaction import Transaction
 from handrail.core.markdown import fenced
+from handrail.core.record import record
 from handrail.core.text import clip, count
 
 OUTPUT_LIMIT = 6_000
@@ -18,7 +19,7 @@ OUTPUT_LIMIT = 6_000
 _NO_CHECK = "no check proves it"
 
 
-@dataclass(frozen=True)
+@record
 class Check:
     name: str
     script: str
@@ -32,7 +33,7 @@ class Check:
         return sha256(f"{self.kind}\n{text}".encode(errors="replace")).hexdigest()[:12]
 
 
-@dataclass(frozen=True)
+@record
 class GridRow:
     """One check across rounds. It is None in a round that did not have it."""
 

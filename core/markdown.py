@@ -1,9 +1,9 @@
 """As much of Markdown as the engine reads: lines, and fenced blocks taken whole."""
 
 import re
-from dataclasses import dataclass
 from textwrap import dedent
 
+from handrail.core.record import record
 from handrail.core.text import plain_spaces
 
 _OPENER = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}|~{3,})\s*([^`]*)$")
@@ -12,7 +12,7 @@ _WRAPPED = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Block:
     """One line, or one fenced block."""
 

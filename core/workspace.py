@@ -3,10 +3,10 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from handrail.core.errors import HandrailError
+from handrail.core.record import record
 from handrail.core.text import slug, write_text
 
 
@@ -24,7 +24,7 @@ def config_home() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "handrail"
 
 
-@dataclass(frozen=True)
+@record
 class Workspace:
     root: Path
     state: Path

@@ -1,7 +1,6 @@
 """How the board and the command line word the same things. Every result is safe to print."""
 
 import json
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from handrail.core.evidence import held, logged
@@ -18,6 +17,7 @@ from handrail.core.journal.records import (
     Status,
     Usage,
 )
+from handrail.core.record import record
 from handrail.core.text import headline, plain, visible
 
 Tone = Literal["plain", "quiet", "good", "bad", "warn", "accent"]
@@ -27,7 +27,7 @@ _SUBJECTS = ("command", "pattern", "path", "url", "title", "question", "task", "
 _LEVELS: dict[str, Tone] = {"warning": "warn", "error": "bad"}
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Line:
     text: str
     tone: Tone = "plain"

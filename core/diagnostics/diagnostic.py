@@ -1,10 +1,11 @@
 """What a rule reports, and what can be done about it."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from typing import Literal
 
 from handrail.core.journal.records import Json
+from handrail.core.record import record
 
 
 class Severity(StrEnum):
@@ -17,7 +18,7 @@ class Severity(StrEnum):
         return list(Severity).index(self)
 
 
-@dataclass(frozen=True)
+@record
 class Action:
     kind: Literal["reclaim", "reassign", "unblock", "comment", "cli_hint", "open_docs"]
     label: str
@@ -27,7 +28,7 @@ class Action:
     suggested: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Diagnostic:
     kind: str
     severity: Severity

@@ -1,11 +1,12 @@
 """What the rules know about a card. Each part is read through an index, where it matters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from handrail.core.journal.events import Kind
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import ENDED, Approval, Card, Event, Hold, Round, Run, Status
+from handrail.core.record import record
 from handrail.core.settings.schema import Budget, DiagnosticSettings, Settings
 
 # The events of a worker's completion, accepted or refused.
@@ -17,7 +18,7 @@ RECENT = 50
 RECENT_REPLIES = 6
 
 
-@dataclass(frozen=True)
+@record
 class Facts:
     card: Card
     now: float

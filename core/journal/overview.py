@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from enum import StrEnum
 
 from handrail.core.journal.reader import Reader, read_event
 from handrail.core.journal.records import Card, Command, Event, Status
+from handrail.core.record import record
 
 
 class Column(StrEnum):
@@ -119,7 +119,7 @@ def _pattern(text: str) -> str:
     return f"*{''.join(map(either, text))}*"
 
 
-@dataclass(frozen=True)
+@record
 class Log:
     """The events of one card, or of all, and perhaps of one role."""
 

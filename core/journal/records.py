@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from handrail.core.value import value
+from handrail.core.record import record
 
 Json = dict[str, Any]
 
@@ -62,7 +62,7 @@ class Decision(StrEnum):
     WITHDRAWN = "withdrawn"
 
 
-@value
+@record
 class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
@@ -72,7 +72,7 @@ class Usage:
     steps: int = 0
 
 
-@value
+@record
 class Card:
     id: str
     kind: str
@@ -103,7 +103,7 @@ class Card:
     moved_at: float
 
 
-@value
+@record
 class Run:
     id: int
     card: str
@@ -114,7 +114,7 @@ class Run:
     error: str
 
 
-@value
+@record
 class Event:
     id: int
     card: str | None  # None for the workspace's own
@@ -125,7 +125,7 @@ class Event:
     data: Json
 
 
-@value
+@record
 class Question:
     """What a run wants a person to decide."""
 
@@ -139,7 +139,7 @@ class Question:
     auto_approve_after: float | None = None
 
 
-@value
+@record
 class Approval:
     id: str
     card: str
@@ -158,7 +158,7 @@ class Approval:
         return self.decision is Decision.APPROVED
 
 
-@value
+@record
 class Rule:
     """A saved approval, for one card or (`card` is None) for the whole workspace."""
 
@@ -170,7 +170,7 @@ class Rule:
     at: float
 
 
-@value
+@record
 class Command:
     id: int
     kind: str
@@ -183,7 +183,7 @@ class Command:
     error: str
 
 
-@value
+@record
 class Document:
     card: str
     name: str  # spec, contract or feedback
@@ -192,7 +192,7 @@ class Document:
     text: str
 
 
-@value
+@record
 class CheckResult:
     name: str
     id: str  # follows from the check's text
@@ -207,7 +207,7 @@ class CheckResult:
     skipped: bool = False  # it could not run here; `output` says why
 
 
-@value
+@record
 class Round:
     number: int
     commit: str
@@ -224,7 +224,7 @@ class Round:
     screenshots: tuple[str, ...] = ()  # names in the card's files folder
 
 
-@value
+@record
 class Chunk:
     """Text on its way: part of a reply or of a command's output that is not stored yet."""
 

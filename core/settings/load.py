@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,6 +12,7 @@ from handrail.core import trust
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Json
 from handrail.core.notation import folded, mended_toml
+from handrail.core.record import record
 from handrail.core.redaction import keep_secret, redact
 from handrail.core.settings import sources
 from handrail.core.settings.schema import Endpoint, Settings
@@ -30,7 +31,7 @@ _CONNECTION = ("model", "models", "fallback_model", "endpoint", "endpoints")
 _Stamps = dict[Path, tuple[int, int, int]]
 
 
-@dataclass(frozen=True)
+@record
 class Reading:
     settings: Settings
     held_back: tuple[str, ...] = ()  # a line for each untrusted file, naming what does not apply

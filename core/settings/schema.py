@@ -3,7 +3,7 @@
 from dataclasses import field
 from typing import Annotated, Any, Literal
 
-from handrail.core.value import value
+from handrail.core.record import record
 
 ROLES = (
     "planner",
@@ -27,7 +27,7 @@ Policy = Literal["ask", "auto", "never"]
 Wire = Literal["auto", "chat", "responses", "messages"]
 
 
-@value
+@record
 class Endpoint:
     url: str = ""
     key: str = field(default="", repr=False)
@@ -40,7 +40,7 @@ class Endpoint:
     parameters: dict[str, Any] = field(default_factory=dict)
 
 
-@value
+@record
 class Retries:
     """Of a model request."""
 
@@ -49,7 +49,7 @@ class Retries:
     park_after: float = 900.0
 
 
-@value
+@record
 class Budget:
     steps: Count | None = None
     tokens: Count | None = None
@@ -57,7 +57,7 @@ class Budget:
     minutes: Positive | None = None
 
 
-@value
+@record
 class SandboxSettings:
     enabled: bool = True
     ports: tuple[Port, ...] = ()
@@ -66,7 +66,7 @@ class SandboxSettings:
     write: tuple[str, ...] = ()
 
 
-@value
+@record
 class McpServer:
     command: str = ""
     args: tuple[str, ...] = ()
@@ -76,14 +76,14 @@ class McpServer:
     timeout: Positive = 60.0
 
 
-@value
+@record
 class Criterion:
     weight: float = 1.0
     floor: Score = 0.0
     description: str = ""
 
 
-@value
+@record
 class BuildSettings:
     rounds: Count = 5
     threshold: Score = 7.0
@@ -95,7 +95,7 @@ class BuildSettings:
     rubric: dict[str, Criterion] = field(default_factory=dict)
 
 
-@value
+@record
 class ProjectSettings:
     checks: tuple[str, ...] = ()
     check_timeout: Positive = 300.0
@@ -103,7 +103,7 @@ class ProjectSettings:
     copy: tuple[str, ...] = ()
 
 
-@value
+@record
 class BoardSettings:
     max_running: Count = 3
     max_failures: Count = 3
@@ -113,7 +113,7 @@ class BoardSettings:
     max_card_depth: int = 2
 
 
-@value
+@record
 class DiagnosticSettings:
     spawn_failure_threshold: Count = 3
     crash_threshold: Count = 2
@@ -122,7 +122,7 @@ class DiagnosticSettings:
     approval_stale_minutes: float = 60.0
 
 
-@value
+@record
 class PackageSettings:
     iterations: Count = 10
     tool_timeout: Positive = 30.0
@@ -133,7 +133,7 @@ class PackageSettings:
     minutes: Positive = 30.0
 
 
-@value
+@record
 class ScreenSettings:
     theme: Literal["dark", "light"] = "dark"
     ascii: bool | None = None
@@ -141,7 +141,7 @@ class ScreenSettings:
     keys: dict[str, str] = field(default_factory=dict)
 
 
-@value
+@record
 class Settings:
     # A model is `NAME` on the default endpoint, or `ENDPOINT:NAME` on one of `endpoints`.
     model: str = ""

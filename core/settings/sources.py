@@ -5,7 +5,7 @@ import os
 import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Json
 from handrail.core.notation import parse_json, parse_toml
+from handrail.core.record import record
 from handrail.core.settings.schema import ROLES
 from handrail.core.settings.values import Invalid, Key, Values, checked, did_you_mean, nested
 from handrail.core.text import FILE_LIMIT, read_text
@@ -43,7 +44,7 @@ _OURS = rf"(?:{'|'.join(VARIABLES)}|HANDRAIL_MODEL_\w+)\b"
 _SHELL_PREFIX = rf"(?im)^[^\S\n]*+(?:(?:export|set)[^\S\n]++|\$env:)(?={_OURS})"
 
 
-@dataclass(frozen=True)
+@record
 class Source:
     name: str
     values: Values

@@ -12,6 +12,7 @@ from tests.support.cli import PROGRAM
 
 MINIMAL = [sys.executable, Path(__file__).with_name("minimal_app.py")]
 REPEATS = 7
+LAUNCHES = 21  # Its margin is less than the spread of a few runs.
 SETTLING_SECONDS, RESTING_SECONDS = 4, 12
 
 
@@ -32,7 +33,7 @@ def until_a_key_is_answered(terminal, first_screen, key, effect):
 def launch(bench):
     journal = small_board(bench)
     ours, minimal = side_by_side(
-        REPEATS,
+        LAUNCHES,
         lambda: until_a_key_is_answered(bench.board(journal), BOARD_IS_UP, "j", opened("agent-1")),
         lambda: until_a_key_is_answered(bench.terminal(MINIMAL), "ready", "j", "pressed"),
     )

@@ -1,10 +1,11 @@
 """Where the main screen's panes go, for a terminal's size and what the person is doing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
 
 from textual.geometry import Region
+
+from handrail.core.record import record
 
 Pane = Literal["board", "detail", "approvals", "facts", "welcome"]
 
@@ -13,7 +14,7 @@ SIDE_BY_SIDE, WITH_FACTS = 135, 150
 LEAST_ROWS = 6  # of a pane that is worth showing
 
 
-@dataclass(frozen=True)
+@record
 class Wishes:
     focus: Pane
     board_rows: int

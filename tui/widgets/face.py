@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from rich.style import Style
 
 from handrail.core.diagnostics.diagnostic import Diagnostic
 from handrail.core.evidence import all_hold, score_text
 from handrail.core.journal.records import ENDED, Approval, Card, Hold, Round, Status
+from handrail.core.record import record
 from handrail.core.text import headline
 from handrail.tui import words
 from handrail.tui.line import Line, cells, cut, fit, join, line, text_of, under, wrap
@@ -31,7 +31,7 @@ TREND_ROUNDS = 6
 CRAMPED = 16  # cells
 
 
-@dataclass(frozen=True)
+@record
 class Face:
     card: Card
     rounds: Sequence[Round] = ()

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from rich.style import Style
@@ -10,6 +9,7 @@ from rich.style import Style
 from handrail.core.journal import overview
 from handrail.core.journal.overview import Column
 from handrail.core.journal.transaction import local_day
+from handrail.core.record import record
 from handrail.core.text import headline
 from handrail.tui import words
 from handrail.tui.keys import key_for
@@ -19,7 +19,7 @@ from handrail.tui.theme import ACCENT, HEADING, MATCH, MUTED, STRONG, WARN
 from handrail.tui.widgets.lines import Note
 
 
-@dataclass(frozen=True)
+@record
 class Banner:
     """A line or two under the header, and the action whose key deals with it."""
 

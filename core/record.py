@@ -1,4 +1,4 @@
-"""A dataclass that is cheap to define, for the records and settings that every command loads."""
+"""A dataclass that is cheap to define, for the modules that are loaded at launch."""
 
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar, dataclass_transform
@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
-def value(cls: type[T]) -> type[T]:
+def record(cls: type[T]) -> type[T]:
     """Like `dataclass(frozen=True)`, except that only the type checker refuses an assignment.
 
     That one compiles six methods for each class, which would take a tenth of the time to launch.
