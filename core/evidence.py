@@ -16,6 +16,7 @@ from handrail.core.text import clip, count
 
 OUTPUT_LIMIT = 6_000
 
+# Stored rounds and their events are recognised by these words, so they must not change.
 _NO_CHECK = "no check proves it"
 
 
@@ -132,6 +133,11 @@ def held(result: Round) -> int:
 def is_unchecked(result: Round) -> bool:
     """Whether a task's round lacks nothing but a check, which is no failure."""
     return result.reason == _NO_CHECK
+
+
+def logged_unchecked(data: Json) -> bool:
+    """The same, from the data of the round's event."""
+    return str(data.get("text")).partition(": ")[2] == _NO_CHECK
 
 
 def tally(results: Sequence[CheckResult]) -> str:

@@ -3,7 +3,7 @@
 import json
 from typing import Any, Literal
 
-from handrail.core.evidence import held, logged
+from handrail.core.evidence import held, logged, logged_unchecked
 from handrail.core.journal.events import PERSON, Kind
 from handrail.core.journal.records import (
     Card,
@@ -168,7 +168,7 @@ def event(happened: Event) -> Line | None:
             return Line(text, "accent", "▸")
         case Kind.NOTICE if data.get("level") in _LEVELS:
             return Line(text, _LEVELS[data["level"]], "!")
-        case Kind.ROUND if data.get("unchecked"):
+        case Kind.ROUND if logged_unchecked(data):
             return Line(text, "quiet")
         case Kind.CHECK | Kind.ROUND:
             return _held(data)

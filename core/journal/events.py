@@ -27,7 +27,7 @@ class Kind(StrEnum):
     NOTICE = "notice"  # level: info, warning or error; until: the end of a countdown
     DOCUMENT = "document"  # name, author; diff where a person changed it
     CHECK = "check"  # name, passed, output; aside if it was waived or could not run
-    ROUND = "round"  # number, score, passed; for a task, unchecked
+    ROUND = "round"  # number, score, passed
     ASKED = "asked"  # approval
     DECIDED = "decided"  # approval, decision
 

@@ -145,7 +145,7 @@ class Transaction(Reader):
         row = {"card": card, "name": name, "event": event.id, "author": author, "text": text}
         self.insert("documents", row)
 
-    def add_round(self, card: str, result: Round, /, **data: Any) -> None:
+    def add_round(self, card: str, result: Round) -> None:
         row = {"card": card, "number": result.number, "data": asdict(result)}
         self.insert("rounds", row, replace=True)
         self.emit(
@@ -155,7 +155,6 @@ class Transaction(Reader):
             number=result.number,
             score=result.score,
             passed=result.passed,
-            **data,
         )
         self.update(card)
 

@@ -18,3 +18,17 @@ def test_a_check_has_one_mark_in_the_log_and_on_the_card(result, mark):
 @pytest.mark.parametrize(("checks", "said"), [((HOLDS, FAILS, WAIVED), "1/2"), ((WAIVED,), "")])
 def test_a_waived_check_is_not_counted(checks, said):
     assert words.held_of(Round(1, "", False, checks=checks)) == said
+
+
+@pytest.mark.parametrize(
+    ("text", "passed", "mark"),
+    [
+        ("round 1: no check proves it", False, "·"),
+        ("round 2: 1 check held", True, "✓"),
+        ("round 2: 1 of 1 check failed (make test)", False, "✗"),
+        ("round 3: not passed: no check proves it", False, "✗"),
+    ],
+)
+def test_a_round_in_the_log_is_marked_from_what_every_release_stores(text, passed, mark):
+    data = {"text": text, "number": 1, "score": None, "passed": passed}
+    assert words.event(Event(1, "t_1", 1, None, Kind.ROUND, 0.0, data)).mark == mark

@@ -61,7 +61,7 @@ async def _check(job: Job, begun: Round) -> Json:
         failed = ", ".join(each.name for each in results if not (each.passed or each.waived))
         reason = f"{tally(results)}: {failed}" if failed else tally(results)
         result = replace(begun, passed=proves(results), checks=tuple(results), reason=reason)
-    await job.write(Transaction.add_round, job.id, result, unchecked=is_unchecked(result))
+    await job.write(Transaction.add_round, job.id, result)
     return asdict(result)
 
 

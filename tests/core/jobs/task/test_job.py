@@ -1,6 +1,7 @@
 import pytest
 
 from handrail.core import commands, review
+from handrail.core.evidence import logged_unchecked
 from handrail.core.journal.records import Hold, Outcome, RunEnd, Status
 from handrail.core.review import LineComment
 from handrail.core.settings.schema import ProjectSettings
@@ -19,7 +20,7 @@ def test_a_failing_check_goes_back_to_the_worker(desk, endpoint):
     assert "it is still broken" in endpoint.requests[2].last
     rounds = desk.journal.rounds(card.id)
     assert [(each.passed, each.checks[0].passed) for each in rounds] == [(False,) * 2, (True,) * 2]
-    assert not any(each.data["unchecked"] for each in desk.journal.events(kinds=["round"]))
+    assert not any(logged_unchecked(each.data) for each in desk.journal.events(kinds=["round"]))
     assert git(desk.root, "rev-parse", card.branch) == rounds[-1].commit
     assert (card.progress["added"], card.progress["removed"]) == (1, 3)
 
@@ -36,7 +37,7 @@ def test_a_claim_of_success_that_rests_on_an_ignored_file_fails(desk, endpoint):
 def test_without_checks_a_task_is_finished_and_never_passed(desk):
     changed = desk.work("Change it", {"app.txt": "new\n"})
     assert (changed.status, changed.outcome) == (Status.REVIEW, Outcome.FINISHED)
-    assert [each.data["unchecked"] for each in desk.journal.events(kinds=["round"])] == [True]
+    assert [logged_unchecked(each.data) for each in desk.journal.events(kinds=["round"])] == [True]
     asked = desk.ended(desk.add("What is in app.txt?", "Three lines.", review=True))
     assert (asked.status, asked.outcome) == (Status.DONE, Outcome.FINISHED)
 
