@@ -21,6 +21,10 @@ async def judge_attempt(job: Job, first: int, final: Final) -> str | None:
     """What the worker is sent back with, if anything. `first` is the first round of this work."""
     name = f"attempt/{final.transcript[-1].id}"
     begun = read_round(await job.step(f"{name}/commit", _begin, final))
+    return await _judge(job, first, final, name, begun)
+
+
+async def _judge(job: Job, first: int, final: Final, name: str, begun: Round) -> str | None:
     result = read_round(await job.step(f"{name}/checks", _check, begun))
     job.round = result.number
     if is_failure(result):
@@ -28,6 +32,8 @@ async def judge_attempt(job: Job, first: int, final: Final) -> str | None:
         objection = _complaint(result) if len(failed) < job.settings.board.check_attempts else None
     else:
         objection = await review_once(job, result, final.text)
+        if not objection and (again := await job.step(f"{name}/again", _begin_again, result)):
+            return await _judge(job, first, final, f"{name}/again", read_round(again))
     if objection:
         job.round += 1
         await job.progress(phase="work")
@@ -44,8 +50,17 @@ async def commit_work(job: Job, summary: str) -> str:
 async def _begin(job: Job, final: Final) -> Json:
     if final.reason is Reason.REPLIED:
         await job.write(record_completion, job.id, final.text)
-    tree = await job.shared(card_tree)
-    number, commit = await next_round(job), await commit_work(job, final.text)
+    return await _begin_round(job, await commit_work(job, final.text))
+
+
+async def _begin_again(job: Job, result: Round) -> Json | None:
+    """Another round on the same commit, if the person has added a check since this one began."""
+    added = {each.id for each in project_checks(job)} - {each.id for each in result.checks}
+    return await _begin_round(job, result.commit) if added else None
+
+
+async def _begin_round(job: Job, commit: str) -> Json:
+    tree, number = await job.shared(card_tree), await next_round(job)
     await tree.set_ref(f"round/{number}", commit)
     tests = await changed_tests(tree, job.card.base, commit)
     return asdict(Round(number, commit, False, start=job.card.base, changed_tests=tuple(tests)))

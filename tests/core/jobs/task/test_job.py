@@ -1,12 +1,12 @@
 import pytest
 
-from handrail.core import commands, review
+from handrail.core import board, commands, review
 from handrail.core.evidence import logged_unchecked
 from handrail.core.journal.records import Hold, Outcome, RunEnd, Status
 from handrail.core.review import LineComment
 from handrail.core.settings.schema import ProjectSettings
 from tests.support.desk import writes
-from tests.support.endpoint import call
+from tests.support.endpoint import call, hold
 from tests.support.git import commit, git, write
 from tests.support.waiting import wait_for
 
@@ -55,6 +55,29 @@ def test_the_one_review_sees_the_diff_and_its_findings_go_back(desk, endpoint):
     assert "lacks a full stop" in endpoint.requests[3].last
     assert card.outcome is Outcome.PASSED
     assert card.summary.startswith("Revised after its review, and not reviewed again.")
+
+
+@pytest.mark.parametrize(
+    ("checks", "late", "verdicts"),
+    [
+        ([FIXED], "test -f app.txt", [True, True]),
+        ([FIXED], "test -f more.txt", [True, False, True]),
+        ([], "test -f more.txt", [False, False, True]),
+    ],
+)
+def test_a_check_added_during_the_review_must_hold_too(desk, endpoint, checks, late, verdicts):
+    desk.workers.review = reviewing = hold("APPROVED")
+    replies = (writes({"app.txt": "fixed\n"}), "Done.", writes({"more.txt": ""}), "Added it.")
+    card = desk.add("Fix it", *replies, checks=checks, review=True)
+    wait_for(reviewing.reached.is_set)
+    desk.do(board.edit, card, checks=[*checks, late])
+    reviewing.release()
+    assert desk.ended(card).outcome is Outcome.PASSED
+    rounds = desk.journal.rounds(card)
+    assert [each.passed for each in rounds] == verdicts
+    assert [each.name for each in rounds[-1].checks if each.passed] == [*checks, late]
+    roles = [request.role for request in endpoint.requests]
+    assert (roles.count("reviewer"), roles.count("worker")) == (1, 2 if all(verdicts) else 4)
 
 
 def test_a_review_that_is_ignored_fails_the_card(desk):
