@@ -40,6 +40,7 @@ SEVERITY = {"info": MUTED, "warning": WARN, "error": ALERT, "critical": BAD}
 TONES = {"plain": PLAIN, "quiet": MUTED, "good": GOOD, "bad": BAD, "warn": WARN, "accent": ACCENT}
 
 SPARKS = "▁▂▃▄▅▆▇█"
+PIXELS = "▀"  # a cell of a picture: ink above, ground below
 
 # Each stand-in is one cell wide, like its glyph, so that nothing moves.
 _ASCII = str.maketrans(
@@ -165,11 +166,13 @@ class Look(LineFilter):
 
 
 class Recede(LineFilter):
-    """Greys what lies behind a dialog."""
+    """Greys what lies behind a dialog. A picture goes, since in one colour it is only stripes."""
 
     def apply(self, segments: list[Segment], background: object) -> list[Segment]:
         return [
-            Segment(text, FAINT if style and style.color == FAINT.color else MUTED)
+            Segment(
+                text.replace(PIXELS, " "), FAINT if style and style.color == FAINT.color else MUTED
+            )
             for text, style, _ in segments
         ]
 

@@ -4,7 +4,7 @@ import pytest
 from rich.segment import Segment
 from rich.style import Style
 
-from handrail.tui.theme import ACCENT, DARK, LIGHT, MATCH, MUTED, SELECTED, Look
+from handrail.tui.theme import ACCENT, DARK, LIGHT, MATCH, MUTED, PIXELS, RECEDE, SELECTED, Look
 from tests.support.board import busy_day
 from tests.support.screen import at_board
 
@@ -77,3 +77,8 @@ def test_a_real_terminal_gets_the_colours_that_it_has(handrail, endpoint, env, w
     terminal.shows("Backlog", "Nothing is on the board yet")
     assert re.search(wanted, terminal.raw)
     assert not re.search(unwanted, terminal.raw)
+
+
+def test_behind_a_dialog_text_is_grey_and_a_picture_is_blank():
+    row = [Segment("Round 1", ACCENT), Segment(PIXELS * 3, Style.parse("#ff0000 on #0000ff"))]
+    assert RECEDE.apply(row, None) == [Segment("Round 1", MUTED), Segment("   ", MUTED)]

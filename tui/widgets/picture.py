@@ -9,7 +9,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from handrail.tui.line import Line, line
-from handrail.tui.theme import MUTED
+from handrail.tui.theme import MUTED, PIXELS
 
 
 @lru_cache(maxsize=8)
@@ -30,7 +30,9 @@ def picture(path: Path, columns: int, rows: int) -> list[Line]:
     ]
     return [
         [
-            Segment("▀" * len(list(run)), Style.from_color(*(Color.from_rgb(*rgb) for rgb in pair)))
+            Segment(
+                PIXELS * len(list(run)), Style.from_color(*(Color.from_rgb(*rgb) for rgb in pair))
+            )
             for pair, run in groupby(zip(upper, lower, strict=True))
         ]
         for upper, lower in zip(pixels[::2], pixels[1::2], strict=False)
