@@ -23,18 +23,19 @@ def diagnostics_menu(screen: CardKeys, face: Face) -> Choice:
             for each in ([], cut(warning(diagnostic), width), *paragraphs(diagnostic.detail, width))
         ][1:]
 
-    offered: dict[tuple[str, str], Action] = {}
+    offered: dict[tuple[str, str], tuple[Action, str]] = {}
     for diagnostic in face.diagnostics:
         for action in diagnostic.actions:
-            offered.setdefault((action.kind, str(action.payload)), action)
+            about = diagnostic.title if action.kind == "open_docs" else ""
+            offered.setdefault((action.kind, str(action.payload)), (action, about))
     options = [
         Option(
             action.label,
             partial(_run, screen, face.card, action),
             str(number) * (number < 10),
-            _detail(action),
+            about or _detail(action),
         )
-        for number, action in enumerate(offered.values(), 1)
+        for number, (action, about) in enumerate(offered.values(), 1)
     ]
     return Choice("Diagnostics", options, text)
 

@@ -108,7 +108,8 @@ class FactsPane(Lines):
             yield from wrap(warning(diagnostic), width, "", "  ")
             yield from paragraphs(diagnostic.detail, width, MUTED, "  ")
         if face.diagnostics:
-            yield line((key_for(self, "diagnostics"), HEADING), (" offers what to do", MUTED))
+            press = key_for(self, "diagnostics")
+            yield line(("Press ", MUTED), (press, HEADING), (" for what to do.", MUTED))
 
     def _spent(self, card: Card, width: int) -> list[Line]:
         turns = self._journal.usage_by_round(card.id).items()
