@@ -27,6 +27,7 @@ from handrail.tui.widgets.lines import Canvas
 
 ROOMY = 26  # cells; below this, empty columns give theirs to the others
 AIRY, TALL = 30, 42  # lines of the terminal, from which headings and then titles get more
+TALLEST_CARD = 7
 MOST_ROWS = {48: 22, 42: 18, 35: 15, 30: 11, 22: 8, 0: 4}  # by the lines of the terminal
 
 Sketch = tuple[object, list[Line]]  # what a card was drawn from, and its lines
@@ -132,11 +133,17 @@ class Board(Canvas, can_focus=True):
             return self._head_height
         self._fullest = {terminal: max(fullest, self._fullest.get(terminal, 0))}
         most = next(rows for least, rows in MOST_ROWS.items() if terminal.height >= least)
-        return min(most, self._head_height + self._fullest[terminal] * (self._card_height + 1))
+        return min(most, self._head_height + self._fullest[terminal] * (self._least_height + 1))
+
+    @property
+    def _least_height(self) -> int:
+        return 4 if self.app.size.height >= TALL else 3
 
     @property
     def _card_height(self) -> int:
-        return 4 if self.app.size.height >= TALL else 3
+        """Rows that no card needs, as when the board is zoomed, go to the titles."""
+        share = (self.size.height - self._head_height) // max(1, *self.columns.sizes.values())
+        return max(self._least_height, min(TALLEST_CARD, share - 1))
 
     @property
     def _head_height(self) -> int:

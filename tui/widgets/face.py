@@ -45,7 +45,7 @@ class Face:
         first = standing(self)
         if self.card.hold is Hold.FAILURES and self.diagnostics:  # Which has the error already.
             first = line(("◆ keeps failing", WARN))
-        facts = [each for each in (first, self._second()) if each]
+        facts = [each for each in (first, self._second(width)) if each]
         if self.doing and len(facts) < (
             3 if height > 3 and cells(line(self.card.title)) < width - 1 else 2
         ):
@@ -73,13 +73,14 @@ class Face:
             return SEVERITY[self.diagnostics[0].severity]
         return WARN if self.card.status is Status.BLOCKED or self.card.needs_human else FAINT
 
-    def _second(self) -> Line:
+    def _second(self, width: int) -> Line:
         if self.approval and self.approval.deadline:
             left = words.countdown(max(0, self.approval.deadline - time.time()))
             return line((f"auto in {left}", WARN))
         if self.diagnostics:
             return warning(self.diagnostics[0])
-        return evidence(self.card, self.rounds, self.round)
+        trend = self.rounds if width >= CRAMPED else ()  # It would push the checks out of view.
+        return evidence(self.card, trend, self.round)
 
 
 def warning(diagnostic: Diagnostic) -> Line:

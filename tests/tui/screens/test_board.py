@@ -1,13 +1,14 @@
 """Moving around the board, and the keys that act on a card."""
 
 import random
+import re
 import time
 
 import pytest
 from textual.events import MouseScrollDown, MouseScrollUp
 
 from handrail.core import board, commands
-from handrail.core.journal.records import Hold, Outcome, RunEnd, Status
+from handrail.core.journal.records import CheckResult, Hold, Outcome, Round, RunEnd, Status
 from handrail.core.journal.transaction import Transaction
 from handrail.core.settings.load import kept
 from handrail.core.settings.schema import Settings
@@ -117,6 +118,38 @@ async def test_any_pane_zooms(workspace, timer):
         assert "REFINE" not in person.text
         await person.press("escape")
         await person.sees("Backlog", "REFINE")
+
+
+async def test_a_zoomed_board_gives_its_spare_rows_to_the_titles(workspace, timer):
+    async with at_board(workspace, timer, size=(80, 24)) as person:
+        await person.sees("Index the")
+        assert "search" not in person.text
+        await person.press("z")
+        await person.sees("product", "search", "日本語")
+
+
+async def test_a_narrow_card_keeps_its_checks_and_drops_its_trend(workspace, journal, timer):
+    checks = tuple(CheckResult(name, name, True) for name in "abcd")
+    journal.transact(Transaction.add_round, timer, Round(2, "", False, 6.5, checks))
+    async with at_board(workspace, timer, size=(80, 24)) as person:
+        await person.sees("▌6.5 ✓ 4/4")
+
+
+async def test_each_diagnostic_of_a_card_names_its_own_guide(workspace, journal):
+    def stalled(tx):
+        card = add_card(tx, "1", "Stalled", Status.REVIEW, outcome=Outcome.FAILED, kind="build")
+        for number in (1, 2, 3):
+            tx.add_round(card, Round(number, "", False, 8.0, (CheckResult("Sums", "a", False),)))
+        return card
+
+    async with at_board(workspace, journal.transact(stalled), size=(200, 50)) as person:
+        await person.sees("Press ! for what to do.")
+        await person.press("!")
+        await person.sees("Read what this means")
+        assert re.findall(r"Read what this means +(\w+ [\w.]+)", person.text) == [
+            "No progress",
+            "Scored 8.0",
+        ]
 
 
 async def test_what_is_typed_right_after_a_key_goes_into_its_dialog(workspace, journal, timer):
