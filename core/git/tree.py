@@ -56,6 +56,10 @@ class Tree:
         await self._point_at(made)
         return made
 
+    async def keep_edits(self) -> str:
+        """Commit what the person has changed in the tree. Like any commit, it may move the base."""
+        return await self.commit("Keep uncommitted edits")
+
     async def diff(self, old: str, new: str) -> str:
         return await diff(self._git, old, new)
 
@@ -68,7 +72,7 @@ class Tree:
 
     async def restore(self, commit: str, message: str) -> str:
         """Bring back the files of a commit, as a new commit on top of everything since."""
-        head = await self.commit("Keep uncommitted edits")
+        head = await self.keep_edits()
         tree = await self._git.tree_of(commit)
         if tree != await self._git.tree_of(head):
             await self._move_to(await self._git.commit_tree(tree, redact(message), head))
@@ -79,7 +83,7 @@ class Tree:
 
         `seen_as` has the same files as `other` and a fuller history, which gives a better merge.
         """
-        head = await self.commit("Keep uncommitted edits")
+        head = await self.keep_edits()
         if await self._git.holds(head, seen_as or other):
             return await self.unresolved()
         if await self._git.holds(other, head):

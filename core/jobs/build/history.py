@@ -44,7 +44,7 @@ async def check_out_round(job: Job, result: Round) -> None:
     from handrail.core.git.tree import card_tree
 
     tree = await job.shared(card_tree)
-    await tree.commit("Keep uncommitted edits")  # It may find that the base has moved.
+    await tree.keep_edits()  # It may find that the base has moved.
     _refuse_across_a_merge(job.card, result, merged=False)
     await tree.restore(result.commit, f"Go back to round {result.number}")
     await job.write(_restore_papers, job.id, result.number)

@@ -84,7 +84,7 @@ async def prepare(job: Job) -> None:
 
 async def _begin_round(job: Job, last: int) -> str:
     await job.progress(round=job.round, rounds=last, phase="contract")
-    return await (await job.shared(card_tree)).commit("Keep uncommitted edits")
+    return await (await job.shared(card_tree)).keep_edits()
 
 
 def _is_unverified(job: Job, result: Round) -> bool:
@@ -95,7 +95,7 @@ def _is_unverified(job: Job, result: Round) -> bool:
 
 async def _keep_best(job: Job, why: str) -> str:
     """Check out the best round since the last pass or merge, and say so."""
-    await (await job.shared(card_tree)).commit("Keep uncommitted edits")  # The base may have moved.
+    await (await job.shared(card_tree)).keep_edits()  # The base may have moved.
     rounds = [each for each in line_of_rounds(job.journal, job.id) if each.base == job.card.base]
     passes = [each.number for each in rounds if each.passed]
     rounds = [each for each in rounds if each.number > max(passes, default=0)]
