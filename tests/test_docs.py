@@ -54,6 +54,7 @@ LIMITS = {
     ),
     "One unfolded log entry": "tui.widgets.log.entries:SHOWN_CHARACTERS",
     "Rendered as Markdown": "tui.markup:MARKDOWN_LIMIT HIGHLIGHT_LIMIT",
+    "A line in the Diff tab": "tui.widgets.diff_rows:LINE_LIMIT",
     "An approval's preview": "tui.widgets.approvals:PREVIEW_LIMIT",
     "The clipboard": "tui.outside:CLIPBOARD_LIMIT",
     "Files offered": "tui.files:FILE_LIMIT",
