@@ -89,9 +89,8 @@ class Handrail:
 @pytest.fixture
 def handrail(workspace, request):
     """The command. In a test that has the `endpoint` fixture, it is set up to use that."""
-    if (
-        signal.getsignal(signal.SIGINT) is signal.SIG_IGN
-    ):  # As under `&`. Children would inherit it.
+    # It is ignored under `&`, and children would inherit that.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)
     command = Handrail(workspace)
     if "endpoint" in request.fixturenames:
