@@ -1,0 +1,1 @@
+import handrail.core  # noqa: F401  It keeps old imports working.

@@ -3,16 +3,18 @@
 import json
 from datetime import datetime
 
+from handrail.core.base.prompt import prompt, sections
+from handrail.core.base.text import clip
 from handrail.core.engine.job import Job
 from handrail.core.git.card_diff import card_diff
 from handrail.core.git.repository import find_repository
-from handrail.core.jobs.prompt import prompt, sections
-from handrail.core.jobs.setup import guess_test_command
-from handrail.core.journal import hands as cards
 from handrail.core.journal.records import Card
+from handrail.core.journal.state import RESULT
 from handrail.core.model.client import model_for
-from handrail.core.text import clip
-from handrail.hands import runs
+from handrail.core.proof.ecosystems.catalog import discover
+from handrail.core.proof.ecosystems.project import Project
+from handrail.core.proof.environments.recipe import approved_recipe
+from handrail.hands import cards, runs
 from handrail.hands.hand import Hand
 from handrail.hands.observation import observe_board
 from handrail.hands.output import FAILED, QUIET
@@ -100,14 +102,17 @@ def _settings(hand: Hand) -> str:
 
 
 def _test_command(job: Job) -> str:
-    return "\n".join(job.settings.project.checks) or guess_test_command(job.workspace.root)
+    if checks := job.settings.project.checks:
+        return "\n".join(checks)
+    found = discover(Project.at_a_glance(job.workspace.root))
+    return (approved_recipe(job.journal, found) or found).test
 
 
 def _last_result(job: Job, hand: Hand, now: datetime, room: int) -> str:
     reported = cards.last_success(job.journal, hand.name, reported=True)
     if reported is None:
         return "There is none: you have reported nothing before."
-    output = job.journal.state(reported.id, runs.RESULT)["output"]
+    output = job.journal.state(reported.id, RESULT)["output"]
     return f"From {_moment(reported.created_at, now)}:\n\n{clip(output, room)}"
 
 

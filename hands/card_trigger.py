@@ -1,12 +1,12 @@
 """The trigger that follows cards into a status."""
 
-from handrail.core.journal.events import Kind
+from handrail.core.journal.events import Created, Moved
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Card, Event, Status
+from handrail.core.journal.records import Card, Event, Status, is_a
 from handrail.hands.hand import Hand
 from handrail.hands.runs import Occurrence, is_dry
 
-ARRIVALS = (Kind.CREATED, Kind.MOVED)
+ARRIVALS = (Created, Moved)
 
 _BATCH = 500
 
@@ -49,15 +49,15 @@ def _occurrence(journal: Reader, hand: Hand, move: Event) -> Occurrence | None:
 
 
 def _reached(journal: Reader, event: Event) -> Status | None:
-    if event.kind == Kind.MOVED:
-        return None if event.data["status"] == event.data["was"] else Status(event.data["status"])
+    if is_a(event, Moved):
+        return None if event.fact.status == event.fact.was else Status(event.fact.status)
     # Every card begins in the backlog, but most leave it in the transaction that creates them.
-    moves = journal.events(event.card, kinds=[Kind.MOVED], after=event.id, first=1)
-    left = any(move.at == event.at and move.data["status"] != Status.BACKLOG for move in moves)
+    moves = journal.events(event.card, kinds=[Moved], after=event.id, first=1)
+    left = any(move.at == event.at and move.fact.status != Status.BACKLOG for move in moves)
     return None if left else Status.BACKLOG
 
 
 def _movers(journal: Reader, move: Event) -> list[str]:
     """The Hand that made a move, if one did. Events of one transaction share their time."""
     near = journal.events(move.card, after=move.id - 5, before=move.id + 5)
-    return [event.data["hand"] for event in near if event.at == move.at and "hand" in event.data]
+    return [event.fact.hand for event in near if event.at == move.at and event.fact.hand]

@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from handrail.core import trust
-from handrail.core.errors import HandrailError, Refused
-from handrail.core.workspace import Workspace, config_home
+from handrail.core.base import trust
+from handrail.core.base.errors import HandrailError, Refused
+from handrail.core.base.workspace import Workspace, config_home
 from handrail.hands.hand import Hand
 from handrail.hands.source import MANIFEST, entries, find_manifest, stamp
 

@@ -7,9 +7,9 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from handrail.core.errors import HandrailError
-from handrail.core.redaction import redact
-from handrail.core.text import headline
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.redaction import redact
+from handrail.core.base.text import headline
 
 ATTEMPTS = 3  # at a message that is known not to have arrived
 

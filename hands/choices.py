@@ -9,24 +9,26 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from handrail.core import commands
-from handrail.core.errors import HandrailError, Refused
-from handrail.core.journal import hands as cards
+from handrail.core.base.errors import HandrailError, Refused
+from handrail.core.base.notation import read_flag
+from handrail.core.base.record import Json
+from handrail.core.board import commands
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Json, Outcome
+from handrail.core.journal.records import Outcome
+from handrail.core.journal.state import Key
 from handrail.core.journal.transaction import Transaction
-from handrail.core.notation import read_flag
-from handrail.hands import marks
+from handrail.hands import cards, marks
 from handrail.hands.catalog import Entry
 from handrail.hands.hand import Hand, Setting
 from handrail.hands.schedule import read_schedule
 
 _CHOICES = "hands/choices"
+_CHOSEN = Key[Json]("", {})  # by a Hand's name
 
 
 def is_on(journal: Reader, entry: Entry) -> bool:
     """Whichever changed last decides: the switch, or `enabled` in the manifest."""
-    enabled, switch = entry.loaded().enabled, journal.state(cards.SWITCHES, entry.name)
+    enabled, switch = entry.loaded().enabled, cards.switch_of(journal, entry.name)
     # The user's Hands and the bundled ones are in every workspace, so none starts unasked.
     if enabled and entry.origin != "workspace":
         return bool(switch and switch["on"])
@@ -35,14 +37,15 @@ def is_on(journal: Reader, entry: Entry) -> bool:
 
 def overtaken(journal: Reader, entry: Entry) -> bool:
     """Whether `enabled` has been edited since the switch was last set."""
-    switch = journal.state(cards.SWITCHES, entry.name)
-    return bool(switch) and switch["enabled"] != entry.loaded().enabled
+    switch = cards.switch_of(journal, entry.name)
+    return switch is not None and switch["enabled"] != entry.loaded().enabled
 
 
 def follow_manifest(tx: Transaction, entry: Entry) -> None:
     """Set the switch to an edit, so that undoing the edit does not bring the old position back."""
-    now = {"on": is_on(tx, entry), "enabled": entry.loaded().enabled}
-    tx.set_state(cards.SWITCHES, entry.name, tx.state(cards.SWITCHES, entry.name) | now)
+    if switch := cards.switch_of(tx, entry.name):
+        now = cards.Switch(on=is_on(tx, entry), enabled=entry.loaded().enabled, at=switch["at"])
+        tx.set_state(cards.SWITCHES, cards.SWITCH.of(entry.name), now)
 
 
 def switch(tx: Transaction, actor: str, entry: Entry, on: bool) -> None:
@@ -55,7 +58,8 @@ def switch(tx: Transaction, actor: str, entry: Entry, on: bool) -> None:
         )
     if not (on and is_on(tx, entry)):
         marks.forget(tx, hand.name)
-    tx.set_state(cards.SWITCHES, hand.name, {"on": on, "enabled": hand.enabled, "at": tx.now})
+    now = cards.Switch(on=on, enabled=hand.enabled, at=tx.now)
+    tx.set_state(cards.SWITCHES, cards.SWITCH.of(hand.name), now)
     if on:
         marks.arm(tx, hand)
     text = f"{hand.name} switched {'on' if on else 'off'} by {actor}"
@@ -64,7 +68,7 @@ def switch(tx: Transaction, actor: str, entry: Entry, on: bool) -> None:
 
 def is_paused(journal: Reader, name: str, max_failures: int) -> bool:
     """Whether too many runs in a row have failed since the person last switched it on."""
-    since = journal.state(cards.SWITCHES, name, {}).get("at", 0)
+    since = switch["at"] if (switch := cards.switch_of(journal, name)) else 0
     latest = cards.verdicts(journal, name, max_failures)
     failed = [card for card in latest if card.outcome is Outcome.FAILED and card.created_at > since]
     return len(failed) == max_failures
@@ -104,14 +108,14 @@ def choose(
         choices["channels"] = channels.replace(",", " ").split()
         if tuple(choices["channels"]) == hand.output.channels:
             del choices["channels"]
-    tx.set_state(_CHOICES, hand.name, choices)
+    tx.set_state(_CHOICES, _CHOSEN.of(hand.name), choices)
     if is_on(tx, entry):
         marks.arm(tx, configured(tx, entry))
     tx.log_command("set_hand", None, actor, f"{hand.name} set by {actor}", hand=hand.name)
 
 
 def chosen(journal: Reader, name: str) -> Json:
-    return dict(journal.state(_CHOICES, name, {}))
+    return journal.state(_CHOICES, _CHOSEN.of(name))
 
 
 def configured(journal: Reader, entry: Entry) -> Hand:

@@ -4,17 +4,16 @@ import asyncio
 import time
 from datetime import datetime
 
+from handrail.core.base.errors import HandrailError, JournalError, Parked
 from handrail.core.engine.job import Job
-from handrail.core.errors import HandrailError, JournalError, Parked
+from handrail.core.journal.events import Delivered
 from handrail.core.journal.records import Question
-from handrail.core.journal.transaction import Transaction
+from handrail.core.journal.state import Key
 from handrail.hands.channels import ATTEMPTS, Channel, Unconfirmed, open_channel
 from handrail.hands.gates import delivery_gates
 from handrail.hands.hand import Hand
 from handrail.hands.output import drop, file_name
 from handrail.hands.runs import DRY_RUN
-
-DELIVERED = "delivered"
 
 
 async def deliver(job: Job, hand: Hand, output: str) -> list[str]:
@@ -55,7 +54,7 @@ async def _drop(job: Job, hand: Hand, output: str) -> str:
     again = bool(job.journal.steps(job.id, job.key("drop/time")))
     at, root = await job.step("drop/time", _now), job.workspace.root
     path = drop(root, hand, output, at, again=again)
-    await job.emit(DELIVERED, text=f"written to {path.relative_to(root)}")
+    await job.emit(Delivered(text=f"written to {path.relative_to(root)}"))
     return str(path)
 
 
@@ -78,8 +77,8 @@ async def _send_part(
     job: Job, channel: Channel, key: str, title: str, body: str, format: str
 ) -> None:
     """Each attempt is stored as `sending` before it leaves, and stays so while its fate is open."""
-    attempts: list[str] = job.journal.state(job.id, job.key(key), [])
-    cause, failures = "handrail stopped", 0
+    stored = Key[list[str]](job.key(key), [])
+    attempts, cause, failures = job.state(stored), "handrail stopped", 0
     while attempts[-1:] != ["sent"]:
         if attempts[-1:] == ["sending"]:
             question = Question(
@@ -93,14 +92,14 @@ async def _send_part(
                 return
         job.checkpoint()
         attempts.append("sending")
-        await job.write(Transaction.set_state, job.id, job.key(key), attempts)
+        await job.set_state(stored, attempts)
         try:
             await channel.send(title, body, format)
         except Unconfirmed:
             cause = "The connection timed out or was lost"
         except HandrailError as error:
             attempts[-1], failures = "failed", failures + 1
-            await job.write(Transaction.set_state, job.id, job.key(key), attempts)
+            await job.set_state(stored, attempts)
             if failures == ATTEMPTS:
                 raise
             delay = job.settings.retries.first_delay * 4 ** (failures - 1)
@@ -109,5 +108,5 @@ async def _send_part(
             await asyncio.sleep(delay)
         else:
             attempts[-1] = "sent"
-            await job.write(Transaction.set_state, job.id, job.key(key), attempts)
-            await job.emit(DELIVERED, text=f"sent to {channel.name}: {title}", channel=channel.name)
+            await job.set_state(stored, attempts)
+            await job.emit(Delivered(text=f"sent to {channel.name}: {title}", channel=channel.name))

@@ -11,7 +11,7 @@ from hashlib import sha256
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 from handrail.hands.output import DROPPED
 
 ENTRY_LIMIT = 50_000

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 
+from handrail.core.agent.tool import Call, Tool, ToolResult
+from handrail.core.base.errors import HandrailError
 from handrail.core.engine.job import Job
-from handrail.core.errors import HandrailError
 from handrail.core.journal.records import Approval, Question
 from handrail.core.journal.transaction import Transaction
-from handrail.core.tools.tool import Call, Tool, ToolResult
 from handrail.hands.hand import Gate, Hand
 from handrail.hands.output import read_output
 from handrail.hands.vocabulary import is_delivery, words_of

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from handrail.core.journal.records import Json, Outcome, Status
+from handrail.core.base.record import Json
+from handrail.core.journal.records import Outcome, Status
 from handrail.hands.schedule import Schedule
 
 CUSTODIAN = "custodian"
@@ -12,7 +13,7 @@ EXTENSIONS = {"markdown": "md", "json": "json", "html": "html", "text": "txt"}
 
 
 @dataclass(frozen=True)
-class Source:
+class HandFiles:
     """A Hand's files as text. A run keeps its own copy, so an edit never changes it midway."""
 
     path: str  # of HAND.toml
@@ -80,7 +81,7 @@ class Metric:
 @dataclass(frozen=True)
 class Hand:
     name: str
-    source: Source
+    source: HandFiles
     description: str = ""
     enabled: bool = True
     system: str = ""

@@ -2,23 +2,24 @@
 
 from dataclasses import asdict
 
+from handrail.core.base.errors import GaveUp, HandrailError, JournalError, Parked
+from handrail.core.base.record import Json
+from handrail.core.base.text import clip
 from handrail.core.engine.job import Conclusion, Job, JobKind
-from handrail.core.errors import GaveUp, HandrailError, JournalError, Parked
-from handrail.core.journal import hands as cards
-from handrail.core.journal.records import Json, Outcome
+from handrail.core.journal.events import Progressed
+from handrail.core.journal.records import Outcome
+from handrail.core.journal.state import RESULT, Result
 from handrail.core.journal.transaction import Transaction
 from handrail.core.model.probe import check_job
-from handrail.core.text import clip
-from handrail.hands import briefing, choices, runs
-from handrail.hands.bench import open_bench
+from handrail.hands import briefing, cards, choices, runs
 from handrail.hands.catalog import Catalog
 from handrail.hands.custodian.work import keep_order
 from handrail.hands.delivery import deliver, rehearse
 from handrail.hands.gates import Rejected, hold_delivery, hold_start
-from handrail.hands.hand import Hand, Source
+from handrail.hands.hand import Hand, HandFiles
 from handrail.hands.manifest import parse_hand
-from handrail.hands.observation import PROGRESS
 from handrail.hands.readiness import assess
+from handrail.hands.run_folder import open_run_folder
 from handrail.hands.work import work
 
 
@@ -51,7 +52,7 @@ async def prepare(job: Job) -> None:
 
 async def _hand(job: Job) -> Hand:
     loaded = await job.step("load", _load)
-    return choices.with_choices(parse_hand(Source(**loaded["source"])), loaded["choices"])
+    return choices.with_choices(parse_hand(HandFiles(**loaded["source"])), loaded["choices"])
 
 
 async def _load(job: Job) -> Json:
@@ -77,9 +78,9 @@ async def _load(job: Job) -> Json:
 async def _clear(job: Job, hand: Hand) -> Json:
     wanted = hand.output.branch and not runs.is_dry(job.card)
     keep = wanted or (await job.step("load", _load))["brought_work"]
-    bench = await open_bench(job, hand)
-    files = await bench.clear(job.card.title, keep=keep)
-    return {"files": files, "to_merge": bool(bench.tree and files)}
+    run_folder = await open_run_folder(job, hand)
+    files = await run_folder.clear(job.card.title, keep=keep)
+    return {"files": files, "to_merge": bool(run_folder.tree and files)}
 
 
 async def _hand_over(job: Job, hand: Hand, output: str, files: list[str]) -> str:
@@ -99,15 +100,15 @@ async def _hand_over(job: Job, hand: Hand, output: str, files: list[str]) -> str
 
 
 def _record(tx: Transaction, card: str, hand: Hand, output: str, files: list[str]) -> None:
-    result = {"hand": hand.name, "output": output, "format": hand.output.format, "files": files}
-    tx.set_state(card, runs.RESULT, result)
+    result = Result(hand=hand.name, output=output, format=hand.output.format, files=files)
+    tx.set_state(card, RESULT, result)
 
 
 async def _tell_subject(job: Job, hand: Hand, output: str) -> None:
     """What a Hand says about a card belongs in that card's log."""
     if subject := briefing.subject_of(job):
         text = f"{hand.name} ({job.id}): {clip(output, runs.SUMMARY_LIMIT)}"
-        await job.write(Transaction.emit, subject.id, PROGRESS, text=text, hand=hand.name)
+        await job.write(Transaction.emit, subject.id, Progressed(text=text, hand=hand.name))
 
 
 KIND = JobKind(run_hand, prepare)

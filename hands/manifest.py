@@ -5,19 +5,19 @@ import re
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.notation import parse_toml
 from handrail.core.journal.records import Outcome, Status
-from handrail.core.notation import parse_toml
 from handrail.hands.hand import (
     CUSTODIAN,
     EXTENSIONS,
     Gate,
     Hand,
+    HandFiles,
     Metric,
     Output,
     Requirement,
     Setting,
-    Source,
     Triggers,
 )
 from handrail.hands.schedule import Schedule, read_schedule, zone_name
@@ -37,7 +37,7 @@ def read_hand(path: Path) -> Hand:
     return parse_hand(read_source(path))
 
 
-def parse_hand(source: Source) -> Hand:
+def parse_hand(source: HandFiles) -> Hand:
     values = parse_toml(source.manifest, source.path)
     try:
         top = Table(values)
@@ -47,7 +47,7 @@ def parse_hand(source: Source) -> Hand:
         raise HandrailError(f"{source.path}: {error}") from error
 
 
-def _hand(source: Source, top: Table) -> Hand:
+def _hand(source: HandFiles, top: Table) -> Hand:
     sectioned = top.get("hand") is not None
     head, agent = top.table("hand") if sectioned else top, top.table("agent")
     head.ignore("name", "version", "author", "category", "icon", "tags")
@@ -92,7 +92,7 @@ def _hand(source: Source, top: Table) -> Hand:
     )
 
 
-def _name(head: Table, key: str, source: Source) -> str:
+def _name(head: Table, key: str, source: HandFiles) -> str:
     if key == "id" and head.get("id") is None and head.get("name") is None:
         raise HandrailError('it names no Hand. Begin it with [hand] and then name = "...".')
     name = head.text(key) or Path(source.path).parent.name

@@ -3,25 +3,27 @@
 A mark moves in the transaction that creates the run, so each occurrence runs once.
 """
 
+from handrail.core.base.record import Json
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Json
+from handrail.core.journal.state import Key
 from handrail.core.journal.transaction import Transaction
 from handrail.hands.hand import Hand
 from handrail.hands.schedule import Mark, next_run
 
 _SCOPE = "hands/marks"
+_MARKS = Key[Json]("", {})  # by a Hand's name
 
 
 def read(journal: Reader, name: str) -> Json:
-    return dict(journal.state(_SCOPE, name, {}))
+    return journal.state(_SCOPE, _MARKS.of(name))
 
 
 def advance(tx: Transaction, name: str, moved: Json) -> None:
-    tx.set_state(_SCOPE, name, read(tx, name) | moved)
+    tx.set_state(_SCOPE, _MARKS.of(name), read(tx, name) | moved)
 
 
 def forget(tx: Transaction, name: str) -> None:
-    tx.set_state(_SCOPE, name, None)
+    tx.set_state(_SCOPE, _MARKS.of(name), None)
 
 
 def missing(journal: Reader, hand: Hand, now: float) -> Json:

@@ -2,20 +2,23 @@
 
 import json
 
-from handrail.core.errors import HandrailError
+from handrail.core.agent.tool import Call, Tool, ToolResult, argument, parameters
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.record import Json
+from handrail.core.base.text import count
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Json
+from handrail.core.journal.state import Key
 from handrail.core.journal.transaction import Transaction
-from handrail.core.text import count
-from handrail.core.tools.tool import Call, Tool, ToolResult, argument, parameters
 
 KEY_LIMIT = 500
 VALUE_LIMIT = 100_000
 ENTRY_LIMIT = 1_000
 
+_NOTE = Key[str | None]("", None)
+
 
 def remembered(journal: Reader, hand: str) -> Json:
-    return journal.states(_scope(hand))
+    return journal.states(_scope(hand), _NOTE)
 
 
 def memory_tools(hand: str) -> list[Tool]:
@@ -28,7 +31,7 @@ def memory_tools(hand: str) -> list[Tool]:
 
     async def recall(call: Call) -> ToolResult:
         key = call.arguments.get("key", "").strip()
-        if (value := call.job.journal.state(_scope(hand), key)) is not None:
+        if (value := call.job.journal.state(_scope(hand), _NOTE.of(key))) is not None:
             return ToolResult(value, summary=count(len(value), "character"))
         keys = "\n".join(remembered(call.job.journal, hand))
         listed = f"These keys are stored:\n{keys}" if keys else "Your memory is empty."
@@ -60,7 +63,7 @@ def _store(tx: Transaction, hand: str, key: str, value: str) -> None:
         raise HandrailError(f"A key has 1 to {KEY_LIMIT} characters.")
     if len(value) > VALUE_LIMIT:
         raise HandrailError(f"A value has {VALUE_LIMIT:,} characters at most. Store a summary.")
-    tx.set_state(_scope(hand), key, value or None)
+    tx.set_state(_scope(hand), _NOTE.of(key), value or None)
     if len(remembered(tx, hand)) > ENTRY_LIMIT:
         raise HandrailError(f"Your memory is full at {ENTRY_LIMIT:,} keys. Forget some first.")
 

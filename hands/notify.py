@@ -5,14 +5,15 @@ import math
 import time
 from collections.abc import Iterator
 
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.text import clip
 from handrail.core.engine.engine import Engine
-from handrail.core.errors import HandrailError
-from handrail.core.journal.events import Kind
+from handrail.core.journal.events import Asked, Notice, RunEnded
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Decision, Event, Hold, Outcome, RunEnd, Status
+from handrail.core.journal.records import Decision, Event, Hold, Outcome, RunEnd, Status, is_a
+from handrail.core.journal.state import Key
 from handrail.core.journal.transaction import Transaction
 from handrail.core.settings.schema import Settings
-from handrail.core.text import clip
 from handrail.hands.channels import ATTEMPTS, Unconfirmed, open_channel
 
 SETTINGS_POLL_SECONDS = 2.0
@@ -21,6 +22,7 @@ STALE_SECONDS = 3_600
 STALE_EVENTS = 1_000
 
 _SCOPE = "hands/notify"
+_TOLD = Key[int | None]("event", None)  # the last event that has been dealt with
 _ENDINGS = (RunEnd.COMPLETED, RunEnd.GAVE_UP, RunEnd.TIMED_OUT)
 
 
@@ -29,17 +31,16 @@ async def notify_channels(engine: Engine) -> None:
     while True:
         while not engine.settings.notify:
             await engine.rest(math.inf, SETTINGS_POLL_SECONDS)
-        position = journal.position()
-        seen = max(journal.state(_SCOPE, "event", position), position - STALE_EVENTS)
-        await engine.write(Transaction.set_state, _SCOPE, "event", seen)
+        position, told = journal.position(), journal.state(_SCOPE, _TOLD)
+        seen = max(position if told is None else told, position - STALE_EVENTS)
+        await engine.write(Transaction.set_state, _SCOPE, _TOLD, seen)
         while engine.settings.notify:
             position = journal.position()
-            kinds = (Kind.ASKED, Kind.RUN_ENDED)
-            for event in journal.events(kinds=kinds, after=seen, before=position + 1):
+            for event in journal.events(kinds=(Asked, RunEnded), after=seen, before=position + 1):
                 if event.at > time.time() - STALE_SECONDS:
                     for title, body in news(journal, event):
                         await _tell(engine, f"{journal.workspace.root.name}: {title}", body)
-                await engine.write(Transaction.set_state, _SCOPE, "event", event.id)
+                await engine.write(Transaction.set_state, _SCOPE, _TOLD, event.id)
             seen = position
             await engine.rest(position)
 
@@ -49,13 +50,14 @@ def news(journal: Reader, event: Event) -> Iterator[tuple[str, str]]:
     card = journal.find_card(event.card or "")
     if card is None:
         return
-    if event.kind == Kind.ASKED:
-        approval = journal.approval(event.data["approval"])
+    ended = is_a(event, RunEnded) and event.fact.outcome in _ENDINGS
+    if is_a(event, Asked):
+        approval = journal.approval(event.fact.approval)
         if approval.decision is Decision.OPEN:
             question = approval.question
             asks = f"{question.action}: {clip(question.description, 600)}"
             yield f"{card.title} waits for you", f"{asks}\n\nhandrail approve {approval.id}"
-    elif event.data["outcome"] in _ENDINGS and card.outcome not in (None, Outcome.CANCELLED):
+    elif ended and card.outcome not in (None, Outcome.CANCELLED):
         routine = card.kind == "hand" and card.params.get("trigger", "manual") != "manual"
         if not card.params.get("dry_run") and (not routine or card.status is Status.REVIEW):
             said = clip(card.summary, 600)
@@ -72,7 +74,7 @@ async def _tell(engine: Engine, title: str, body: str) -> None:
         except HandrailError as error:
             fate = "may not have reached" if isinstance(error, Unconfirmed) else "did not reach"
             text = f'"{title}" {fate} {name}: {error}. Check [channels].'
-            await engine.write(Transaction.emit, None, Kind.NOTICE, text=text, level="warning")
+            await engine.write(Transaction.emit, None, Notice(text=text, level="warning"))
 
 
 async def _send(settings: Settings, name: str, title: str, body: str) -> None:

@@ -1,21 +1,28 @@
 """The board as text for a model, of a bounded size however large the board is."""
 
+from handrail.core.base.text import count, headline
 from handrail.core.diagnostics.diagnose import diagnose
-from handrail.core.journal import hands as cards
-from handrail.core.journal.events import Kind
+from handrail.core.journal import queries
+from handrail.core.journal.events import (
+    Commented,
+    Decided,
+    Moved,
+    Notice,
+    Progressed,
+    RoundEnded,
+)
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card, Status
 from handrail.core.settings.schema import Settings
-from handrail.core.text import count, headline
+from handrail.hands import cards
 
 CARDS_A_STATUS = 30
 EVENTS = 30
-PROGRESS = "progress"  # the kind of event that a Hand leaves on the board
 
 # Where the longest wait matters most, the oldest cards are shown; elsewhere the newest.
 _OLDEST_FIRST = (Status.BLOCKED, Status.RUNNING, Status.REVIEW, Status.READY)
 _SHOWN = (*_OLDEST_FIRST, Status.BACKLOG, Status.DONE)
-_NEWS = (Kind.MOVED, Kind.COMMENT, Kind.ROUND, Kind.NOTICE, Kind.DECIDED, PROGRESS)
+_NEWS = (Moved, Commented, RoundEnded, Notice, Decided, Progressed)
 _SEARCHED_EVENTS = 20_000
 
 
@@ -23,11 +30,8 @@ def observe_board(journal: Reader, settings: Settings, own: str, now: float, roo
     """In about `room` characters. `own` is the card of the Hand that looks."""
     totals, parts = {}, {}
     for status in _SHOWN:
-        title, where = status.value, "status = ? AND id != ?"
-        order = f"needs_human, moved_at {'' if status in _OLDEST_FIRST else 'DESC'}"
-        found = journal.cards_where(
-            f"{where} ORDER BY {order} LIMIT ?", status, own, CARDS_A_STATUS
-        )
+        title = status.value
+        found = queries.others_in(journal, status, own, CARDS_A_STATUS, status in _OLDEST_FIRST)
         parts[title] = [_describe(journal, card, settings, now) for card in found]
         totals[title] = cards.others_in(journal, status, own)
     events = _recent_events(journal, own, now)
@@ -57,6 +61,8 @@ def _describe(journal: Reader, card: Card, settings: Settings, now: float) -> st
     if parents := journal.parents(card.id):
         facts.append(f"after {' '.join(parent.id for parent in parents[:5])}")
     lines = [f"- {card.id} {card.title} ({', '.join(filter(None, facts))})"]
+    if card.body.strip() != card.title:
+        lines.append(f"  asked: {headline(' '.join(card.body.split()), 300)}")
     if said := card.note or card.summary:
         lines.append(f"  {headline(said, 200)}")
     for found in diagnose(journal, card, settings, now)[:3]:
@@ -68,7 +74,7 @@ def _recent_events(journal: Reader, own: str, now: float) -> list[str]:
     after = max(journal.position() - _SEARCHED_EVENTS, 0)
     return [
         f"- {_age(now - event.at)} ago, {event.card or 'workspace'} {event.kind}: "
-        f"{headline(event.data['text'], 160)}"
+        f"{headline(event.fact.text, 160)}"
         for event in reversed(journal.events(kinds=_NEWS, after=after, last=EVENTS))
         if event.card != own
     ]

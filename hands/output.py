@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from itertools import count
 from pathlib import Path
 
-from handrail.core.errors import HandrailError
-from handrail.core.markdown import blocks, unwrap, without_emphasis
-from handrail.core.text import storable
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.markdown import blocks, unwrap, without_emphasis
+from handrail.core.base.redaction import redact
 from handrail.hands.hand import EXTENSIONS, Hand
 
 QUIET = "NOTHING TO REPORT"
@@ -51,7 +51,7 @@ def drop(root: Path, hand: Hand, output: str, at: float, *, again: bool) -> Path
 
     With `again`, a crash may have come after the write, so the file may be there already.
     """
-    folder, content = (root / hand.output.file_drop).resolve(), storable(f"{output}\n").encode()
+    folder, content = (root / hand.output.file_drop).resolve(), redact(f"{output}\n").encode()
     if not folder.is_relative_to(root) or ".git" in folder.relative_to(root).parts:
         raise HandrailError(f"{hand.output.file_drop} is a link that leads out of the workspace")
     draft = folder / f".{hand.name}.draft"

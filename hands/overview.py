@@ -4,11 +4,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from handrail.core.journal import hands as cards
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card, Hold, Outcome, Status
 from handrail.core.settings.schema import Settings
-from handrail.hands import choices, marks
+from handrail.hands import cards, choices, marks
 from handrail.hands.catalog import Entry
 from handrail.hands.hand import Hand
 from handrail.hands.readiness import Readiness, assess, pause_note

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from handrail.core.errors import Refused
+from handrail.core.base.errors import Refused
+from handrail.core.base.workspace import Workspace
 from handrail.core.sandbox.chromium import find_chromium
 from handrail.core.settings.load import environment
 from handrail.core.settings.schema import Settings
-from handrail.core.workspace import Workspace
 from handrail.hands.catalog import Entry
 from handrail.hands.hand import Hand, Requirement
 from handrail.hands.vocabulary import BROWSING, BUILT_IN
@@ -77,7 +77,7 @@ def assess(
         return any(tool.answers_to(name) for tool in listing.tools)
 
     missing = tuple(name for name in hand.required_tools if not provided(name))
-    wished = [name for name in hand.optional_tools if not provided(name)]
+    optional = [name for name in hand.optional_tools if not provided(name)]
     problems, warnings = [], [*hand.warnings]
     if not trusted:
         problems.append("Its files are not trusted as they are. Read them, then `handrail trust`.")
@@ -92,8 +92,8 @@ def assess(
         for each in hand.settings
         if each.required and not each.variable and each.value == ""
     ]
-    if wished:
-        warnings.append(f"it runs without {', '.join(wished)}, which nothing here provides")
+    if optional:
+        warnings.append(f"it runs without {', '.join(optional)}, which nothing here provides")
     return Readiness(missing, tuple(problems), (*warnings, *_unconnected(hand, settings)))
 
 

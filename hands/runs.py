@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass, field
 
-from handrail.core import commands
-from handrail.core.errors import Refused
-from handrail.core.journal import hands as cards
+from handrail.core.base.errors import Refused
+from handrail.core.base.record import Json
+from handrail.core.board import commands
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Card, Json, Status
+from handrail.core.journal.records import Card, Status
 from handrail.core.journal.transaction import Transaction
+from handrail.hands import cards
 from handrail.hands.hand import Hand
 
 KIND = "hand"
 MANUAL = "manual"
 DRY_RUN = "[dry-run] "
 SUMMARY_LIMIT = 40_000
-RESULT = "result"  # in a run's state: its `output`, `format` and `files`
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from handrail.core import trust
-from handrail.core.errors import HandrailError, Refused
-from handrail.core.jobs.prompt import prompt
-from handrail.core.text import read_text, write_text
-from handrail.core.workspace import Workspace
+from handrail.core.base import trust
+from handrail.core.base.errors import Refused, os_errors
+from handrail.core.base.prompt import prompt
+from handrail.core.base.text import read_text, write_text
+from handrail.core.base.workspace import Workspace
 from handrail.hands.catalog import BUNDLED
 from handrail.hands.manifest import NAME
 from handrail.hands.source import MANIFEST, entries
@@ -26,10 +26,7 @@ def scaffold(workspace: Workspace, name: str) -> Path:
             MANIFEST: prompt(__package__, "scaffold_manifest", name=name) + "\n",
             "SYSTEM.md": prompt(__package__, "scaffold_system") + "\n",
         }
-    try:
-        with trust.keeping(workspace, folder):
-            for file, text in files.items():
-                write_text(folder / file, text)
-    except OSError as error:
-        raise HandrailError(f"Cannot write {folder}: {error.strerror}. Check its mode.") from error
+    with os_errors(f"Cannot write {folder}", "Check its mode."), trust.keeping(workspace, folder):
+        for file, text in files.items():
+            write_text(folder / file, text)
     return folder

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
+from handrail.core.settings.values import nearest
 
 LOCAL = "local"
 LONGEST_INTERVAL = 366 * 86_400
@@ -120,13 +121,11 @@ def zone_name(name: str) -> str:
 
     with suppress(KeyError, ValueError, OSError):
         return ZoneInfo(name).key
-    from difflib import get_close_matches
-
     known = {each.lower(): each for each in available_timezones()}
     if spelled := known.get(name.lower().replace(" ", "_")):
         return spelled
-    close = get_close_matches(name.lower()[:64], known, 1) or ["europe/berlin"]
-    raise HandrailError(f'"{name}" is no time zone. Name one like "{known[close[0]]}", or "local".')
+    close = nearest(name, known) or "europe/berlin"
+    raise HandrailError(f'"{name}" is no time zone. Name one like "{known[close]}", or "local".')
 
 
 def zone(name: str) -> tzinfo:

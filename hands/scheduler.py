@@ -6,14 +6,13 @@ import time
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from handrail.core.base.errors import HandrailError, JournalError
+from handrail.core.base.record import Json
 from handrail.core.engine.engine import Engine
-from handrail.core.errors import HandrailError, JournalError
-from handrail.core.journal import hands as cards
-from handrail.core.journal.events import Kind
-from handrail.core.journal.records import Json
+from handrail.core.journal.events import Notice
 from handrail.core.journal.transaction import Transaction
 from handrail.core.settings.load import kept
-from handrail.hands import choices, marks, runs
+from handrail.hands import cards, choices, marks, runs
 from handrail.hands.card_trigger import ARRIVALS, next_arrival
 from handrail.hands.catalog import Catalog, Entry
 from handrail.hands.hand import Hand
@@ -175,7 +174,7 @@ class Scheduler:
 
         def hold(tx: Transaction) -> None:
             marks.advance(tx, name, {"held": why})
-            tx.emit(None, Kind.NOTICE, text=f"{name} does not run. {why}", level="warning")
+            tx.emit(None, Notice(text=f"{name} does not run. {why}", level="warning"))
 
         if marks.read(self._journal, name).get("held") != why:
             await self._engine.write(hold)

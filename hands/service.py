@@ -2,9 +2,9 @@
 
 import math
 
-from handrail.core import trust
+from handrail.core.base import trust
 from handrail.core.engine.engine import Engine
-from handrail.core.journal.hands import any_switched_on
+from handrail.hands.cards import any_switched_on
 
 # How often the Hands' files and the clock are looked at. A laptop's sleep stops a longer timer.
 POLL_SECONDS = 2.0

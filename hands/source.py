@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from handrail.core.errors import HandrailError
-from handrail.core.text import read_text
-from handrail.hands.hand import Source
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.text import read_text
+from handrail.hands.hand import HandFiles
 
 MANIFEST = "HAND.toml"
 PROMPT_LIMIT = 500_000
@@ -15,7 +15,7 @@ def find_manifest(folder: Path) -> Path | None:
     return entries(folder).get(MANIFEST.lower())
 
 
-def read_source(path: Path) -> Source:
+def read_source(path: Path) -> HandFiles:
     """`path` is a Hand's folder or its manifest."""
     manifest = find_manifest(path) if path.is_dir() else path
     if manifest is None:
@@ -31,7 +31,7 @@ def read_source(path: Path) -> Source:
                 f"{PROMPT_LIMIT:,} characters. Every run reads them in full, so shorten them."
             )
     skills = {file.relative_to(folder).as_posix(): texts[file] for file in skill_files}
-    return Source(
+    return HandFiles(
         str(manifest.absolute()), texts[manifest], texts[system] if system else "", skills
     )
 

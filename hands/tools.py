@@ -3,20 +3,20 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from handrail.core.agent.tool import Call, Tool, ToolResult, argument, parameters
+from handrail.core.base.errors import GaveUp
+from handrail.core.base.text import clip, headline, storable
 from handrail.core.engine.job import Job
-from handrail.core.errors import GaveUp
-from handrail.core.journal import hands as cards
+from handrail.core.git.repository import find_repository
 from handrail.core.sandbox.sandbox import Sandbox
-from handrail.core.text import headline
 from handrail.core.tools.kanban import kanban_tools
-from handrail.core.tools.kit import named_tools
-from handrail.core.tools.tool import Call, Tool, ToolResult
-from handrail.hands import runs
-from handrail.hands.bench import Bench
+from handrail.core.tools.toolset import named_tools
+from handrail.hands import cards, runs
 from handrail.hands.gates import gated
 from handrail.hands.hand import Hand
 from handrail.hands.memory import memory_tools
 from handrail.hands.readiness import missing_note
+from handrail.hands.run_folder import RunFolder
 from handrail.hands.vocabulary import BROWSING, OTHER, WRITING
 
 Check = Callable[[Call], Call | ToolResult]
@@ -26,8 +26,11 @@ _TAKE_A_FILE = ("read_file", "write_file", "edit_file")
 _LEAVE_NO_TRACE = (*WRITING, *BROWSING, *OTHER, "kanban_complete")
 
 
-async def hand_tools(job: Job, hand: Hand, bench: Bench, sandbox: Sandbox) -> list[Tool]:
-    own = {tool.name: tool for tool in (*memory_tools(hand.name), *kanban_tools(job, queue=True))}
+async def hand_tools(job: Job, hand: Hand, run_folder: RunFolder, sandbox: Sandbox) -> list[Tool]:
+    own = {
+        tool.name: tool
+        for tool in (READ_COMMIT, *memory_tools(hand.name), *kanban_tools(job, queue=True))
+    }
     found = {
         name: [own[name]] if name in own else await named_tools(job, sandbox, [name])
         for name in hand.tools
@@ -39,13 +42,33 @@ async def hand_tools(job: Job, hand: Hand, bench: Bench, sandbox: Sandbox) -> li
         declared = {name for name in found if any(each.name == tool.name for each in found[name])}
         tool = gated(tool, [gate for gate in hand.gates if declared & {*gate.tools}])
         if tool.name in _TAKE_A_FILE:
-            tool = _first(tool, _locating(bench))
+            tool = _first(tool, _locating(run_folder))
         if tool.name == "kanban_create":
             tool = _first(tool, _no_duplicate(hand))
         if runs.is_dry(job.card) and not tool.read_only:
             tool = _first(tool, _rehearse)
         tools.append(tool)
     return tools
+
+
+async def _read_commit(call: Call) -> ToolResult:
+    repository = find_repository(call.job.workspace.root)
+    commit = repository and await repository.git.resolve(call.arguments["commit"])
+    if not (repository and commit):
+        return ToolResult("There is no such commit.", ok=False)
+    plainly = ("--no-ext-diff", "--no-textconv", "--first-parent", "--stat", "--patch")
+    shown = await repository.git.run("show", *plainly, commit, "--", limit=4 * call.room)
+    return ToolResult(clip(storable(shown), call.room), summary=commit[:7])
+
+
+READ_COMMIT = Tool(
+    "read_commit",
+    "The message and the diff of one of the workspace's commits.",
+    parameters({"commit": argument("string", "its id")}),
+    _read_commit,
+    read_only=True,
+    repeatable=True,
+)
 
 
 def _first(tool: Tool, check: Check) -> Tool:
@@ -60,9 +83,9 @@ def _first(tool: Tool, check: Check) -> Tool:
     return replace(tool, authorise=authorise)
 
 
-def _locating(bench: Bench) -> Check:
+def _locating(run_folder: RunFolder) -> Check:
     def locate(call: Call) -> Call:
-        path = bench.locate(call.name, call.arguments["path"])
+        path = run_folder.locate(call.name, call.arguments["path"])
         return replace(call, arguments=call.arguments | {"path": path})
 
     return locate

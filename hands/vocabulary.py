@@ -7,7 +7,7 @@ WRITING = ("write_file", "edit_file", "run_bash")
 BROWSING = ("browser_test", "stop_dev_server")
 MEMORY = ("memory_store", "memory_recall")
 BOARD = ("kanban_create", "kanban_complete", "kanban_block", "kanban_comment", "kanban_show")
-OTHER = ("web_fetch", "read_skill_file", "delegate_task", "ask_human")
+OTHER = ("web_fetch", "read_skill_file", "delegate_task", "ask_human", "read_commit")
 BUILT_IN = (*READING, *WRITING, *BROWSING, *MEMORY, *BOARD, *OTHER)
 
 _OTHER_RUNTIMES = {

@@ -5,17 +5,19 @@ from functools import partial
 
 from handrail.core.agent.agent import Agent, Final
 from handrail.core.agent.loop import run_agent
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.record import Json
+from handrail.core.base.text import clip
 from handrail.core.engine.job import Job
-from handrail.core.errors import HandrailError
-from handrail.core.jobs.setup import set_up
-from handrail.core.journal.records import Json
+from handrail.core.git.tree import card_tree
+from handrail.core.proof.environments.recipe import take_approved_install
+from handrail.core.proof.setup import set_up
 from handrail.core.sandbox.sandbox import Sandbox
 from handrail.core.settings.schema import Budget
-from handrail.core.text import clip
 from handrail.hands import briefing
-from handrail.hands.bench import open_bench
 from handrail.hands.hand import Hand
 from handrail.hands.output import failure, is_quiet, read_output
+from handrail.hands.run_folder import open_run_folder
 from handrail.hands.tools import hand_tools
 
 CORRECTIONS = 2
@@ -23,11 +25,11 @@ CORRECTIONS = 2
 
 async def work(job: Job, hand: Hand) -> Json:
     await job.progress(phase="work")
-    bench = await open_bench(job, hand)
-    async with bench.sandbox() as sandbox:
-        tools = await hand_tools(job, hand, bench, sandbox)
-        files = bench.described(hand) if tools else ""
-        if bench.tree and "run_bash" in hand.tools:
+    run_folder = await open_run_folder(job, hand)
+    async with run_folder.sandbox() as sandbox:
+        tools = await hand_tools(job, hand, run_folder, sandbox)
+        files = run_folder.described(hand) if tools else ""
+        if run_folder.tree and "run_bash" in hand.tools:
             files += await job.step("setup", _set_up, sandbox)
         task = await briefing.task(job, hand, files=files)
         agent = agent_of(hand, briefing.system_prompt(hand), task)
@@ -69,6 +71,7 @@ async def _review(hand: Hand, final: Final) -> str | None:
 
 async def _set_up(job: Job, sandbox: Sandbox) -> str:
     """What the agent is told of it."""
+    await take_approved_install(job, await job.shared(card_tree))
     ran = await set_up(job, sandbox)
     if ran is None or ran.ok:
         return ""

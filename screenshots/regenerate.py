@@ -1,7 +1,7 @@
 """Draws every picture in this folder again: `.venv/bin/python -m screenshots.regenerate`.
 
 The app, the engine, git, the sandbox and the checks are real. The model is scripted: the build is
-the demo's, and the tasks around it are below.
+in long_build.py, and the tasks around it are below.
 """
 
 import asyncio
@@ -9,12 +9,16 @@ import os
 import tempfile
 from pathlib import Path
 
-from handrail.core import commands
+from playwright.async_api import async_playwright
+
+from handrail.core.base.text import write_text
+from handrail.core.base.workspace import config_home, open_workspace
+from handrail.core.board import commands
 from handrail.core.journal.records import Outcome, Status
-from handrail.core.text import write_text
-from handrail.core.workspace import config_home, open_workspace
-from handrail.tui.demo.lines import PROMPT, next_line
-from tests.support.endpoint import StrictEndpoint, call, calls, hold
+from handrail.core.reports.report import html_report, markdown_report
+from handrail.core.sandbox.chromium import find_chromium
+from screenshots import long_build
+from tests.support.endpoint import StrictEndpoint, call, hold
 from tests.support.git import init_repository
 from tests.support.screen import at_board, picture
 from tests.support.waiting import until
@@ -22,7 +26,7 @@ from tests.support.waiting import until
 HERE = Path(__file__).parent
 
 FILES = {
-    "orders.py": "def orders(store):\n    return store.all()\n",
+    "songs.py": "def songs(store):\n    return store.all()\n",
     "api.py": "LIMIT = None\n",
     "theme.css": ":root {\n  --paper: #fff;\n  --ink: #111;\n}\n",
 }
@@ -38,15 +42,15 @@ DARK = """}
 
 # For each task, its check and what its worker replies, turn by turn.
 TASKS = {
-    "Paginate the order list": (
-        "grep -q page orders.py",
+    "Paginate the song list": (
+        "grep -q page songs.py",
         [
             call(
                 "write_file",
-                path="orders.py",
-                content="def orders(store, page=0):\n    return store.all()[page * 50 :][:50]\n",
+                path="songs.py",
+                content="def songs(store, page=0):\n    return store.all()[page * 50 :][:50]\n",
             ),
-            "Orders now come 50 to a page.",
+            "Songs now come 50 to a page.",
         ],
     ),
     "Rate limit the API": (
@@ -64,12 +68,11 @@ TASKS = {
         "",
         [call("run_bash", command="npm install --save-dev vite@7", network=True)],
     ),
-    "Index the product search": (
+    "Index the sample search": (
         "",
         [call("search_files", pattern="store.all"), hold("Every search reads the whole table.")],
     ),
 }
-LAST_WORDS = hold("The left-over cents now go to the first people, one each, so the shares add up.")
 
 
 def reply(request):
@@ -77,10 +80,7 @@ def reply(request):
         return next(turns for title, (_, turns) in TASKS.items() if title in request.text)[
             request.turn
         ]
-    said = next_line(request.system, request.text, request.turn, request.tools)
-    if said.text.startswith("The left-over cents"):
-        return LAST_WORDS
-    return calls(call(said.tool, **said.arguments), text=said.text) if said.tool else said.text
+    return long_build.reply(request)
 
 
 class Shoot:
@@ -97,7 +97,7 @@ class Shoot:
         return card
 
     async def reaches(self, card, status):
-        await until(lambda: self.journal.card(card.id).status is status, timeout=300)
+        await until(lambda: self.journal.card(card.id).status is status, timeout=600)
 
     async def take(self, name, size, card, keys, *texts):
         person = self.person
@@ -111,38 +111,50 @@ class Shoot:
         print(f"screenshots/{name}.svg")
 
     async def run(self):
-        for title in ("Paginate the order list", "Rate limit the API"):
+        for title in ("Paginate the song list", "Rate limit the API"):
             card = await self.task(title, Status.REVIEW)
             self.person.app.board.select(card.id)
             await self.person.press("m", "m")
             await self.reaches(card, Status.DONE)
         dark = await self.task("Dark mode", Status.REVIEW)
-        build = await self.session.create("build", PROMPT, title="Split a restaurant bill")
-        await self.reaches(build, Status.BLOCKED)
-        self.journal.transact(commands.approve, self.session.actor, build.id)
-        await until(LAST_WORDS.reached.is_set, timeout=300)
+        build = await self.session.create(
+            "build", long_build.PROMPT, title="Loom, a groovebox", flags={"unattended": True}
+        )
+        self.journal.transact(commands.reject, self.session.actor, build.id, "It needs no package.")
+        await until(long_build.MENDED.reached.is_set, timeout=600)
         vite = await self.task("Upgrade to Vite 7", Status.BLOCKED)
-        await self.task("Index the product search", Status.RUNNING)
+        await self.task("Index the sample search", Status.RUNNING)
         await self.task("Fix the login redirect", Status.READY)
-        await self.task("Export orders as CSV", Status.BACKLOG, after=[vite.id])
-        await self.task("Translate the checkout", Status.BACKLOG, queue=True)
+        await self.task("Export songs as MIDI", Status.BACKLOG, after=[vite.id])
+        await self.task("Translate the manual", Status.BACKLOG, queue=True)
 
-        await self.take("board", (156, 42), build, "", "shares add up", "vite@7")
+        await self.take("board", (156, 42), build, "", "other five", "vite@7")
         await self.take("small", (80, 24), vite, "a", "y approve")
         await self.take("diff", (120, 36), dark, ["escape", "5", "enter"], "prefers-color-scheme")
-        await self.take("light", (120, 36), build, ["escape", "3", "ctrl+t"], "No cent is lost")
+        await self.take("light", (120, 36), build, ["escape", "3", "ctrl+t"], "Solo silences")
         await self.take(
-            "new-card", (120, 36), build, ["ctrl+t", "1", "n", *"Show totals in @ord"], "orders.py"
+            "new-card", (120, 36), build, ["ctrl+t", "1", "n", *"Sort by date in @song"], "songs.py"
         )
         self.journal.transact(
             commands.pause, self.session.actor, self.journal.cards(Status.READY)[0].id
         )
-        LAST_WORDS.release()
+        self.journal.transact(commands.cancel, self.session.actor, vite.id)
+        long_build.MENDED.release()
         await self.reaches(build, Status.REVIEW)
         assert self.journal.card(build.id).outcome is Outcome.PASSED
-        await self.take(
-            "rounds", (122, 63), build, ["escape", "6", "enter", "z"], "No cent is lost"
-        )
+        await self.take("rounds", (80, 24), build, ["escape", "6", "enter", *"KK"], "3: Mixer")
+        await self.take("summary", (122, 63), build, ["7", "z"], "What was asked")
+        await self.take_report(self.journal.card(build.id))
+
+    async def take_report(self, card):
+        report = html_report(card.title, await markdown_report(self.journal, card))
+        async with async_playwright() as playwright:
+            chromium = find_chromium(self.session.settings)
+            browser = await playwright.chromium.launch(executable_path=chromium)
+            page = await browser.new_page(viewport={"width": 1040, "height": 800})
+            await page.set_content(report)
+            await page.screenshot(path=HERE / "report.png", full_page=True)
+        print("screenshots/report.png")
 
 
 async def main():
@@ -150,10 +162,10 @@ async def main():
         own = [name for name in os.environ if name.startswith(("HANDRAIL_", "HARNESS_", "OPENAI_"))]
         for name in own:
             del os.environ[name]
-        os.environ.update(endpoint.env, HOME=home, LOGNAME="you", HANDRAIL_HOME=f"{home}/state")
+        os.environ.update(endpoint.env, HOME=home, LOGNAME="you", HANDRAIL_HOME=f"{home}/.handrail")
         endpoint.script(reply)
         write_text(config_home() / "config.toml", "[board]\nmax_running = 2\n")
-        workspace = open_workspace(init_repository(Path(home, "code/shop"), FILES))
+        workspace = open_workspace(init_repository(Path(home, "code/studio"), FILES))
         async with at_board(workspace, engine=True, label="scripted model") as person:
             await Shoot(person).run()
 

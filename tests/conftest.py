@@ -1,14 +1,15 @@
 import os
+import signal
 
 import pytest
 
+from handrail.core.base.workspace import open_workspace
 from handrail.core.journal.transaction import Journal
-from handrail.core.workspace import open_workspace
 
 pytest_plugins = [
     f"tests.support.{name}"
     for name in ("endpoint", "builds", "cli", "desk", "fixtures", "hands", "mcp", "sandbox")
-]
+] + ["tests.support.registry"]
 
 OWN_VARIABLES = (
     "OPENAI_",
@@ -23,6 +24,16 @@ OWN_VARIABLES = (
     "GIT_",
     "NO_COLOR",
 )
+
+
+def pytest_configure():
+    """Under nohup or `&` these are ignored, and every program that a test starts would be deaf."""
+    for number, usual in (
+        (signal.SIGHUP, signal.SIG_DFL),
+        (signal.SIGINT, signal.default_int_handler),
+    ):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, usual)
 
 
 @pytest.fixture(autouse=True)

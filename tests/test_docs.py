@@ -14,28 +14,28 @@ from tests.support.manual import PAGES, ROOT, tokens
 
 # The rows of docs/limits.md by how they begin, each with the constants of its figures in order.
 LIMITS = {
-    "A prompt": "core.commands:TEXT_LIMIT",
-    "A settings file": "core.text:FILE_LIMIT",
-    "TOML or JSON": "core.nesting:NESTING_LIMIT",
+    "A prompt": "core.board.commands:TEXT_LIMIT",
+    "A settings file": "core.base.text:FILE_LIMIT",
+    "TOML or JSON": "core.base.nesting:NESTING_LIMIT",
     "A skill": "skills.skill:FRONT_MATTER_LIMIT NAME_LIMIT DESCRIPTION_LIMIT",
-    "A folder that is to be trusted": "core.trust:FILES_LIMIT BYTES_LIMIT",
+    "A folder that is to be trusted": "core.base.trust:FILES_LIMIT BYTES_LIMIT",
     "A plain folder": "core.git.start:SEED_FILES SEED_BYTES",
     "A workspace that a Hand sees": "core.sandbox.walls:VIEWED_FOLDERS",
     "A Hand's manifest": "hands.source:PROMPT_LIMIT",
     "A Hand's file trigger": "hands.file_trigger:ENTRY_LIMIT",
     "A specification pack": "core.jobs.package.pack:PACK_LIMIT",
     "A reply of a model": (
-        "core.model.wire.draft:REPLY_CHARACTERS MOST_CALLS core.nesting:NESTING_LIMIT "
+        "core.model.wire.draft:REPLY_CHARACTERS MOST_CALLS core.base.nesting:NESTING_LIMIT "
         "core.model.transport:REPLY_BYTES"
     ),
-    "One line of a stream": "core.network:MESSAGE_BYTES",
+    "One line of a stream": "core.base.network:MESSAGE_BYTES",
     "An MCP server": "core.tools.mcp:TOOLS_LIMIT DESCRIPTION_LIMIT IMAGES_LIMIT",
-    "An image": "core.model.wire.history:IMAGE_BYTES",
+    "An image": "core.model.wire.history:IMAGE_PIXELS IMAGE_BYTES",
     "A Hand's memory": "hands.memory:ENTRY_LIMIT KEY_LIMIT VALUE_LIMIT",
     "A plan": "hands.custodian.plan:ACTION_LIMIT",
     "A package": "core.jobs.package.source:FILE_COUNT_LIMIT SIZE_LIMIT",
     "A card's diff": "core.git.diff:DIFF_LIMIT",
-    "A check's output": "core.evidence:OUTPUT_LIMIT",
+    "A check's output": "core.board.evidence:OUTPUT_LIMIT",
     "`run_bash`": (
         "core.sandbox.sandbox:SCRIPT_BYTES DEFAULT_SECONDS core.tools.shell:LONGEST_SECONDS"
     ),
@@ -53,11 +53,11 @@ LIMITS = {
         "core.sandbox.server:STARTING_SECONDS"
     ),
     "One unfolded log entry": "tui.widgets.log.entries:SHOWN_CHARACTERS",
-    "Rendered as Markdown": "tui.markup:MARKDOWN_LIMIT HIGHLIGHT_LIMIT",
+    "Rendered as Markdown": "tui.render.markup:MARKDOWN_LIMIT HIGHLIGHT_LIMIT",
     "A line in the Diff tab": "tui.widgets.diff_rows:LINE_LIMIT",
     "An approval's preview": "tui.widgets.approvals:PREVIEW_LIMIT",
-    "The clipboard": "tui.outside:CLIPBOARD_LIMIT",
-    "Files offered": "tui.files:FILE_LIMIT",
+    "The clipboard": "tui.terminal.outside:CLIPBOARD_LIMIT",
+    "Files offered": "tui.dialogs.file_names:FILE_LIMIT",
 }
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from handrail.core import commands, trust
+from handrail.core.base import trust
+from handrail.core.board import commands
 from handrail.core.jobs.build.contract import read_contract
 from handrail.core.jobs.package.pack import read_pack
 from handrail.core.settings.load import kept, load_settings, read_settings
@@ -18,7 +19,7 @@ from handrail.core.tools.skills import find_skills
 from handrail.hands.custodian.plan import Invalid, read_plan
 from handrail.hands.manifest import read_hand
 from handrail.tui.cli.main import parse
-from handrail.tui.key_list import key_problem
+from handrail.tui.screens.key_list import key_problem
 from tests.core.jobs.package.samples import blocks, package, write_pack
 from tests.support.builds import GREETS, RIGHT, SPEC, WRONG, builds, contract, judges
 from tests.support.desk import writes

@@ -55,7 +55,7 @@ def test_the_wheel_holds_every_file_and_runs_the_demo_with_no_browser(
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("HANDRAIL_CHROMIUM", str(tmp_path / "no-browser"))
     said = run(home / "bin/handrail", "demo", "--headless", cwd=tmp_path)
-    assert "Round 2 passed: 3 checks held" in said
+    assert "Round 3 passed: 4 checks held" in said
     assert "Browser checks and tests are skipped" in said
 
 
@@ -66,6 +66,14 @@ def test_installed_from_a_git_url_with_its_dependencies_it_runs_the_demo(source,
     git(source, "add", *PACKAGES, "pyproject.toml", "README.md", "LICENSE")
     git(source, "commit", "--quiet", "-m", "Release")
     run(*environment(tmp_path / "venv"), f"git+{source.as_uri()}")
-    assert "Round 2 passed" in run(
+    assert "Round 3 passed" in run(
         tmp_path / "venv/bin/handrail", "demo", "--headless", cwd=tmp_path
     )
+
+
+def test_no_folder_of_tests_is_passed_over(pytestconfig):
+    folders = {path.parent for path in Path(__file__).parent.rglob("test_*.py")}
+    packages = [each for each in folders if (each / "__init__.py").exists()]
+    skipped = pytestconfig.getini("norecursedirs")
+    assert len(packages) > 20
+    assert [each for each in packages if any(map(each.match, skipped))] == []

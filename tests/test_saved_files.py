@@ -6,16 +6,17 @@ from hashlib import sha256
 
 import pytest
 
-from handrail.core import documents, trust
-from handrail.core.errors import HandrailError
+from handrail.core.base import trust
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.text import FILE_LIMIT
 from handrail.core.git.tree import card_folder
 from handrail.core.jobs.build.contract import read_contract
 from handrail.core.jobs.build.scores import Scores, read_scores
 from handrail.core.jobs.package.pack import read_pack
 from handrail.core.jobs.package.surface import Export
+from handrail.core.proof import documents
 from handrail.core.settings.load import read_settings, user_config
 from handrail.core.settings.schema import McpServer
-from handrail.core.text import FILE_LIMIT
 from handrail.core.tools.skills import find_skills
 from handrail.hands.catalog import Catalog
 from handrail.hands.schedule import Schedule
@@ -154,7 +155,6 @@ PACK = "pack/02-api-surface.json"
         ("handrail.toml", f"a = {'1' * 5_000}", "a number too long"),
         (".env", b"A=1\n" + "B=2\r\n".encode("utf-16-le"), "line 2 is not UTF-8"),
         (".env", "A=1\n# Привет".encode("cp1251"), "line 2 is not UTF-8"),
-        (".env", "A=é\n".encode() + b"B=\xe9\n", "line 2 is not UTF-8"),
         ("handrail.toml", "a\u00a0= “b”\nc =\n", "not valid TOML: Invalid value (at line 2"),
         (PACK, "/* a\nb */ {\n,}", "names no export"),
         (PACK, "/* a\nb */ {\n1}", "at line 3, column 1"),

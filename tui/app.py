@@ -3,21 +3,20 @@
 import asyncio
 import math
 import time
+from collections.abc import Awaitable
 from importlib import import_module
 
-from rich.text import Text
 from textual import events
-from textual.dom import DOMNode
 from textual.screen import Screen
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 from handrail.core.journal.overview import own_changes
 from handrail.core.settings.schema import Settings
 from handrail.tui.base import BaseApp
-from handrail.tui.collector import Collector
+from handrail.tui.runtime.collector import Collector
+from handrail.tui.runtime.session import Session
+from handrail.tui.screens.alerts import Watch
 from handrail.tui.screens.board import BoardScreen
-from handrail.tui.session import Session
-from handrail.tui.watch import Watch
 
 POLL_SECONDS = 0.08  # about the pace at which streamed text is stored
 RESTING_POLL_SECONDS = 0.25
@@ -128,21 +127,12 @@ class Handrail(BaseApp):
             self._pressed_at = now
             self.session.give_way(RIGHT_OF_WAY_SECONDS)
 
-    async def _dispatch_action(self, namespace: DOMNode, action_name: str, params: object) -> bool:
-        handled = await super()._dispatch_action(namespace, action_name, params)
+    async def around_action(self, action: Awaitable[bool]) -> bool:
+        handled = await super().around_action(action)
         self.lookout.person_is_here()
         if self._stamp is not None and own_changes(self.session.journal) != self._own:
             await self._poll()  # So that the next key meets the board that this one left.
         return handled
-
-    def _fatal_error(self) -> None:
-        """Textual would print the value of every variable, and some hold keys."""
-        from handrail.tui.cli.faults import recorded
-
-        error = self._exception or RuntimeError()
-        said = str(error) if isinstance(error, HandrailError) else recorded(error)
-        self._exit_renderables.append(Text(said))
-        self._close_messages_no_wait()
 
     def on_unmount(self) -> None:
         self.lookout.close()
@@ -153,5 +143,5 @@ def _warm_up(settings: Settings) -> None:
     from handrail.core.sandbox.status import sandbox_status
 
     sandbox_status(settings)
-    for module in ("handrail.core.engine.thread", "handrail.tui.assembly"):
+    for module in ("handrail.core.engine.thread", "handrail.tui.runtime.assembly"):
         import_module(module)

@@ -1,30 +1,36 @@
 """What any handrail screen runs in: the look, the keys, and errors shown as messages."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from inspect import isawaitable
+from collections.abc import Awaitable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
 from textual import events
 from textual.app import App
 from textual.binding import BindingType
-from textual.dom import DOMNode
 from textual.filter import LineFilter
 from textual.notifications import SeverityLevel
 from textual.widget import Widget
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.text import clip, plain
 from handrail.core.settings.schema import ScreenSettings
-from handrail.core.text import clip, plain
-from handrail.tui.keys import key, keymap
-from handrail.tui.theme import Look, terminal_look
+from handrail.tui.dialogs.dialog import errors_shown
+from handrail.tui.dialogs.help import help_page, palette
+from handrail.tui.render.theme import Look, terminal_look
+from handrail.tui.terminal.keys import key, keymap
+from handrail.tui.terminal.textual_private import HookedApp
 
 ERROR_SECONDS = 12.0
 
+BURST_SECONDS = 0.01
+_CYRILLIC, _ON_THE_SAME_KEYS = "йцукенгшщзфывапролдячсмитьі", "qwertyuiopasdfghjklzxcvbnms"
+_LATIN = dict(
+    zip(_CYRILLIC + _CYRILLIC.upper(), _ON_THE_SAME_KEYS + _ON_THE_SAME_KEYS.upper(), strict=True)
+)
 
-class BaseApp(App[None], inherit_bindings=False):
+
+class BaseApp(HookedApp, inherit_bindings=False):
     CSS_PATH = Path(__file__).with_name("base.tcss")
     ENABLE_COMMAND_PALETTE = False  # Ours lists the keys that apply now.
     ALLOW_SELECT = False
@@ -35,6 +41,9 @@ class BaseApp(App[None], inherit_bindings=False):
         key("ctrl+t", "switch_theme", "Switch between dark and light"),
     ]
 
+    _key_at = 0.0
+    _pasted_lines: int | None = None  # of a burst of keys that has been all text so far
+
     def __init__(self, settings: ScreenSettings | None = None) -> None:
         super().__init__(ansi_color=True)
         settings = settings or ScreenSettings()
@@ -43,7 +52,7 @@ class BaseApp(App[None], inherit_bindings=False):
         self.stylesheet.set_variables(self.get_css_variables())
         self.animation_level = "none"
         self.look = terminal_look(settings.theme, self.console.color_system, settings.ascii)
-        self._keymap = self._normalize_keymap(keymap(settings.keys))
+        self.bind_from_start(keymap(settings.keys))
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return (self.look,)
@@ -72,48 +81,48 @@ class BaseApp(App[None], inherit_bindings=False):
         if isinstance(event, events.Key) and not event.is_forwarded:
             focused = self.focused
             takes_text = focused is not None and focused.check_consume_key("a", "a")
+            pasted = await self._is_pasted_line_end(event)
             if not (takes_text and event.is_printable):
                 if focused and takes_text:
                     await _caught_up(focused)
                 self.app_focus = True
-                for priority in (True, False):
-                    if await self._check_bindings(event.key, priority):
-                        return
+                name = "ctrl+j" if pasted else _LATIN.get(event.character or "", event.key)
+                if await self.run_key(name):
+                    return
         await super().on_event(event)
 
-    async def _dispatch_action(self, namespace: DOMNode, action_name: str, params: Any) -> bool:
+    async def _is_pasted_line_end(self, event: events.Key) -> bool:
+        """Without brackets, a paste is a burst of text that began in an editor and goes on."""
+        began, self._key_at = event.time - self._key_at > BURST_SECONDS, event.time
+        if not (self.focused and self.focused.has_class("many-lines")):
+            self._pasted_lines = None
+        elif event.is_printable:
+            self._pasted_lines = 0 if began else self._pasted_lines
+        elif event.key != "enter" or began:
+            self._pasted_lines = None
+        elif self._pasted_lines is not None:
+            await asyncio.sleep(BURST_SECONDS)
+            after = await self.next_event()
+            self._pasted_lines += isinstance(after, events.Key) and (
+                after.time - event.time < BURST_SECONDS
+            )
+            return self._pasted_lines > 0
+        return False
+
+    async def around_action(self, action: Awaitable[bool]) -> bool:
         with errors_shown(self):
-            return await super()._dispatch_action(namespace, action_name, params)
+            return await action
         return True
 
     async def action_help(self) -> None:
-        from handrail.tui.screens.help import help_page
-
         await self.push_screen(help_page(self.screen))
 
     async def action_palette(self) -> None:
-        from handrail.tui.screens.help import palette
-
         await self.push_screen(palette(self.screen))
 
     def action_switch_theme(self) -> None:
         other = "light" if self.look.theme == "dark" else "dark"
         self.wear(Look(other, self.look.colours, self.look.ascii_only))
-
-
-@contextmanager
-def errors_shown(node: DOMNode) -> Iterator[None]:
-    try:
-        yield
-    except HandrailError as error:
-        node.app.notify(str(error), severity="error")
-
-
-async def attempt(node: DOMNode, work: Callable[[], Awaitable[object] | object]) -> None:
-    """Run a function, async or not, and show the person its error."""
-    with errors_shown(node):
-        if isawaitable(result := work()):
-            await result
 
 
 async def _caught_up(widget: Widget) -> None:

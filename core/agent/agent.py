@@ -4,9 +4,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from handrail.core.journal.records import Event, Json
+from handrail.core.agent.tool import Tool
+from handrail.core.base.record import Json
+from handrail.core.journal.records import Event
 from handrail.core.settings.schema import Budget
-from handrail.core.tools.tool import Tool
 
 
 class Reason(StrEnum):
@@ -22,6 +23,7 @@ class Reason(StrEnum):
     TOKENS = "tokens"
     MONEY = "money"
     TIME = "time"
+    STUCK = "stuck"  # it needed a person, and its card is unattended
 
 
 _WORDS = {
@@ -35,6 +37,7 @@ _WORDS = {
     Reason.TOKENS: "reached its limit of tokens",
     Reason.MONEY: "reached its limit of money",
     Reason.TIME: "reached its limit of time",
+    Reason.STUCK: "could not go on",
 }
 
 
@@ -77,3 +80,7 @@ class Agent:
     limits: Budget | None = None
     context_window: int | None = None  # an upper bound on the model's
     parallel: bool = True
+
+    @property
+    def is_delegate(self) -> bool:
+        return ">" in self.name

@@ -4,9 +4,9 @@ import json
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from handrail.core.journal.records import Json
+from handrail.core.base.record import Json
+from handrail.core.base.text import headline
 from handrail.core.model.arguments import read_json
-from handrail.core.text import headline
 
 T = TypeVar("T")
 

@@ -9,14 +9,15 @@ from itertools import takewhile
 from handrail.core.agent import arguments, guards
 from handrail.core.agent.context import Context
 from handrail.core.agent.conversation import Conversation, Interrupted
+from handrail.core.agent.tool import Call, Tool, ToolResult
 from handrail.core.agent.transcript import Fault
-from handrail.core.errors import GaveUp, HandrailError, JournalError, Parked
+from handrail.core.base.errors import GaveUp, HandrailError, JournalError, Parked
+from handrail.core.base.record import Json
+from handrail.core.base.redaction import mask, masks_in
+from handrail.core.base.text import clip, headline
 from handrail.core.journal.agents import approvals_under
-from handrail.core.journal.events import Kind
-from handrail.core.journal.records import Approval, Json, Usage
-from handrail.core.redaction import redact
-from handrail.core.text import clip, headline
-from handrail.core.tools.tool import Call, Tool, ToolResult
+from handrail.core.journal.events import CallEnded, CallStarted, StoredCall
+from handrail.core.journal.records import Approval, Usage
 
 MOST_AT_ONCE = 8
 LEAST_ROOM = 500
@@ -28,6 +29,10 @@ _CUT_BY_RESTART = (
     "work. Look at what is there before you run it again."
 )
 _CUT_BY_PERSON = "Interrupted by the person while it ran. It may have done part of its work."
+_MASKED = (
+    "\n[A mask such as [redacted:…] stands for a key. Copy it whole: files and commands get the "
+    "real text.]"
+)
 _SKIPPED = "Not run: the person interrupted this step."
 _TRIPPED = (
     "Not run: {name} has failed several times in a row, and is switched off for a few steps. "
@@ -73,7 +78,7 @@ class Calls:
             if unfinished := [task for task in running if task.cancel()]:
                 await asyncio.gather(*unfinished, return_exceptions=True)
 
-    def _is_read_only(self, asked: Json) -> bool:
+    def _is_read_only(self, asked: StoredCall) -> bool:
         return asked["name"] in self._tools and self._tools[asked["name"]].read_only
 
     async def _clear(self, index: int, room: int) -> Call | Answer:
@@ -103,7 +108,7 @@ class Calls:
         cleared = await _authorised(tool, call)
         leaves_traces = tool.runs_agent or not (tool.read_only or tool.repeatable)
         if isinstance(cleared, Call) and leaves_traces and not begun:
-            await talk.add(Kind.STARTED, index=index)
+            await talk.add(CallStarted(index=index))
         return cleared
 
     def _key(self, index: int) -> str:
@@ -135,27 +140,30 @@ class Calls:
         asked = step.calls[index]
         tool = self._tools.get(asked["name"])
         approvals = self._approvals(index) if tool and tool.authorise else []
-        text = redact(result.text)  # Before clipping, which could cut a secret in two.
+        text = mask(result.text)  # Before clipping, which could cut a secret in two.
         if not result.ends:
             text = clip(text, room + ROOM_FOR_HINTS)
             if tool and not answer.fault:
-                text += _ignored(asked["arguments"], tool)
+                text += _ignored(asked["arguments"], tool) + _MASKED * bool(masks_in(text))
             if unread := [each for each in approvals if each.answer not in text]:
                 text += f"\n[{_persons_words(unread)}]"
-        data = {"index": index, "name": asked["name"], "text": text, "ok": result.ok}
-        details = {
-            "summary": result.summary,
-            "diff": result.diff,
-            "images": result.images,
-            "ends": result.ends,
-            "fault": answer.fault,
-            "said": _persons_words(approvals),
-            "unseen": max(len(result.images) - self._context.room_for_images(), 0),
-        }
-        data |= {name: value for name, value in details.items() if value}
-        data["seconds"] = answer.seconds
+        ended = CallEnded(
+            index=index,
+            name=asked["name"],
+            text=text,
+            ok=result.ok,
+            summary=result.summary,
+            diff=result.diff,
+            images=result.images,
+            ends=result.ends,
+            undecided=result.undecided,
+            fault=answer.fault,
+            said=_persons_words(approvals),
+            unseen=max(len(result.images) - self._context.room_for_images(), 0),
+            seconds=answer.seconds,
+        )
         usage = Usage(seconds=answer.seconds) if tool and not tool.runs_agent else None
-        await self._talk.add_paid(Kind.RESULT, data, usage, model=step.reply.data["model"])
+        await self._talk.add(ended, usage, step.reply.fact.model)
 
     def _no_such_tool(self, name: str) -> str:
         if not self._tools:

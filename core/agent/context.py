@@ -1,13 +1,13 @@
 """Keeps an agent inside its model's window: trim old output, then compact, then start afresh."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from handrail.core.agent.conversation import Conversation
 from handrail.core.agent.summary import summarise
 from handrail.core.agent.transcript import Turn
-from handrail.core.errors import GaveUp, HandrailError, Parked
-from handrail.core.journal.events import Kind
+from handrail.core.base.errors import GaveUp, HandrailError, Parked
+from handrail.core.journal.events import Summarised
+from handrail.core.journal.records import facts, is_a
 from handrail.core.model.client import Model
 from handrail.core.model.tokens import BYTES_PER_TOKEN, IMAGE, request_tokens
 from handrail.core.model.types import Request
@@ -35,7 +35,7 @@ class Context:
         self._talk = talk
         self._model = model
         self._transcript = talk.transcript
-        self._system: str = talk.transcript.prompt.data["system"]
+        self._system = talk.transcript.prompt.fact.system
         self._fixed = request_tokens(Request(self._system, (), talk.agent.tools))
 
     @property
@@ -43,8 +43,11 @@ class Context:
         return min(self._model.window, self._talk.agent.context_window or self._model.window)
 
     def request(self) -> Request:
-        agent = self._talk.agent
-        return Request(self._system, self._transcript.messages, agent.tools, agent.parameters or {})
+        agent, settings = self._talk.agent, self._talk.job.settings
+        effort, parameters = settings.efforts.get(agent.role, settings.effort), agent.parameters
+        return Request(
+            self._system, self._transcript.messages, agent.tools, parameters or {}, effort
+        )
 
     def room_for_results(self) -> int:
         """In characters, for all the calls of one step."""
@@ -74,8 +77,8 @@ class Context:
             raise self._too_small()
         await self._shrink(min(self._room(), self._size() - self._floor()))
 
-    async def reset(self, **data: object) -> None:
-        await self._summarise("reset", self._transcript.last.id, **data)
+    async def reset(self, *, afraid: bool = False, handoff: bool = False) -> None:
+        await self._summarise("reset", self._transcript.last.id, afraid=afraid, handoff=handoff)
 
     async def _shrink(self, room: int) -> None:
         turns = self._transcript.turns
@@ -86,32 +89,31 @@ class Context:
         trimmed = self._fixed + sum(turn.tokens for turn in self._transcript.trimmed(upto))
         if trimmed <= self._floor() + room * AFTER_TRIM:
             text = f"Removed about {self._size() - trimmed:,} tokens of old tool output."
-            await self._talk.add(Kind.SUMMARY, text=text, mode="trim", upto=upto)
+            await self._talk.add(Summarised(text=text, mode="trim", upto=upto))
         elif self._compactions() < COMPACTIONS_PER_RESET:
             await self._summarise("compact", upto)
         else:
             await self.reset()
 
-    async def _summarise(self, mode: str, upto: int, **data: object) -> None:
-        turns = [
-            turn
-            for turn in self._transcript.turns
-            if turn.entry.id <= upto or turn.entry.kind == Kind.SUMMARY
-        ]
+    async def _summarise(
+        self, mode: str, upto: int, *, afraid: bool = False, handoff: bool = False
+    ) -> None:
+        all_turns = self._transcript.turns
+        turns = [t for t in all_turns if t.entry.id <= upto or is_a(t.entry, Summarised)]
         length = min(int(self._room() * NOTES), LONGEST_NOTES)
         text, reply = await summarise(self._talk, self._model, mode, turns, length)
-        data |= {"text": text, "mode": mode, "upto": upto}
-        if reply is None:
-            await self._talk.add(Kind.SUMMARY, **data)
-        else:
-            data["usage"] = asdict(reply.usage)
-            await self._talk.add_paid(Kind.SUMMARY, data, reply.usage, "summarizer", reply.model)
+        usage, model = (reply.usage, reply.model) if reply else (None, "")
+        paid = reply.as_fact().usage if reply else None
+        notes = Summarised(
+            text=text, mode=mode, upto=upto, afraid=afraid, handoff=handoff, usage=paid
+        )
+        await self._talk.add(notes, usage, model, "summarizer")
 
     def _scale(self) -> float:
         if not self._transcript.steps:
             return 1.0
         step = self._transcript.steps[-1]
-        counted: int = step.reply.data["usage"]["input_tokens"]
+        counted = step.reply.fact.usage["input_tokens"]
         return min(max(counted / (self._fixed + step.sent), 0.8), 2.0)
 
     def _unscaled(self, tokens: float) -> int:
@@ -135,7 +137,7 @@ class Context:
         return any(turn.message.role == "assistant" for turn in self._transcript.turns)
 
     def _compactions(self) -> int:
-        modes = [e.data["mode"] for e in self._transcript.entries if e.kind == Kind.SUMMARY]
+        modes = [each.mode for each in facts(self._transcript.entries, Summarised)]
         since_reset = modes[::-1].index("reset") if "reset" in modes else len(modes)
         return modes[len(modes) - since_reset :].count("compact")
 

@@ -1,17 +1,30 @@
 """An agent's transcript in the journal, and the person's messages on their way into it."""
 
 import asyncio
+import json
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 from handrail.core.agent.agent import Agent, Final, Reason
 from handrail.core.agent.transcript import Nudge, Transcript
-from handrail.core.engine.job import Job
-from handrail.core.journal.events import PERSON, TRANSCRIPT, Kind
+from handrail.core.base.text import clip, count, headline
+from handrail.core.engine.job import Job, decision
+from handrail.core.journal.events import (
+    PERSON,
+    TRANSCRIPT,
+    AgentEnded,
+    Commented,
+    DecidedAlone,
+    DocumentWritten,
+    Fact,
+    Nudged,
+    Replied,
+    Summarised,
+    Told,
+)
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Event, Json, Usage
+from handrail.core.journal.records import Event, Usage, facts, is_a
 from handrail.core.journal.transaction import Transaction
-from handrail.core.text import clip
 
 T = TypeVar("T")
 
@@ -28,11 +41,8 @@ class Conversation:
         entries = job.journal.events(job.id, agent=self.name, kinds=TRANSCRIPT)
         self.transcript = Transcript(entries, job.workspace.files(job.id))
 
-    async def add(self, kind: Kind, /, **data: Any) -> None:
-        await self.add_paid(kind, data, None)
-
-    async def add_paid(
-        self, kind: Kind, data: Json, usage: Usage | None, role: str = "", model: str = ""
+    async def add(
+        self, entry: Fact, usage: Usage | None = None, model: str = "", role: str = ""
     ) -> None:
         """Store an entry and what it cost together, in place of what was streamed of it."""
         job = self.job
@@ -40,12 +50,14 @@ class Conversation:
         def store(tx: Transaction) -> Event:
             if usage:
                 tx.add_usage(job.id, role or self.agent.role, job.round, model, usage)
-            return tx.emit(job.id, kind, self.name, **data)
+            for each in self._decided_by(entry):
+                tx.emit(job.id, each)
+            return tx.emit(job.id, entry, self.name)
 
         self.transcript.add(await job.settle(self.name, store))
 
     async def nudge(self, reason: Nudge, text: str) -> None:
-        await self.add(Kind.NUDGE, text=text, reason=reason)
+        await self.add(Nudged(text=text, reason=reason))
 
     async def deliver(self, limit: int) -> bool:
         """Add what the person has said or edited since the last step, and say if there was any."""
@@ -53,37 +65,40 @@ class Conversation:
             await look()
         waiting = self._waiting(self.job.journal)
         for event in waiting:
-            edited = event.data["name"] if event.kind == Kind.DOCUMENT else ""
-            text = event.data["diff" if edited else "text"]
+            edit = event.fact if is_a(event, DocumentWritten) else None
+            edited, text = (edit.name, edit.diff) if edit else ("", event.fact.text)
             if len(text) > limit:
                 await self.job.notice(
                     f"Your message has {len(text):,} characters, and the {self.agent.role}'s "
                     f"model has room for {limit:,}. It gets the beginning and the end.",
                     "warning",
                 )
-            await self.add(Kind.MESSAGE, text=clip(text, limit), source=event.id, document=edited)
+            await self.add(Told(text=clip(text, limit), source=event.id, document=edited))
         return bool(waiting)
 
     def final(self, text: str, reason: Reason) -> Final:
         return Final(text, reason, tuple(self.transcript.entries), self.transcript.sent_back)
 
-    async def end(self, text: str, reason: Reason) -> bool:
+    async def end(self, text: str, reason: Reason, gives_up: str = "") -> bool:
         """End the agent. False if it had finished its work but a message has just come for it."""
         final = self.final(text, reason)
 
         def store(tx: Transaction) -> Event | None:
             if final.finished and self._waiting(tx):
                 return None
-            return tx.emit(self.job.id, Kind.FINAL, self.name, text=text, reason=reason)
+            ended = AgentEnded(text=text, reason=reason, gives_up=gives_up)
+            for each in self._decided_by(ended):
+                tx.emit(self.job.id, each)
+            return tx.emit(self.job.id, ended, self.name)
 
         if entry := await self.job.settle(self.name, store):
             self.transcript.add(entry)
-            if not final.finished:
+            if not (final.finished or gives_up):
                 await self.job.notice(f"The {self.agent.role} {final.why}.", "warning")
         return entry is not None
 
     def is_interrupted(self) -> bool:
-        return any(event.data.get("interrupt") for event in self._waiting(self.job.journal))
+        return any(each.interrupt for each in facts(self._waiting(self.job.journal), Commented))
 
     async def unless_interrupted(self, work: Coroutine[Any, Any, T]) -> T:
         """Await `work`, or cancel it and raise Interrupted."""
@@ -108,15 +123,33 @@ class Conversation:
             await self.job.interrupted.wait()
             self.job.interrupted.clear()
 
+    def _decided_by(self, entry: Fact) -> list[DecidedAlone]:
+        """What an entry settles in a person's place. Stored with it, each is noted just once."""
+        match entry:
+            case Summarised(handoff=True):
+                steps = count(self.transcript.steps_since_handoff, "step")
+                text = f"the {self.agent.role} handed off to a fresh one after {steps}"
+                return [decision("handoff", text, entry.text)]
+            case Replied():
+                made = (
+                    f"{c['name']} {headline(json.dumps(c['arguments']), 200)}" for c in entry.calls
+                )
+                answer = entry.text.strip() or f"It went on with: {'; '.join(made) or 'nothing'}"
+            case AgentEnded():
+                answer = "It ended before it had decided."
+            case _:
+                return []
+        return [decision("question", each, answer) for each in self.transcript.undecided]
+
     def _waiting(self, journal: Reader) -> list[Event]:
         if not self.agent.steerable:
             return []
-        kinds, since = (Kind.COMMENT, Kind.DOCUMENT), self.transcript.prompt.data["since"]
+        kinds, since = (Commented, DocumentWritten), self.transcript.prompt.fact.since
         events = journal.events(self.job.id, kinds=kinds, after=self.transcript.delivered)
         return [event for event in events if _is_persons(event, since)]
 
 
 def _is_persons(event: Event, since: int) -> bool:
-    if event.kind == Kind.COMMENT:
-        return event.agent is None
-    return event.id > since and event.data["author"] == PERSON and bool(event.data.get("diff"))
+    if isinstance(edit := event.fact, DocumentWritten):
+        return event.id > since and edit.author == PERSON and bool(edit.diff)
+    return event.agent is None

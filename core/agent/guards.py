@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 
 from handrail.core.agent.agent import Reason
-from handrail.core.agent.transcript import Fault, Nudge, Step
-from handrail.core.journal.events import Kind
-from handrail.core.journal.records import Event
+from handrail.core.agent.transcript import Fault, Nudge, Step, is_nudge
+from handrail.core.journal.events import CallStarted
+from handrail.core.journal.records import Event, is_a
 
 REPEATS_TO_NUDGE = 3
 REPEATS_TO_STOP = 5
@@ -65,7 +65,7 @@ def judge_reply(steps: Sequence[Step], begun: int, *, whole: bool) -> Nudge | Re
     `begun` is the number of the agent's first entry. A `whole` reply is no acknowledgement.
     """
     step = steps[-1]
-    if step.reply.data.get("cut"):
+    if step.reply.fact.cut:
         nudge, reason = Nudge.CUT, Reason.CUT
     elif not step.text:
         nudge, reason = Nudge.EMPTY, Reason.EMPTY
@@ -84,14 +84,14 @@ def fears_its_limit(text: str) -> bool:
 
 def has_started_processes(entries: Sequence[Event]) -> bool:
     """Whether a call may have left something running since the agent last heard of a restart."""
-    recent = takewhile(lambda entry: entry.data.get("reason") != Nudge.RESUMED, reversed(entries))
-    return any(entry.kind == Kind.STARTED for entry in recent)
+    recent = takewhile(lambda entry: not is_nudge(entry, Nudge.RESUMED), reversed(entries))
+    return any(is_a(entry, CallStarted) for entry in recent)
 
 
 def last_words(steps: Sequence[Step]) -> str:
     """What an agent that was stopped said last, cut-off replies and acknowledgements aside."""
     for step in reversed(steps):
-        if step.text and not step.reply.data.get("cut") and not _is_acknowledgement(step.text):
+        if step.text and not step.reply.fact.cut and not _is_acknowledgement(step.text):
             return step.text
     return ""
 
@@ -100,7 +100,7 @@ def is_tripped(steps: Sequence[Step], tool: str) -> bool:
     """Whether a tool has broken so often in a row that it rests for some steps."""
     failures = 0
     for age, step in enumerate(reversed(steps[-50:])):
-        faults = {r.data.get("fault") for r in step.results if r.data["name"] == tool}
+        faults = {r.fact.fault for r in step.results if r.fact.name == tool}
         if not failures and age > STEPS_TRIPPED:
             return False
         if None in faults:
@@ -121,7 +121,7 @@ def _only_answers_the_person(steps: Sequence[Step], begun: int) -> bool:
     if not worked and (_is_acknowledgement(text) or len(text) < replaced / 10):
         return True
     # What is left is only doubtful, and stands if the agent says it again.
-    came_mid_run = since[0].messages[-1].data["source"] > begun
+    came_mid_run = since[0].messages[-1].fact.source > begun
     if not came_mid_run or any(step.followed(Nudge.ACKNOWLEDGED) for step in since):
         return False
     brief = max(replaced / 2, 0 if worked else SHORT_REPLY)
@@ -137,7 +137,7 @@ def _streak(steps: Sequence[Step], test: Callable[[Step], bool]) -> int:
 
 
 def _is_invalid(step: Step) -> bool:
-    return bool(step.results) and all(r.data.get("fault") == Fault.INVALID for r in step.results)
+    return bool(step.results) and all(r.fact.fault == Fault.INVALID for r in step.results)
 
 
 def _repeats(steps: Sequence[Step], length: int) -> int:
@@ -159,4 +159,4 @@ def _asked(step: Step) -> list[tuple[str, object]]:
 
 
 def _got(step: Step) -> list[str]:
-    return [_DURATION.sub("", result.data["text"]) for result in step.results]
+    return [_DURATION.sub("", result.fact.text) for result in step.results]

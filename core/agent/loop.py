@@ -12,11 +12,13 @@ from handrail.core.agent.calls import Calls
 from handrail.core.agent.context import Context
 from handrail.core.agent.conversation import Conversation, Interrupted
 from handrail.core.agent.transcript import Nudge
+from handrail.core.base.errors import GaveUp, Parked
+from handrail.core.base.text import clip
 from handrail.core.engine.job import Job
-from handrail.core.journal.events import Kind
+from handrail.core.journal.events import AgentEnded, CallEnded, Prompted, Replied, Summarised
+from handrail.core.journal.records import facts, is_a
 from handrail.core.model.client import JobListener, Model, model_for
 from handrail.core.model.types import Overflow
-from handrail.core.text import clip
 
 RESETS_FOR_FEAR = 2
 
@@ -28,20 +30,24 @@ async def run_agent(job: Job, agent: Agent) -> Final:
     """Run an agent to its end, from wherever its transcript stops.
 
     Raises Parked when the endpoint is out, and GaveUp when the task cannot fit the model's window.
+    On an unattended card it raises GaveUp in place of Parked, and when a budget is spent.
     """
     talk = Conversation(job, agent)
-    if not talk.transcript.entries or talk.transcript.last.kind != Kind.FINAL:
+    if not facts(talk.transcript.entries[-1:], AgentEnded):
         model = await model_for(job, agent.role, agent.model)
         if not talk.transcript.entries:
-            about = {"role": agent.role, "model": model.name, "since": agent.since}
-            await talk.add(Kind.PROMPT, system=agent.system, text=agent.task, **about)
+            role, system, task, since = agent.role, agent.system, agent.task, agent.since
+            prompt = Prompted(system=system, text=task, role=role, model=model.name, since=since)
+            await talk.add(prompt)
         token = running_agent.set(agent)
         try:
             await Loop(talk, model).run()
         finally:
             running_agent.reset(token)
-    ended = talk.transcript.last.data
-    return talk.final(ended["text"], Reason(ended["reason"]))
+    [ended] = facts(talk.transcript.entries[-1:], AgentEnded)
+    if ended.gives_up:
+        raise GaveUp(ended.gives_up)
+    return talk.final(ended.text, Reason(ended.reason))
 
 
 class Loop:
@@ -54,27 +60,33 @@ class Loop:
         self._lost_processes = guards.has_started_processes(talk.transcript.entries)
 
     async def run(self) -> None:
-        while self._transcript.last.kind != Kind.FINAL:
+        while not is_a(self._transcript.last, AgentEnded):
             self._talk.job.checkpoint()
             try:
                 await self._turn()
             except Interrupted:
                 await self._talk.deliver(self._context.window)
+            except Parked as error:
+                if not self._talk.job.settings.unattended or self._talk.agent.is_delegate:
+                    raise
+                await self._stop(Reason.STUCK, str(error))
 
     async def _turn(self) -> None:
+        if is_a(self._transcript.last, Replied) or self._transcript.has_open_calls:
+            await self._talk.job.prepared()
         if self._transcript.has_open_calls:
             await self._calls.run_next()
-        elif self._transcript.last.kind == Kind.RESULT:
+        elif is_a(self._transcript.last, CallEnded):
             await self._after_calls()
-        elif self._transcript.last.kind == Kind.REPLY:
+        elif is_a(self._transcript.last, Replied):
             await self._after_reply()
         else:
             await self._ask()
 
     async def _after_calls(self) -> None:
         steps = self._transcript.steps
-        if ending := [result for result in steps[-1].results if result.data.get("ends")]:
-            await self._finish(ending[-1].data["text"], Reason.COMPLETED)
+        if ending := [result for result in steps[-1].results if result.fact.ends]:
+            await self._finish(ending[-1].fact.text, Reason.COMPLETED)
         elif verdict := guards.judge_calls(steps):
             await self._correct(verdict)
         elif self._is_afraid():
@@ -94,8 +106,10 @@ class Loop:
 
     async def _ask(self) -> None:
         talk, context = self._talk, self._context
-        if reason := await budget.exhausted(talk):
-            return await self._stop(reason)
+        if limit := await budget.exhausted(talk):
+            return await self._stop(limit.reason, "" if talk.agent.is_delegate else limit.gives_up)
+        if budget.is_due_to_hand_off(talk):
+            return await context.reset(handoff=True)
         if self._lost_processes:
             await self._correct(Nudge.RESUMED)
             self._lost_processes = False
@@ -107,7 +121,7 @@ class Loop:
             reply = await talk.unless_interrupted(asking)
         except Overflow:
             return await context.overflowed()
-        return await talk.add_paid(Kind.REPLY, reply.stored(), reply.usage, model=reply.model)
+        return await talk.add(reply.as_fact(), reply.usage, reply.model)
 
     async def _finish(self, text: str, reason: Reason) -> None:
         talk, review = self._talk, self._talk.agent.review
@@ -127,11 +141,11 @@ class Loop:
         else:
             await self._talk.nudge(verdict, guards.NUDGES[verdict])
 
-    async def _stop(self, reason: Reason) -> None:
-        await self._talk.end(guards.last_words(self._transcript.steps), reason)
+    async def _stop(self, reason: Reason, gives_up: str = "") -> None:
+        await self._talk.end(guards.last_words(self._transcript.steps), reason, gives_up)
 
     def _is_afraid(self) -> bool:
         steps = self._transcript.steps
         if len(steps) < 2 or not guards.fears_its_limit(steps[-1].text):
             return False
-        return sum("afraid" in entry.data for entry in self._transcript.entries) < RESETS_FOR_FEAR
+        return sum(e.afraid for e in facts(self._transcript.entries, Summarised)) < RESETS_FOR_FEAR

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from handrail.core.agent.conversation import Conversation
 from handrail.core.agent.transcript import Turn
-from handrail.core.jobs.prompt import prompt, sections
-from handrail.core.journal.events import Kind
+from handrail.core.base.prompt import prompt, sections
+from handrail.core.base.text import clip, headline
+from handrail.core.journal.events import Summarised
+from handrail.core.journal.records import is_a
 from handrail.core.model.client import JobListener, Model, model_for
 from handrail.core.model.tokens import BYTES_PER_TOKEN
 from handrail.core.model.types import Message, Overflow, Reply, Request
-from handrail.core.text import clip, headline
 
 # Characters sent for each token of the window, on the first try and after each overflow.
 DENSITIES = (2.0, 1.0, 0.4)
@@ -35,10 +36,10 @@ async def summarise(
     if "summarizer" in job.settings.models:
         model = await model_for(job, "summarizer")
     system = prompt(__package__, mode, role=role, keep=_KEEP.get(role, _MAKER), words=tokens // 2)
-    reply = None
+    reply, effort = None, job.settings.efforts.get("summarizer", job.settings.effort)
     for density in DENSITIES:
         text = material(turns, int(model.window * density))
-        request = Request(system, [Message("user", text)])
+        request = Request(system, [Message("user", text)], effort=effort)
         try:
             reply = await talk.unless_interrupted(model.ask(request, JobListener(job, talk.name)))
             break
@@ -54,7 +55,7 @@ def material(turns: Sequence[Turn], limit: int) -> str:
     notes = clip(_earlier_notes(rest), limit // 3)
     goal = clip(task.message.text, limit // 5)
     left = limit - len(goal) - len(notes)
-    pieces = [_told(turn.message) for turn in rest if turn.entry.kind != Kind.SUMMARY]
+    pieces = [_told(turn.message) for turn in rest if not is_a(turn.entry, Summarised)]
     longest = left
     while sum(min(len(piece), longest) for piece in pieces) > left and longest > 200:
         longest = longest * 3 // 4
@@ -73,7 +74,7 @@ def digest(turns: Sequence[Turn]) -> str:
 
 
 def _earlier_notes(turns: Sequence[Turn]) -> str:
-    return "\n".join(turn.entry.data["text"] for turn in turns if turn.entry.kind == Kind.SUMMARY)
+    return "\n".join(turn.entry.fact.text for turn in turns if is_a(turn.entry, Summarised))
 
 
 def _told(message: Message) -> str:

@@ -9,11 +9,20 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
-from handrail.core.journal.events import Kind
-from handrail.core.journal.records import Event, Json
+from handrail.core.base.text import clip, headline
+from handrail.core.journal.events import (
+    CallEnded,
+    CallStarted,
+    Nudged,
+    Prompted,
+    Replied,
+    StoredCall,
+    Summarised,
+    Told,
+)
+from handrail.core.journal.records import Event, is_a
 from handrail.core.model.tokens import message_tokens
 from handrail.core.model.types import Message
-from handrail.core.text import clip, headline
 
 WORTH_TRIMMING = 300
 KEPT_OF_CUT_REPLY = 1_500
@@ -49,30 +58,34 @@ class Fault(StrEnum):
     INTERRUPTED = "interrupted"
 
 
+def is_nudge(entry: Event, reason: Nudge) -> bool:
+    return is_a(entry, Nudged) and entry.fact.reason == reason
+
+
 @dataclass
 class Step:
     """One reply, with the results of its calls so far."""
 
-    reply: Event
+    reply: Event[Replied]
     prompted_by: list[Event]  # the messages and nudges since the step before
     sent: int  # the estimated tokens of the messages that it answers
-    results: list[Event] = field(default_factory=list)
+    results: list[Event[CallEnded]] = field(default_factory=list)
     started: int = -1  # the last call that was marked as begun
 
     @property
     def text(self) -> str:
-        return str(self.reply.data["text"]).strip()
+        return self.reply.fact.text.strip()
 
     @property
-    def calls(self) -> list[Json]:
-        return list(self.reply.data["calls"])
+    def calls(self) -> list[StoredCall]:
+        return list(self.reply.fact.calls)
 
     @property
-    def messages(self) -> list[Event]:
-        return [entry for entry in self.prompted_by if entry.kind == Kind.MESSAGE]
+    def messages(self) -> list[Event[Told]]:
+        return [entry for entry in self.prompted_by if is_a(entry, Told)]
 
     def followed(self, nudge: Nudge) -> bool:
-        return any(entry.data.get("reason") == nudge for entry in self.prompted_by)
+        return any(is_nudge(entry, nudge) for entry in self.prompted_by)
 
 
 @dataclass(frozen=True)
@@ -89,6 +102,8 @@ def turn_of(entry: Event, message: Message) -> Turn:
 
 
 class Transcript:
+    prompt: Event[Prompted]  # its first entry
+
     def __init__(self, entries: Iterable[Event], files: Path) -> None:
         self.entries: list[Event] = []
         self.steps: list[Step] = []
@@ -98,14 +113,11 @@ class Transcript:
         self.lasting: list[Turn] = []
         self.delivered = 0  # the last comment or edit that it was given
         self.sent_back = 0
+        self.handoffs: list[int] = []  # the number of steps before each
         self._files = files
         self._unanswered: list[Event] = []
         for entry in entries:
             self.add(entry)
-
-    @property
-    def prompt(self) -> Event:
-        return self.entries[0]
 
     @property
     def last(self) -> Event:
@@ -119,30 +131,41 @@ class Transcript:
     def has_open_calls(self) -> bool:
         return bool(self.steps) and len(self.steps[-1].results) < len(self.steps[-1].calls)
 
+    @property
+    def steps_since_handoff(self) -> int:
+        return len(self.steps) - max(self.handoffs, default=0)
+
+    @property
+    def undecided(self) -> list[str]:
+        """The questions that the next reply decides."""
+        results = self.steps[-1].results if self.steps else []
+        return [each.fact.undecided for each in results if each.fact.undecided]
+
     def add(self, entry: Event) -> None:
         self.entries.append(entry)
-        data = entry.data
-        match entry.kind:
-            case Kind.PROMPT:
-                self.lasting.append(self._append(entry, Message("user", data["text"])))
-            case Kind.REPLY:
-                self.steps.append(Step(entry, self._unanswered, self.tokens))
-                self._unanswered = []
-                self._append(entry, _reply(data))
-            case Kind.STARTED:
-                self.steps[-1].started = data["index"]
-            case Kind.RESULT:
-                self._add_result(entry)
-            case Kind.MESSAGE:
-                self.delivered = data["source"]
-                self._unanswered.append(entry)
-                self.lasting.append(self._append(entry, _from_person(data)))
-            case Kind.NUDGE:
-                self._add_nudge(entry)
-            case Kind.SUMMARY:
-                trim = data["mode"] == "trim"
-                self.turns = self.trimmed(data["upto"]) if trim else self._summarised(entry)
-                self.tokens = sum(turn.tokens for turn in self.turns)
+        if is_a(entry, Prompted):
+            self.prompt = entry
+            self.lasting.append(self._append(entry, Message("user", entry.fact.text)))
+        elif is_a(entry, Replied):
+            self.steps.append(Step(entry, self._unanswered, self.tokens))
+            self._unanswered = []
+            self._append(entry, _reply(entry.fact))
+        elif is_a(entry, CallStarted):
+            self.steps[-1].started = entry.fact.index
+        elif is_a(entry, CallEnded):
+            self._add_result(entry)
+        elif is_a(entry, Told):
+            self.delivered = entry.fact.source
+            self._unanswered.append(entry)
+            self.lasting.append(self._append(entry, _from_person(entry.fact)))
+        elif is_a(entry, Nudged):
+            self._add_nudge(entry)
+        elif is_a(entry, Summarised):
+            self.handoffs += [len(self.steps)] * entry.fact.handoff
+            trim = entry.fact.mode == "trim"
+            self.turns = self.trimmed(entry.fact.upto) if trim else self._summarised(entry)
+            self.turns = [turn_of(t.entry, t.message.without_thinking()) for t in self.turns]
+            self.tokens = sum(turn.tokens for turn in self.turns)
 
     def trimmed(self, upto: int) -> list[Turn]:
         """The turns as they would be without the long tool output up to an entry."""
@@ -154,42 +177,40 @@ class Transcript:
         self.tokens += turn.tokens
         return turn
 
-    def _add_result(self, entry: Event) -> None:
-        data = entry.data
+    def _add_result(self, entry: Event[CallEnded]) -> None:
+        result = entry.fact
         self.steps[-1].results.append(entry)
-        images = tuple(self._files / name for name in data.get("images", ()))
-        images = images[data.get("unseen", 0) :]
-        self._append(entry, Message("tool", data["text"], images, failed=not data["ok"]))
-        if said := data.get("said"):
-            self.lasting.append(turn_of(entry, Message("user", said)))
+        images = tuple(self._files / name for name in result.images[result.unseen :])
+        self._append(entry, Message("tool", result.text, images, failed=not result.ok))
+        if result.said:
+            self.lasting.append(turn_of(entry, Message("user", result.said)))
 
-    def _add_nudge(self, entry: Event) -> None:
+    def _add_nudge(self, entry: Event[Nudged]) -> None:
         self._unanswered.append(entry)
-        turn = self._append(entry, Message("user", entry.data["text"]))
-        if entry.data["reason"] == Nudge.REVIEW:
+        turn = self._append(entry, Message("user", entry.fact.text))
+        if entry.fact.reason == Nudge.REVIEW:
             self.sent_back += 1
-            others = [each for each in self.lasting if each.entry.kind != Kind.NUDGE]
+            others = [each for each in self.lasting if not is_a(each.entry, Nudged)]
             self.lasting = [*others, turn]
 
-    def _summarised(self, entry: Event) -> list[Turn]:
-        upto = entry.data["upto"]
+    def _summarised(self, entry: Event[Summarised]) -> list[Turn]:
+        upto = entry.fact.upto
         task, *lasting = [turn for turn in self.lasting if turn.entry.id <= upto]
-        text = f"{_NOTES[entry.data['mode']]}\n\n<notes>\n{entry.data['text']}\n</notes>"
-        kept = [t for t in self.turns if t.entry.id > upto and t.entry.kind != Kind.SUMMARY]
+        text = f"{_NOTES[entry.fact.mode]}\n\n<notes>\n{entry.fact.text}\n</notes>"
+        kept = [t for t in self.turns if t.entry.id > upto and not is_a(t.entry, Summarised)]
         return [task, *lasting, turn_of(entry, Message("user", text)), *kept]
 
 
-def _reply(data: Json) -> Message:
-    message = Message.from_reply(data)
-    if data.get("cut") and not message.calls:
-        return Message("assistant", clip(message.text, KEPT_OF_CUT_REPLY))
-    return message
+def _reply(reply: Replied) -> Message:
+    if reply.cut and not reply.calls:
+        return Message("assistant", clip(reply.text, KEPT_OF_CUT_REPLY))
+    return Message.from_reply(reply)
 
 
-def _from_person(data: Json) -> Message:
-    document = data.get("document")
+def _from_person(told: Told) -> Message:
+    document = told.document
     what = f"The person edited {document}.md, as this diff shows." if document else "A message:"
-    return Message("user", _FROM_PERSON.format(what=what, text=data["text"]))
+    return Message("user", _FROM_PERSON.format(what=what, text=told.text))
 
 
 def _trimmed(turn: Turn) -> Turn:

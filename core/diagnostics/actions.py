@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from handrail.core import board, commands
+from handrail.core.base.errors import Refused
+from handrail.core.board import arranging, commands
 from handrail.core.diagnostics.diagnostic import Action
-from handrail.core.errors import Refused
 from handrail.core.journal.records import ENDED, Card, Hold, Status
 from handrail.core.journal.transaction import Transaction
 
@@ -19,13 +19,13 @@ def act(tx: Transaction, actor: str, card: str, action: Action, text: str = "") 
         case "reclaim":
             return commands.reclaim(tx, actor, card)
         case "reassign":
-            return board.reassign(tx, actor, card, model=text)
+            return arranging.reassign(tx, actor, card, model=text)
         case "comment":
             say = commands.retry if tx.card(card).status in ENDED else commands.comment
             return say(tx, actor, card, commands.checked_text(text, "comment"))
         case "unblock":
             for parent in action.payload.get("parents", ()):
-                board.unlink(tx, actor, card, parent)
+                arranging.unlink(tx, actor, card, parent)
             return commands.resume(tx, actor, card)
     raise Refused(f"{action.label} changes nothing on the board. It is there to be read.")
 
@@ -61,7 +61,7 @@ def unblock(card: Card) -> list[Action]:
 
 
 def log(card: Card) -> Action:
-    return hint("Read its log", f"handrail log {card.id}")
+    return replace(hint("Read its log", f"handrail log {card.id}"), shows="log")
 
 
 def hint(label: str, command: str) -> Action:

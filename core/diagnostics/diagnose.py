@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from handrail.core.base.errors import JournalError
 from handrail.core.diagnostics import actions
 from handrail.core.diagnostics.diagnostic import Diagnostic
-from handrail.core.diagnostics.facts import Facts, gather, suspects
+from handrail.core.diagnostics.facts import Facts, gather
 from handrail.core.diagnostics.rules import RULES, Rule
-from handrail.core.errors import JournalError
+from handrail.core.journal.queries import suspects
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card, Status
 from handrail.core.settings.schema import Settings

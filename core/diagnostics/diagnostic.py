@@ -4,8 +4,7 @@ from dataclasses import field
 from enum import StrEnum
 from typing import Literal
 
-from handrail.core.journal.records import Json
-from handrail.core.record import record
+from handrail.core.base.record import Json, record
 
 
 class Severity(StrEnum):
@@ -26,6 +25,7 @@ class Action:
     # waiting for, if any. comment: `retry`, where it starts new work.
     payload: Json = field(default_factory=dict)
     suggested: bool = False
+    shows: Literal["log", "approvals"] | None = None  # of a cli_hint that the board can show itself
 
 
 @record

@@ -3,16 +3,37 @@
 from collections.abc import Sequence
 from dataclasses import field
 
-from handrail.core.journal.events import Kind
+from handrail.core.base.record import record
+from handrail.core.journal import queries
+from handrail.core.journal.events import (
+    Commented,
+    Completed,
+    CompletionDoubted,
+    CompletionRefused,
+    Edited,
+    Notice,
+    Reassigned,
+    Reclaimed,
+    Replied,
+    Retried,
+    RoundEnded,
+)
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import ENDED, Approval, Card, Event, Hold, Round, Run, Status
-from handrail.core.record import record
+from handrail.core.journal.records import (
+    ENDED,
+    Approval,
+    Card,
+    Event,
+    Hold,
+    Round,
+    Run,
+    Status,
+    is_a,
+)
+from handrail.core.journal.state import EXTENDED
 from handrail.core.settings.schema import Budget, DiagnosticSettings, Settings
 
-# The events of a worker's completion, accepted or refused.
-COMPLETED = "completed"
-DOUBTED = "completion_doubted"  # phantom_refs
-REFUSED = "completion_refused"  # phantom_ids
+suspects = queries.suspects
 
 RECENT = 50
 RECENT_REPLIES = 6
@@ -27,7 +48,7 @@ class Facts:
     runs: Sequence[Run] = ()
     commented_at: float = 0.0
     heard_at: float = 0.0  # of its last event or streamed text
-    replies: Sequence[Event] = ()  # the latest, since a person last stepped in
+    replies: Sequence[Event[Replied]] = ()  # the latest, since a person last stepped in
     rounds: Sequence[Round] = ()
     judged_at: Sequence[float] = ()  # of the rounds
     threshold: float = 7.0
@@ -37,16 +58,17 @@ class Facts:
 
 
 def gather(journal: Reader, card: Card, settings: Settings, now: float) -> Facts:
-    ends = journal.events(card.id, kinds=[COMPLETED, DOUBTED, REFUSED, Kind.EDIT], last=RECENT)
-    edited = max((event.id for event in ends if event.kind == Kind.EDIT), default=0)
+    kinds = (Completed, CompletionDoubted, CompletionRefused, Edited)
+    ends = journal.events(card.id, kinds=kinds, last=RECENT)
+    edited = max((event.id for event in ends if is_a(event, Edited)), default=0)
     completions = [event for event in ends if event.id > edited]
     if card.status is Status.DONE:
         return Facts(card, now, settings.diagnostics, completions)
-    steered = journal.events(card.id, kinds=[Kind.COMMENT], last=1)
-    restarted = journal.events(card.id, kinds=["retry", "reassign", "reclaim"], last=1)
+    steered = journal.events(card.id, kinds=[Commented], last=1)
+    restarted = journal.events(card.id, kinds=[Retried, Reassigned, Reclaimed], last=1)
     since = max((event.id for event in (*steered, *restarted)), default=0)
     rounds, kept = journal.rounds(card.id), journal.card_settings(card.id)
-    judged = journal.events(card.id, kinds=[Kind.ROUND], last=len(rounds)) if rounds else []
+    judged = journal.events(card.id, kinds=[RoundEnded], last=len(rounds)) if rounds else []
     return Facts(
         card,
         now,
@@ -54,8 +76,8 @@ def gather(journal: Reader, card: Card, settings: Settings, now: float) -> Facts
         completions,
         runs=journal.runs(card.id),
         commented_at=steered[0].at if steered else 0.0,
-        heard_at=_heard_at(journal, card),
-        replies=journal.events(card.id, kinds=[Kind.REPLY], after=since, last=RECENT_REPLIES),
+        heard_at=max(queries.heard_at(journal, card), min(_waits_until(journal, card), now)),
+        replies=journal.events(card.id, kinds=[Replied], after=since, last=RECENT_REPLIES),
         rounds=rounds,
         judged_at=[event.at for event in judged],
         threshold=kept.get("build", {}).get("threshold", settings.build.threshold),
@@ -65,28 +87,12 @@ def gather(journal: Reader, card: Card, settings: Settings, now: float) -> Facts
     )
 
 
-def suspects(journal: Reader) -> list[Card]:
-    """The cards that a rule could fire for. On a large board, most are none of them."""
-    return journal.cards_where(
-        """
-        status != 'archived' AND (
-            status IN ('running', 'blocked') OR hold = 'parents'
-            OR status != 'done' AND coalesce(outcome, '') != 'passed'
-                AND EXISTS (SELECT 1 FROM runs WHERE card = cards.id)
-            OR EXISTS (SELECT 1 FROM events WHERE card = cards.id AND kind IN (?, ?))
-        ) ORDER BY rowid
-        """,
-        DOUBTED,
-        REFUSED,
-    )
-
-
-def _heard_at(journal: Reader, card: Card) -> float:
+def _waits_until(journal: Reader, card: Card) -> float:
+    """A run that has said until when it waits for its endpoint is not silent before then."""
     if card.status is not Status.RUNNING:
-        return card.moved_at
-    sql = "SELECT at FROM {} WHERE card = ? ORDER BY id DESC LIMIT 1"
-    rows = [row for t in ("events", "chunks") for row in journal.rows(sql.format(t), card.id)]
-    return float(max([card.moved_at, *(at for (at,) in rows)]))
+        return 0.0
+    notices = journal.events(card.id, kinds=[Notice], last=1)
+    return max((each.fact.until or 0.0 for each in notices if each.run == card.run), default=0.0)
 
 
 def _budgets(journal: Reader, card: Card, budget: Budget) -> dict[str, tuple[float, float]]:
@@ -97,7 +103,7 @@ def _budgets(journal: Reader, card: Card, budget: Budget) -> dict[str, tuple[flo
     return {
         meter.reason.value: (
             meter.spent,
-            max(meter.allowance, journal.state(card.id, f"budget/{meter.reason}", 0)),
+            max(meter.allowance, journal.state(card.id, EXTENDED.of(f"budget/{meter.reason}"))),
         )
         for meter in meters(budget, journal.usage(card.id))
     }

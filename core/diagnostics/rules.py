@@ -2,14 +2,20 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import takewhile
 
+from handrail.core.base.text import count, headline
+from handrail.core.board.evidence import held, score_text
 from handrail.core.diagnostics import actions
 from handrail.core.diagnostics.diagnostic import Action, Diagnostic, Severity
-from handrail.core.diagnostics.facts import DOUBTED, RECENT_REPLIES, REFUSED, Facts
-from handrail.core.evidence import held, score_text
-from handrail.core.journal.records import Event, Outcome, Round, Run, RunEnd, Status
-from handrail.core.text import count, headline
+from handrail.core.diagnostics.facts import RECENT_REPLIES, Facts
+from handrail.core.journal.events import (
+    Completed,
+    CompletionDoubted,
+    CompletionRefused,
+)
+from handrail.core.journal.records import Event, Outcome, Round, Run, RunEnd, Status, is_a
 
 NEARLY_SPENT = 0.8
 PLATEAU_ROUNDS = 3
@@ -20,46 +26,40 @@ Rule = Callable[[Facts], Diagnostic | None]
 
 
 def hallucinated_cards(facts: Facts) -> Diagnostic | None:
-    refused: list[Event] = []
+    refused: list[Event[CompletionRefused]] = []
     for event in facts.completions:
-        claimed = {name for each in refused for name in each.data["phantom_ids"]}
-        if event.kind == REFUSED:
+        claimed = {name for each in refused for name in each.fact.phantom_ids}
+        if is_a(event, CompletionRefused):
             refused.append(event)
-        elif claimed.isdisjoint(event.data.get("phantom_refs", ())):
+        elif not is_a(event, CompletionDoubted) or claimed.isdisjoint(event.fact.phantom_refs):
             refused = []  # One that only moves the claim into its summary is not clean.
     if not refused:
         return None
-    phantoms = _unique(name for event in refused for name in event.data["phantom_ids"])
+    phantoms = _unique(name for event in refused for name in event.fact.phantom_ids)
     return Diagnostic(
         "hallucinated_cards",
         Severity.ERROR,
         f"The worker claimed {count(len(phantoms), 'card')} that it did not create",
         f"It listed {', '.join(phantoms)} as its own, so its completion was refused.",
         actions.offer(actions.comment(facts.card), actions.REASSIGN, *actions.reclaim(facts.card)),
-        refused[0].at,
-        refused[-1].at,
-        len(refused),
-        refused[-1].run,
+        *_seen(refused),
         {"phantom_ids": phantoms},
     )
 
 
 def prose_phantom_refs(facts: Facts) -> Diagnostic | None:
-    accepted = [event for event in reversed(facts.completions) if event.kind != REFUSED]
-    suspect = [*takewhile(lambda event: event.kind == DOUBTED, accepted)][::-1]
+    since = takewhile(lambda event: not is_a(event, Completed), reversed(facts.completions))
+    suspect = [event for event in since if is_a(event, CompletionDoubted)][::-1]
     if not suspect:
         return None
-    phantoms = _unique(name for event in suspect for name in event.data["phantom_refs"])
+    phantoms = _unique(name for event in suspect for name in event.fact.phantom_refs)
     return Diagnostic(
         "prose_phantom_refs",
         Severity.WARNING,
         f"The summary names {count(len(phantoms), 'card')} that the board does not have",
         f"There is no {', '.join(phantoms)}. Work that it says was handed on may be nowhere.",
         actions.offer(actions.comment(facts.card)),
-        suspect[0].at,
-        suspect[-1].at,
-        len(suspect),
-        suspect[-1].run,
+        *_seen(suspect),
         {"phantom_refs": phantoms},
     )
 
@@ -140,7 +140,7 @@ def silent_run(facts: Facts) -> Diagnostic | None:
 def going_in_circles(facts: Facts) -> Diagnostic | None:
     latest = facts.replies[-1] if facts.replies else None
     own = [reply for reply in facts.replies if latest and reply.agent == latest.agent]
-    calls = [[(c["name"], c["arguments"]) for c in reply.data.get("calls", ())] for reply in own]
+    calls = [[(c["name"], c["arguments"]) for c in reply.fact.calls] for reply in own]
     steps = [json.dumps(each, sort_keys=True) for each in takewhile(bool, reversed(calls))]
     same = len([*takewhile(lambda step: step == steps[0], steps)])
     length = len(steps) if len(steps) == RECENT_REPLIES and len(set(steps)) <= 2 else same
@@ -153,10 +153,7 @@ def going_in_circles(facts: Facts) -> Diagnostic | None:
         f"The agent is going in circles with {', '.join(tools)}",
         f"Its last {length} steps repeat the same calls. A hint or another model may get it out.",
         actions.offer(actions.comment(facts.card), actions.REASSIGN, actions.log(facts.card)),
-        own[-length].at,
-        own[-1].at,
-        length,
-        own[-1].run,
+        *_seen(own[-length:]),
         {"tools": tools, "agent": own[-1].agent},
     )
 
@@ -230,13 +227,14 @@ def approval_waiting(facts: Facts) -> Diagnostic | None:
     stale = [a for a in facts.approvals if not a.deadline and a.asked_at + patience <= facts.now]
     if not stale:
         return None
+    look = replace(actions.hint("See what it asks", "handrail approvals"), shows="approvals")
     first, minutes = stale[0], (facts.now - stale[0].asked_at) / 60
     return Diagnostic(
         "approval_waiting",
         Severity.WARNING,
         f"An approval has waited for {count(int(minutes), 'minute')}",
         f"{first.question.action}: {headline(first.question.description, 200)}",
-        actions.offer(actions.hint("See what it asks", "handrail approvals")),
+        actions.offer(look),
         first.asked_at + patience,
         stale[-1].asked_at + patience,
         len(stale),
@@ -301,6 +299,11 @@ def _repeated(
         newest.id,
         {"runs": [run.id for run in runs], "failures": len(runs), "last_error": newest.error},
     )
+
+
+def _seen(events: Sequence[Event]) -> tuple[float, float, int, int | None]:
+    """When first, when last, how often, and in which run."""
+    return events[0].at, events[-1].at, len(events), events[-1].run
 
 
 def _failing(result: Round) -> list[str]:

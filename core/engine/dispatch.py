@@ -3,14 +3,16 @@
 from collections.abc import Collection
 from itertools import takewhile
 
-from handrail.core import commands
+from handrail.core.base.text import headline
+from handrail.core.board import commands, doubts
 from handrail.core.engine.job import Conclusion
-from handrail.core.journal.events import Kind
+from handrail.core.journal import queries
+from handrail.core.journal.events import Notice, RunStarted
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import SUCCEEDED, Card, Hold, Outcome, RunEnd, Status
+from handrail.core.journal.state import JOB_VERSION
 from handrail.core.journal.transaction import Transaction
 from handrail.core.settings.schema import BoardSettings
-from handrail.core.text import headline
 
 LONGEST_RETRY_DELAY = 600.0
 
@@ -30,10 +32,7 @@ def due(journal: Reader, now: float, limit: int, busy: Collection[str]) -> list[
     free = limit - len(journal.cards(Status.RUNNING))
     if free <= 0:
         return []
-    # A card whose approval was answered goes first: its servers are up and a person is watching.
-    order = "run IS NULL, priority DESC, moved_at"
-    ready = f"status = 'ready' AND not_before <= ? ORDER BY {order} LIMIT ?"
-    cards = journal.cards_where(ready, now, free + len(busy))
+    cards = queries.due(journal, now, free + len(busy))
     return [card for card in cards if card.id not in busy][:free]
 
 
@@ -52,20 +51,20 @@ def expire_countdowns(tx: Transaction) -> None:
 
 def adopt_version(tx: Transaction, card: str, version: int) -> Card:
     """Steps that another version of the job stored mean nothing to this one."""
-    stored = tx.state(card, "job_version", version)
-    tx.set_state(card, "job_version", version)
+    stored = tx.state(card, JOB_VERSION) or version
+    tx.set_state(card, JOB_VERSION, version)
     if stored != version:
         commands.withdraw_approvals(tx, "handrail", card)
         tx.update(card, generation=tx.card(card).generation + 1)
         text = "handrail was upgraded, so the work goes on afresh from its documents and its tree."
-        tx.emit(card, Kind.NOTICE, text=text, level="info")
+        tx.emit(card, Notice(text=text, level="info"))
     return tx.card(card)
 
 
 def mark_working(tx: Transaction, card: str, run: int) -> None:
     if tx.rows("SELECT 1 FROM runs WHERE id = ? AND working_at IS NULL", run):
         tx.set("runs", run, {"working_at": tx.now})
-        tx.emit(card, Kind.RUN_STARTED, text="run started")
+        tx.emit(card, RunStarted(text="run started"))
 
 
 def conclude(tx: Transaction, card: Card, conclusion: Conclusion, end: RunEnd) -> None:
@@ -73,7 +72,8 @@ def conclude(tx: Transaction, card: Card, conclusion: Conclusion, end: RunEnd) -
     tx.end_run(card, end, "" if end is RunEnd.COMPLETED else conclusion.summary)
     commands.withdraw_approvals(tx, "handrail", card.id)
     tx.update(card.id, outcome=conclusion.outcome, summary=conclusion.summary)
-    tx.move(card.id, Status.DONE if succeeded and not conclusion.to_merge else Status.REVIEW)
+    waits = doubts.hold(tx, card.id, to_merge=conclusion.to_merge) or conclusion.to_merge
+    tx.move(card.id, Status.DONE if succeeded and not waits else Status.REVIEW)
     for child in tx.children(card.id):
         if child.hold is Hold.PARENTS:
             commands.release(tx, child.id)
@@ -95,11 +95,15 @@ def put_back(tx: Transaction, card: Card) -> None:
         commands.release(tx, card.id)
 
 
-def fail(tx: Transaction, card: Card, end: RunEnd, error: str, board: BoardSettings) -> None:
-    """Try again after a growing delay, and after too many failures in a row wait for a person."""
+def fail(
+    tx: Transaction, card: Card, end: RunEnd, error: str, board: BoardSettings, alone: bool = False
+) -> None:
+    """Try again after a growing delay. After too many tries, wait for a person or end `alone`."""
     tx.end_run(card, end, error)
     streak = len(list(takewhile(lambda run: run.outcome in _FAILURES, reversed(tx.runs(card.id)))))
-    if streak >= board.max_failures:
+    if streak >= board.max_failures and alone:
+        give_up(tx, tx.card(card.id), end, error)
+    elif streak >= board.max_failures:
         tx.move(card.id, Status.BLOCKED, Hold.FAILURES, error)
     else:
         delay = min(board.retry_delay * 2 ** (streak - 1), LONGEST_RETRY_DELAY)

@@ -10,13 +10,15 @@ from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakSet
 
+from handrail.core.base.errors import GaveUp, HandrailError, JournalError, Parked, TimedOut
+from handrail.core.base.record import Json
 from handrail.core.engine import dispatch
 from handrail.core.engine.job import Job, JobKind, Stopping
 from handrail.core.engine.streams import Streams
-from handrail.core.errors import GaveUp, HandrailError, JournalError, Parked, TimedOut
-from handrail.core.journal.events import Kind
+from handrail.core.journal import queries
+from handrail.core.journal.events import Commented, Kind, Notice
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Card, Command, Json, RunEnd, Status
+from handrail.core.journal.records import Card, Command, RunEnd, Status, facts
 from handrail.core.journal.transaction import Transaction
 from handrail.core.journal.writer import Writer
 from handrail.core.settings.schema import Settings
@@ -74,7 +76,9 @@ class Engine:
     def job(self, card: Card) -> Job:
         """A job for a handler to work with. The handler closes its `exits`."""
         settings = self._assembly.settings(self.journal.card_settings(card.id))
-        return Job(card, settings, self.journal, self._writer, self._streams)
+        job = Job(card, settings, self.journal, self._writer, self._streams)
+        job.present_settings = lambda: self.settings
+        return job
 
     async def rest(self, position: float, timeout: float | None = None) -> None:
         """For a service that has caught up: wait for an event after `position`, or the timeout."""
@@ -145,6 +149,9 @@ class Engine:
     async def _reconcile(self) -> None:
         self._reap()
         await self._follow_events()
+        for number, task in self._commands.items():
+            if (command := self.journal.command(number)).kind == "merge" and command.done_at:
+                self._cancel(task)
         for job, task in self._runs.values():
             card = self.journal.find_card(job.id)
             if card is None or card.run != job.run:
@@ -164,7 +171,7 @@ class Engine:
             said = self.journal.events(
                 job.id, kinds=[Kind.COMMENT], after=self._seen, before=position + 1
             )
-            if any(event.data.get("interrupt") for event in said):
+            if any(each.interrupt for each in facts(said, Commented)):
                 job.interrupted.set()
         self._seen = position
         async with self._changes:
@@ -190,7 +197,7 @@ class Engine:
                 self._runs[card.id][0].wake()
             else:
                 await self._start(card)
-        delayed = self.journal.cards_where("status = 'ready' AND not_before > ?", now)
+        delayed = queries.delayed(self.journal, now)
         self._next_due = min([*deadlines, *(card.not_before for card in delayed)], default=None)
 
     async def _start(self, card: Card) -> None:
@@ -226,16 +233,18 @@ class Engine:
             raise
         except Parked as error:
             ending = _ending(dispatch.park, str(error))
+            if job.settings.unattended:
+                ending = _ending(dispatch.give_up, RunEnd.GAVE_UP, str(error))
         except GaveUp as error:
             end = RunEnd.TIMED_OUT if isinstance(error, TimedOut) else RunEnd.GAVE_UP
             ending = _ending(dispatch.give_up, end, str(error))
         except Exception as error:
-            ending = self._failure(failure, error)
+            ending = self._failure(failure, error, alone=job.settings.unattended)
         self._streams.drop(job.id)
         await self._end(job.id, run, ending)
 
-    def _failure(self, end: RunEnd, error: Exception) -> Ending:
-        return _ending(dispatch.fail, end, self._describe(error), self.settings.board)
+    def _failure(self, end: RunEnd, error: Exception, *, alone: bool = False) -> Ending:
+        return _ending(dispatch.fail, end, self._describe(error), self.settings.board, alone)
 
     async def _end(self, card: str, run: int | None, ending: Ending) -> None:
         def if_still_open(tx: Transaction) -> None:
@@ -254,7 +263,8 @@ class Engine:
         except JournalError:
             raise
         except Exception as error:
-            row = {"error": self._describe(error)}
+            resolvable = isinstance(error, HandrailError) and error.resolvable
+            row = {"error": self._describe(error), "result": {"resolvable": resolvable}}
         await self.write(_finish_command, command, row)
 
     async def _serve(self, service: Service) -> None:
@@ -266,7 +276,7 @@ class Engine:
                 raise
             except Exception as error:
                 text = self._describe(error)
-                await self.write(Transaction.emit, None, Kind.NOTICE, text=text, level="error")
+                await self.write(Transaction.emit, None, Notice(text=text, level="error"))
             await self.rest(math.inf, SERVICE_RESTART_SECONDS)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -300,7 +310,8 @@ def _ending(end: Callable[..., None], *args: object) -> Ending:
 def _finish_command(tx: Transaction, command: Command, row: Json) -> None:
     tx.set("commands", command.id, row | {"done_at": tx.now})
     if error := row.get("error"):
-        tx.emit(command.card, Kind.NOTICE, text=f"{command.kind}: {error}", level="error")
+        text = f"{command.kind}: {error}"
+        tx.emit(command.card, Notice(text=text, level="error", command=command.id))
 
 
 def _raise_fatal(tasks: Sequence[asyncio.Task[None]]) -> None:

@@ -1,22 +1,37 @@
 """What the code of a job is given: named steps, events, approvals and a person's messages."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from handrail.core import commands
+from handrail.core.base.redaction import mask
+from handrail.core.base.text import clip, headline
+from handrail.core.board import commands
 from handrail.core.engine.streams import Streams
-from handrail.core.journal.events import Kind
+from handrail.core.journal.events import DecidedAlone, Fact, Notice, PhaseBegan
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Approval, Card, Decision, Event, Outcome, Question, Status
+from handrail.core.journal.state import Key
 from handrail.core.journal.transaction import Transaction
 from handrail.core.journal.writer import Writer
 from handrail.core.settings.schema import Settings
+from handrail.core.settings.unattended import for_card
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+NOBODY = "unattended"  # the actor of a decision that no person made
+DETAIL_LIMIT = 2_000
+
+_NOT_ALLOWED = "The card is unattended, and neither its policy nor a saved rule allows this."
+# Why the answer is no, by the kind of question. It is read by the agent, and later by the person.
+_REFUSALS = {
+    "conflict": "The card is unattended, so the person's edit stands.",
+    "waiver": "The card is unattended, and only the person can waive a check.",
+}
 
 
 class Stopping(BaseException):
@@ -39,7 +54,7 @@ class Job:
         self.id = card.id
         self.run = card.run
         self.generation = card.generation
-        self.settings = settings
+        self.settings = for_card(settings, card.kind)
         self.journal = journal
         self.workspace = journal.workspace
         self.write = writer.write
@@ -47,6 +62,10 @@ class Job:
         self.exits = AsyncExitStack()  # closed when the run ends, however it ends
         self.interrupted = asyncio.Event()  # a message is waiting that should cut the step short
         self.before_request: list[Callable[[], Awaitable[None]]] = []
+        self.before_command: list[Callable[[str], Awaitable[None]]] = []  # one of an agent's
+        # Work on its tree that need not hold up a request, and must end before a tool runs.
+        self.preparing: asyncio.Task[None] | None = None
+        self.present_settings: Callable[[], Settings] = lambda: settings  # the workspace's
         self.stopping = False
         self.waiting = False
         self._streams = streams
@@ -87,6 +106,21 @@ class Job:
         await self.write(Transaction.add_step, self.id, key, True)
         return True
 
+    async def prepared(self) -> None:
+        if self.preparing:
+            await asyncio.shield(self.preparing)
+
+    def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """It is cancelled when the run ends."""
+        task = asyncio.create_task(work)
+
+        async def stop() -> None:
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+
+        self.exits.push_async_callback(stop)
+        return task
+
     def checkpoint(self) -> None:
         """Call where nothing is in flight: an engine that is handing over stops the job here."""
         if self.stopping:
@@ -99,11 +133,17 @@ class Job:
         value: T = self._shared[make]
         return value
 
-    async def emit(self, kind: str, agent: str | None = None, /, **data: Any) -> Event:
-        return await self.write(Transaction.emit, self.id, kind, agent, **data)
+    async def emit(self, fact: Fact | str, agent: str | None = None, /, **data: Any) -> Event:
+        return await self.write(Transaction.emit, self.id, fact, agent, **data)
+
+    def state(self, key: Key[T]) -> T:
+        return self.journal.state(self.id, key)
+
+    async def set_state(self, key: Key[T], value: T | None) -> None:
+        await self.write(lambda tx: tx.set_state(self.id, key, value))
 
     async def notice(self, text: str, level: str = "info", **data: Any) -> None:
-        await self.emit(Kind.NOTICE, text=text, level=level, **data)
+        await self.emit(Notice(text=text, level=level, **data))
 
     async def progress(self, **fields: Any) -> None:
         """Update what the board shows; see `Card.progress`. A new phase is also logged."""
@@ -118,17 +158,22 @@ class Job:
         self._streams.drop(self.id, agent)
 
         def replace_chunks(tx: Transaction) -> T:
-            tx.rows("DELETE FROM chunks WHERE card = ? AND agent = ?", self.id, agent)
+            tx.clear_chunks(self.id, agent)
             return change(tx)
 
         return await self.write(replace_chunks)
 
     async def ask(self, key: str, question: Question) -> Approval:
-        """Wait for a person's decision, holding no slot. One key is asked once, across restarts."""
-        key = self.key(key)
+        """Wait for a person's decision, holding no slot. One key is asked once, across restarts.
+
+        An unattended card is answered at once, by the actor NOBODY.
+        """
+        name, key = key, self.key(key)
         approval = self.journal.approval_for(self.id, key)
         if approval and approval.decision is not Decision.OPEN:
             return approval
+        if self.settings.unattended and self.run is not None and not approval:
+            return await self._answer_alone(name, question)
         self.waiting = True
         try:
             asked = await self.write(self._ask, key, question)
@@ -143,6 +188,29 @@ class Job:
         finally:
             self.waiting = False
 
+    async def decided_alone(self, name: str, what: str, text: str, detail: str) -> None:
+        """Note what a person would have been asked, once for a name."""
+        key = self.key(f"{name}/alone")
+
+        def note(tx: Transaction) -> None:
+            if not tx.steps(self.id, key):
+                tx.add_step(self.id, key, True)
+                tx.emit(self.id, decision(what, text, detail))
+
+        await self.write(note)
+
+    async def _answer_alone(self, name: str, question: Question) -> Approval:
+        """No, but for a stop to look at a document: going on from there grants nothing."""
+        if question.kind == "stop":
+            given, reason = Decision.APPROVED, ""
+            await self.decided_alone(name, "question", f"{question.action}?", "It went on unread.")
+        else:
+            given, reason = Decision.REJECTED, _REFUSALS.get(question.kind, _NOT_ALLOWED)
+            text = f"refused {question.action}: {question.description}"
+            await self.decided_alone(name, "refusal", text, reason)
+        now = time.time()
+        return Approval("", self.id, name, question, now, None, given, reason, None, NOBODY, now)
+
     def wake(self) -> None:
         """The engine calls this when the board has changed."""
         self._changed.set()
@@ -154,6 +222,11 @@ class Job:
         if approval.decision is Decision.OPEN:
             commands.release(tx, self.id)
         return approval
+
+
+def decision(what: str, text: str, detail: str) -> DecidedAlone:
+    line = headline(" ".join(mask(text).split()), 300)
+    return DecidedAlone(what=what, text=line, detail=clip(mask(detail), DETAIL_LIMIT))
 
 
 async def _nothing(job: Job) -> None:
@@ -176,6 +249,6 @@ def _progress(tx: Transaction, card: str, fields: dict[str, Any]) -> None:
     now = was | fields
     if any(now.get(key) != was.get(key) for key in ("phase", "round")) and now.get("phase"):
         text = f"round {now['round']}: {now['phase']}" if now.get("round") else now["phase"]
-        tx.emit(card, Kind.PHASE, text=text, phase=now["phase"], round=now.get("round"))
+        tx.emit(card, PhaseBegan(text=text, phase=now["phase"], round=now.get("round")))
     if now != was:
         tx.update(card, progress=now)

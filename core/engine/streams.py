@@ -2,9 +2,9 @@
 
 import asyncio
 
+from handrail.core.base.redaction import split_streamed
 from handrail.core.journal.transaction import Transaction
 from handrail.core.journal.writer import Writer
-from handrail.core.redaction import split_streamed
 
 INTERVAL = 0.075
 # A command can print without end, and only its latest output is worth showing live.

@@ -7,12 +7,12 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
+from handrail.core.base.redaction import redact
+from handrail.core.base.workspace import Workspace
 from handrail.core.engine.engine import Assembly, Engine
 from handrail.core.journal.lock import EngineLock
 from handrail.core.journal.transaction import Journal
 from handrail.core.journal.writer import Writer
-from handrail.core.redaction import redact
-from handrail.core.workspace import Workspace
 
 LOCK_POLL_SECONDS = 0.25
 
@@ -23,12 +23,12 @@ class EngineThread(threading.Thread):
     def __init__(self, workspace: Workspace, assembly: Assembly) -> None:
         super().__init__(name="engine")
         self.leading = threading.Event()  # set once this is the workspace's engine
-        self.error: BaseException | None = None  # what ended it, if not a wish or idleness
+        self.error: BaseException | None = None  # what ended it, if not a request or idleness
         self._workspace = workspace
         self._assembly = assembly
         self._guard = threading.Lock()
         self._live: tuple[asyncio.AbstractEventLoop, Engine] | None = None
-        self._wishes: list[Callable[[Engine], None]] = []
+        self._requests: list[Callable[[Engine], None]] = []
         self._unwanted = threading.Event()
 
     def stop(self, *, drain: bool = False) -> None:
@@ -71,19 +71,19 @@ class EngineThread(threading.Thread):
             engine = Engine(self._assembly, journal, writer)
             with self._guard:
                 self._live = (asyncio.get_running_loop(), engine)
-                for wish in self._wishes:
-                    wish(engine)
+                for request in self._requests:
+                    request(engine)
             self.leading.set()
             await engine.run()
 
-    def _tell(self, wish: Callable[[Engine], None]) -> None:
+    def _tell(self, request: Callable[[Engine], None]) -> None:
         with self._guard:
             if self._live is None:
-                self._wishes.append(wish)
+                self._requests.append(request)
                 return
             loop, engine = self._live
         with suppress(RuntimeError):  # It has ended already.
-            loop.call_soon_threadsafe(wish, engine)
+            loop.call_soon_threadsafe(request, engine)
 
 
 class _Redacting(logging.Formatter):

@@ -1,13 +1,15 @@
 """A card's work as a diff, for any process to read. It changes neither the tree nor its index."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from handrail.core.git import files
+from handrail.core.git.command import GitError
 from handrail.core.git.diff import Change, changes, diff
 from handrail.core.git.lineage import present_base
-from handrail.core.git.place import Place, place_of
+from handrail.core.git.place import Place, left_out, place_of
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Card
+from handrail.core.journal.records import Card, Round
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,29 @@ async def card_diff(journal: Reader, card: Card, known: CardDiff | None = None) 
     return CardDiff(listed, await diff(place.home, base, tree), tree, base)
 
 
+async def round_diff(journal: Reader, card: Card, result: Round) -> str:
+    """What a round changed. Empty for a card with no tree."""
+    place = place_of(journal, card) if result.commit else None
+    return await diff(place.home, result.start or card.base, result.commit) if place else ""
+
+
 async def present_tree(journal: Reader, place: Place) -> str | None:
     """The card's files with their uncommitted edits, or else those of its last commit."""
-    if place.git.root.is_dir() and (place.git.folder / "index").exists():
-        return await files.snapshot(place.git, journal.state(place.card, "copied", []), stage=False)
+    if whole := _whole(place):
+        try:
+            tree = await files.snapshot(place.git, left_out(journal, place.card), stage=False)
+            if _whole(place) == whole:
+                return tree
+        except GitError:
+            if _whole(place) == whole:
+                raise
     tip = await place.tip()
     return tip and await place.home.tree_of(tip)
+
+
+def _whole(place: Place) -> tuple[int, int] | None:
+    """What tells this tree from the next that is made in its place. None while there is none."""
+    with suppress(OSError):
+        if (place.git.folder / "index").exists():
+            return place.git.root.stat().st_ino, (place.git.folder / "HEAD").stat().st_ino
+    return None

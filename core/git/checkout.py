@@ -3,14 +3,14 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from handrail.core.base.workspace import Workspace
 from handrail.core.git import files, worktree
 from handrail.core.git.command import Git, GitError
 from handrail.core.git.place import Place
-from handrail.core.workspace import Workspace
 
 _in_use: set[Path] = set()
 
@@ -31,21 +31,66 @@ class Combined:
     conflicts: list[str]
 
 
+class MovingCheckout:
+    """Holds one commit at a time. Going to another writes only the files that differ."""
+
+    def __init__(self, workspace: Workspace, place: Place) -> None:
+        self._workspace = workspace
+        self._place = place
+        self._roots: list[Path] = []
+        self._whole: Git | None = None
+
+    async def move_to(self, commit: str) -> Checkout:
+        """Each move is to a new folder, because caches of built packages go by path and time."""
+        place, old, self._whole = self._place, self._whole, None
+        root = _folder(self._workspace) / f"{place.card}-{os.urandom(3).hex()}"
+        self._roots.append(root)
+        _in_use.add(root)
+        git = await (await worktree.add(place.common, root, commit, detach=True)).pinned()
+        if old and await _can_move(old, commit):
+            files.remove(root)
+            old.root.rename(root)
+            (old.folder / "index").rename(git.folder / "index")
+            worktree.link(git)
+            with suppress(GitError):
+                await git.run("clean", "-ffdxq")
+                self._whole = git
+            if not self._whole:  # A tool has left a folder that git may not empty.
+                return await self.move_to(commit)
+        self._whole = None
+        await self._discard(self._roots[:-1])
+        await files.lay_out(git, commit)
+        self._whole = git
+        return Checkout(git, root / place.prefix)
+
+    async def remove(self) -> None:
+        self._whole = None
+        await self._discard(self._roots[:])
+
+    async def _discard(self, roots: Sequence[Path]) -> None:
+        for root in roots:
+            try:
+                await worktree.discard(self._place.common, root)
+            finally:
+                self._roots.remove(root)
+                _in_use.discard(root)
+
+
+async def _can_move(old: Git, commit: str) -> bool:
+    """git neither cleans a submodule, nor writes a file again because its attributes changed."""
+    changed = await old.answer("diff-tree", "-r", "HEAD", commit, "--", "*.gitattributes")
+    return changed == "" and not (old.root / ".gitmodules").exists()
+
+
 @asynccontextmanager
 async def clean_checkout(
     workspace: Workspace, place: Place, commit: str
 ) -> AsyncIterator[Checkout]:
-    root = _folder(workspace) / f"{place.card}-{os.urandom(3).hex()}"
-    _in_use.add(root)
+    checkout = MovingCheckout(workspace, place)
     try:
-        git = await worktree.add(place.common, root, commit, detach=True)
-        await files.lay_out(git, commit)
-        yield Checkout(git, root / place.prefix)
+        yield await checkout.move_to(commit)
     finally:
-        try:
-            await worktree.discard(place.common, root)
-        finally:
-            _in_use.discard(root)
+        await checkout.remove()
 
 
 async def furnish(
@@ -72,7 +117,7 @@ async def combine(workspace: Workspace, place: Place, ours: str, theirs: str) ->
                 raise
             conflicts = sorted({entry.partition("\t")[2] for entry in entries})
             return Combined(await files.snapshot_of(git, conflicts), conflicts)
-        return Combined(await git.line("write-tree"), [])
+        return Combined(await git.line("write-tree", "--missing-ok"), [])
 
 
 def leftovers(workspace: Workspace, card: str = "") -> list[Path]:

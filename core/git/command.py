@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import re
 import shutil
 import signal
+import subprocess
 from collections.abc import Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -11,10 +13,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from handrail.core.errors import HandrailError
-from handrail.core.text import clip, plain
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.text import clip, plain
 
 TIMEOUT = 1800.0
+
+OLDEST = (2, 30)
 
 Ended = tuple[int, str, str]  # the exit code, the output and the errors
 
@@ -41,6 +45,7 @@ _LFS = {"git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process"}
 _TEXT_MERGE = "git merge-file -L ours -L base -L theirs %A %O %B"
 # These end at once, so they need no shell to end them with the engine.
 _BRIEF = {"config", "rev-parse", "symbolic-ref", "show-ref", "for-each-ref", "merge-base"}
+_BRIEF |= {"check-ignore"}
 # The commands that never read a working file, and so never reach a filter or a merge driver.
 _INERT = {
     *_BRIEF,
@@ -82,8 +87,12 @@ class Git:
         settings: Mapping[str, str] | None = None,
         limit: int | None = None,
         tethered: bool = True,
+        holding: int | None = None,
     ) -> str:
-        """Its output, cut at `limit` bytes. An untethered one finishes even if the engine dies."""
+        """Its output, cut at `limit` bytes. An untethered one finishes even if the engine dies.
+
+        It inherits the descriptor `holding`, and so keeps a lock on it for as long as it lives.
+        """
         overrides = _SETTINGS | dict(settings or {})
         if args[0] not in _INERT:
             overrides |= disarmed(await self.config())
@@ -91,7 +100,7 @@ class Git:
         command += [f for key, value in overrides.items() for f in ("-c", f"{key}={value}")]
         command += map(str, args)
         shell = tethered and args[0] not in _BRIEF
-        running = _execute(command, self.root, stdin, environment(env), limit, shell)
+        running = _execute(command, self.root, stdin, environment(env), limit, shell, holding)
         code, out, said = await (running if tethered else _to_its_end(running))
         if code:
             why = clip(plain(said or out), 1000).removeprefix("fatal: ").removeprefix("error: ")
@@ -136,8 +145,8 @@ class Git:
         """Settings that stand in for whatever the person has not said about themselves."""
         config = await self.config()
         email = os.environ.get("EMAIL") or "handrail@localhost"
-        standing_in = {"user.name": "handrail", "user.email": email}
-        return {key: value for key, value in standing_in.items() if not config.get(key)}
+        fallbacks = {"user.name": "handrail", "user.email": email}
+        return {key: value for key, value in fallbacks.items() if not config.get(key)}
 
     async def commit_tree(self, tree: str, message: str, *parents: str, sign: bool = False) -> str:
         """Make a commit, moving no branch."""
@@ -170,6 +179,15 @@ def program() -> str:
     raise HandrailError("git is not installed, or not on PATH. Install it and try again.")
 
 
+@cache
+def check_version(path: str) -> None:
+    said = subprocess.run([path, "--version"], capture_output=True, text=True).stdout
+    found = re.search(r"(\d+)\.(\d+)", said)
+    if found and (int(found[1]), int(found[2])) < OLDEST:
+        wanted = ".".join(map(str, OLDEST))
+        raise HandrailError(f"git {found[0]} is too old. Install git {wanted} or later.")
+
+
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     inherited = {
         name: value
@@ -198,13 +216,15 @@ async def _execute(
     env: Mapping[str, str],
     limit: int | None,
     tethered: bool,
+    holding: int | None = None,
 ) -> Ended:
     if tethered:
         command = ["/bin/sh", "-c", _TETHERED, f"/dev/fd/{_lifeline()}", *command]
     pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
+    kept = [_lifeline()] if holding is None else [_lifeline(), holding]
     starting = asyncio.create_task(
         asyncio.create_subprocess_exec(
-            *command, cwd=cwd, env=env, pass_fds=[_lifeline()], start_new_session=True, **pipes
+            *command, cwd=cwd, env=env, pass_fds=kept, start_new_session=True, **pipes
         )
     )
     try:

@@ -1,14 +1,17 @@
 """What changed between two commits."""
 
+import os
+import re
 from dataclasses import dataclass
 
+from handrail.core.base.decoding import decode
 from handrail.core.git.command import Git
-from handrail.core.text import storable
 
 DIFF_LIMIT = 16 * 1024 * 1024
 CUT = f"[The diff is cut here, at {DIFF_LIMIT >> 20} MiB. Read the rest with git diff.]"
 
 _OPTIONS = ("-r", "--find-renames", "--no-ext-diff", "--no-textconv")
+_NOT_UTF8 = re.compile(r"^[^\n\udc80-\udcff]*+.++", re.MULTILINE)  # Each file has its own encoding.
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,10 @@ async def changes(git: Git, old: str, new: str) -> list[Change]:
 
 async def diff(git: Git, old: str, new: str) -> str:
     """A unified diff, with its files in the order of `changes`."""
-    text = storable(await git.run("diff-tree", *_OPTIONS, "--patch", old, new, limit=DIFF_LIMIT))
-    if len(text.encode()) < DIFF_LIMIT:
+    text = await git.run("diff-tree", *_OPTIONS, "--patch", old, new, limit=DIFF_LIMIT)
+    whole = len(os.fsencode(text)) < DIFF_LIMIT
+    text = _NOT_UTF8.sub(lambda line: decode(os.fsencode(line[0]))[0], text)
+    if whole:
         return text
     whole_lines = text[: text.rfind("\n") + 1]
     return f"{whole_lines}{CUT}\n"

@@ -4,14 +4,16 @@
 own settings. Each change is made in a copy of the index, so no index.lock is ever left behind.
 """
 
+import asyncio
+import fcntl
 import os
 import shutil
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 from handrail.core.git.command import Git, GitError
 from handrail.core.git.repository import find_repository
 
@@ -28,22 +30,38 @@ async def snapshot(git: Git, leave_out: Sequence[str] = (), *, stage: bool = Tru
     git = await git.pinned()
     with _draft_index(git, keep=stage) as index:
         new = await _new_files(git, index, leave_out)
-        await _record(git, index, [*await git.fields("ls-files", "-z", "-m", env=index), *new])
-        return await git.line("write-tree", env=index)
+        await _record(git, index, [*await _changed_files(git, index), *new])
+        return await git.line("write-tree", "--missing-ok", env=index)
 
 
 async def snapshot_of(git: Git, paths: Sequence[str]) -> str:
     """The tree of the index, with just these files as they are now."""
     with _draft_index(git, keep=True) as index:
         await _record(git, index, paths)
-        return await git.line("write-tree", env=index)
+        return await git.line("write-tree", "--missing-ok", env=index)
+
+
+async def edited_tree(git: Git, commit: str, entries: Mapping[str, tuple[str, str]]) -> str:
+    """A commit's tree with these modes and objects by path. A mode of zeros takes the file out."""
+    with _draft_index(git, keep=False, empty=True) as index:
+        await git.run("read-tree", commit, env=index, settings=_WHOLE)
+        ordered = sorted(entries.items(), key=lambda each: each[1])
+        listed = "".join(f"{mode} {blob}\t{path}\0" for path, (mode, blob) in ordered)
+        await git.run("update-index", "-z", "--replace", "--index-info", stdin=listed, env=index)
+        return await git.line("write-tree", "--missing-ok", env=index)
 
 
 async def lay_out(git: Git, commit: str, *, files: bool = True) -> None:
-    """Make the index, and the files that it tracks, those of a commit."""
+    """Make the index, and the files that it tracks, those of a commit.
+
+    git gives a new worktree the sparse patterns of the person's checkout, if that has any.
+    """
+    sparse = (git.folder / "info/sparse-checkout").exists()
     with _draft_index(git, keep=True) as index:
         update = ["-u"] if files else []
-        await git.run("read-tree", "--reset", *update, commit, env=index, settings=_WHOLE)
+        await git.run(
+            "read-tree", "--reset", *update, commit, env=index, settings=None if sparse else _WHOLE
+        )
 
 
 async def fill_submodules(git: Git, commit: str, source: Path, root: Path) -> list[str]:
@@ -77,7 +95,8 @@ def copy_in(source: Path, patterns: Sequence[str], target: Path) -> None:
     for pattern in patterns:
         if not Path(pattern).parts or Path(pattern).is_absolute() or ".." in Path(pattern).parts:
             raise HandrailError(f'project.copy has "{pattern}". Name a path inside the workspace.')
-        for found in source.glob(pattern.rstrip("/")):
+        named = os.path.lexists(source / pattern)  # Brackets may be part of a name.
+        for found in [source / pattern] if named else source.glob(pattern.rstrip("/")):
             path = found.relative_to(source)
             own = {".git", ".handrail"} & set(path.parts)
             if own or not (direct(source, path) and direct(target, path)):
@@ -103,11 +122,44 @@ def remove(path: Path) -> None:
         return
     try:
         shutil.rmtree(path)
+    except FileNotFoundError:  # Another is removing it too.
+        remove(path)
     except PermissionError:
         path.chmod(stat.S_IRWXU)
         for inside in path.iterdir():
             remove(inside)
         path.rmdir()
+
+
+async def wait_for_lock(descriptor: int, pause: float) -> None:
+    while True:
+        with suppress(BlockingIOError):
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        await asyncio.sleep(pause)
+
+
+async def as_entries(git: Git, paths: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """The mode and the hash of the very bytes, for those that are plain files with plain names."""
+    modes = {
+        path: "100755" if file.stat().st_mode & stat.S_IXUSR else "100644"
+        for path in paths
+        if _is_file(git.root, path) and not (file := git.root / path).is_symlink()
+        if "\n" not in path and path[0] != '"' and path[-1] != "\r"
+    }
+    asked = ("hash-object", "--no-filters", "--stdin-paths")
+    hashed = await git.run(*asked, stdin="".join(f"{p}\n" for p in modes)) if modes else ""
+    return {path: (modes[path], blob) for path, blob in zip(modes, hashed.split(), strict=True)}
+
+
+async def _changed_files(git: Git, index: Index) -> list[str]:
+    """Not one that has its very bytes still, though today's rules for line ends would alter it."""
+    changed = set(await git.fields("ls-files", "-z", "-m", env=index))
+    listed = await git.fields("ls-files", "-z", "--stage", env=index) if changed else []
+    parted = (each.partition("\t") for each in listed)
+    entries = {path: facts.split() for facts, _, path in parted if path in changed}
+
+    found = await as_entries(git, entries)
+    return [path for path, (mode, blob, _) in entries.items() if found.get(path) != (mode, blob)]
 
 
 async def _new_files(git: Git, index: Index, leave_out: Sequence[str]) -> list[str]:

@@ -4,17 +4,21 @@ import time
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import Literal
 
+from handrail.core.base.text import slug
+from handrail.core.base.workspace import Workspace
 from handrail.core.git.command import Git
 from handrail.core.git.repository import repository_of
 from handrail.core.git.worktree import worktree_at
+from handrail.core.journal import queries
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card
+from handrail.core.journal.state import CONFLICTS, COPIED, INSTALLED, TARGET, Key
 from handrail.core.journal.transaction import Transaction
-from handrail.core.text import slug
-from handrail.core.workspace import Workspace
 
 PROJECT_BRANCH = "main"
+TREE = Key[dict[Literal["existing"], bool] | None]("tree", None)
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ def trees_folder(workspace: Workspace) -> Path:
 
 def place_of(journal: Reader, card: Card) -> Place | None:
     """None for a card that has not been given a tree."""
-    stored = journal.state(card.id, "tree")
+    stored = journal.state(card.id, TREE)
     if stored is None or card.folder is None:
         return None
     if not stored["existing"]:
@@ -66,8 +70,7 @@ def assign_folder(tx: Transaction, card: Card, parent: Path) -> Path:
     """Give a card the name of a folder under `parent` that nothing else has."""
     stamp = time.strftime("%Y%m%d-%H%M%S", time.localtime(card.created_at))
     stem = f"{stamp}_{slug(card.title) or card.kind}"
-    twins = tx.cards_where("folder IS NOT NULL AND abs(created_at - ?) < 1", card.created_at)
-    taken = {twin.folder for twin in twins}
+    taken = {twin.folder for twin in queries.created_around(tx, card.created_at)}
     names = (parent / (stem if number == 1 else f"{stem}-{number}") for number in count(1))
     folder = next(name for name in names if name not in taken and not name.exists())
     tx.update(card.id, folder=folder)
@@ -76,11 +79,17 @@ def assign_folder(tx: Transaction, card: Card, parent: Path) -> Path:
 
 def assign_tree(tx: Transaction, card: Card, existing: bool) -> None:
     name = "-".join(filter(None, (card.id, slug(card.title, 30))))
-    tx.set_state(card.id, "tree", {"existing": existing})
+    tx.set_state(card.id, TREE, {"existing": existing})
     tx.update(card.id, branch=f"handrail/{name}" if existing else PROJECT_BRANCH)
 
 
 def forget_tree(tx: Transaction, card: str) -> None:
-    for key in ("tree", "target", "conflicts"):
-        tx.set_state(card, key, None)
+    tx.set_state(card, TREE, None)
+    tx.set_state(card, TARGET, None)
+    tx.set_state(card, CONFLICTS, None)
     tx.update(card, workdir=None, branch="", base="")
+
+
+def left_out(journal: Reader, card: str) -> list[str]:
+    """Ignore patterns for what handrail itself put in a card's tree."""
+    return [*journal.state(card, COPIED), *journal.state(card, INSTALLED)]

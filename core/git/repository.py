@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from handrail.core.errors import HandrailError, Refused
+from handrail.core.base.errors import HandrailError, Refused
 from handrail.core.git.command import Git, environment, program
 
 _UNFINISHED = {

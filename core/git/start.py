@@ -6,17 +6,17 @@ import re
 import shutil
 from pathlib import Path
 
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.text import any_case, count, write_text
+from handrail.core.base.workspace import state_home
 from handrail.core.engine.job import Job
-from handrail.core.errors import HandrailError
 from handrail.core.git import files
 from handrail.core.git.command import Git
 from handrail.core.git.lineage import merged_tip, note_origins, own_target
 from handrail.core.git.place import PROJECT_BRANCH, Place, place_of
 from handrail.core.git.repository import current_branch, uncommitted
 from handrail.core.journal.records import Card
-from handrail.core.journal.transaction import Transaction
-from handrail.core.text import any_case, count, write_text
-from handrail.core.workspace import state_home
+from handrail.core.journal.state import MERGED, TARGET
 
 SEED_FILES = 5_000
 SEED_BYTES = 100 * 1024 * 1024
@@ -38,7 +38,7 @@ async def create_project(git: Git) -> None:
 async def starting_points(job: Job, place: Place) -> list[str]:
     """The commit to start from, then any others whose work has to be merged into it."""
     card = job.card
-    fresh = job.journal.state(card.id, "merged") is None
+    fresh = job.state(MERGED) is None
     base = card.params.get("base") if fresh else None
     if place.existing:
         await _choose_target(job, place, base)
@@ -66,16 +66,16 @@ async def starting_points(job: Job, place: Place) -> list[str]:
 
 async def _choose_target(job: Job, place: Place, base: str | None) -> None:
     """The branch to merge into: the one it starts from, or else that of the card it follows."""
-    if job.journal.state(job.id, "target") is not None:
+    if job.state(TARGET) is not None:
         return
     card = job.card
     related = [card.params.get("source"), *(parent.id for parent in job.journal.parents(card.id))]
-    inherited = (job.journal.state(other, "target") for other in related if other)
+    inherited = (job.journal.state(other, TARGET) for other in related if other)
     if base and await place.home.resolve(f"refs/heads/{base}"):
         target = base
     else:
         target = next(filter(None, inherited), None) or await current_branch(place.home)
-    await job.write(Transaction.set_state, job.id, "target", target)
+    await job.set_state(TARGET, target)
 
 
 async def _work_of(job: Job, place: Place, other: Card) -> str | None:

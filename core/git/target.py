@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from handrail.core.errors import Refused
+from handrail.core.base.errors import Refused
+from handrail.core.base.text import count
 from handrail.core.git.command import Git, disarmed
 from handrail.core.git.repository import check_at_rest, checkouts, current_branch, uncommitted
-from handrail.core.text import count
 
 NAMED_FILES = 20
 
@@ -59,8 +59,10 @@ async def check_clear(target: Target, tree: str) -> None:
         )
 
 
-async def fast_forward(target: Target, commit: str, message: str) -> None:
-    """It runs to its end even if the engine dies, so the checkout is never left half changed."""
+async def fast_forward(
+    target: Target, commit: str, message: str, holding: int | None = None
+) -> None:
+    """It runs to its end even if the engine dies. If git dies too, see `landing`."""
     if target.checkout is None:
         moved = (f"refs/heads/{target.branch}", commit, target.commit or "")
         await target.home.run("update-ref", "-m", message, *moved)
@@ -70,6 +72,7 @@ async def fast_forward(target: Target, commit: str, message: str) -> None:
         *("--no-overwrite-ignore", commit),
         env={"GIT_REFLOG_ACTION": message},
         tethered=False,
+        holding=holding,
     )
 
 

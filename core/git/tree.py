@@ -1,23 +1,37 @@
 """A card's tree: the files that its agents work on, and the branch that the engine commits to."""
 
+import glob
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from handrail.core import commands
+from handrail.core.base.errors import HandrailError, Refused
+from handrail.core.base.redaction import redact
+from handrail.core.board import commands
 from handrail.core.engine.job import Job
-from handrail.core.errors import HandrailError, Refused
 from handrail.core.git import files, worktree
 from handrail.core.git.checkout import Checkout, clean_checkout, combine, furnish, leftovers
+from handrail.core.git.command import check_version, program
 from handrail.core.git.diff import Change, changes, diff
 from handrail.core.git.free import free
 from handrail.core.git.lineage import merged_and_freed, note_origins, present_base
-from handrail.core.git.place import Place, assign_folder, assign_tree, forget_tree, place_of
+from handrail.core.git.place import (
+    TREE,
+    Place,
+    assign_folder,
+    assign_tree,
+    forget_tree,
+    left_out,
+    place_of,
+)
 from handrail.core.git.repository import check_at_rest, current_branch, is_repository
 from handrail.core.git.start import create_project, starting_points
 from handrail.core.git.target import named
+from handrail.core.journal.reader import Reader
+from handrail.core.journal.state import CONFLICTS, COPIED, IGNORED
 from handrail.core.journal.transaction import Transaction
-from handrail.core.redaction import redact
+
+MOST_IGNORED = 20
 
 _CONFLICTED = "Merge with conflicts still to resolve"
 
@@ -40,7 +54,7 @@ class Tree:
         """Commit everything that is not ignored. With nothing changed, return the head."""
         await self._mend()
         git = await self._git.pinned()
-        tree = await files.snapshot(git, self._job.journal.state(self._job.id, "copied", []))
+        tree = await files.snapshot(git, left_out(self._job.journal, self._job.id))
         listed = await git.run("rev-list", "-1", "--format=%T%n%P%n%s", self.place.branch_ref)
         named, old_tree, old_parents, subject = listed.split("\n")[:4]
         head = named.split()[1]
@@ -55,6 +69,14 @@ class Tree:
         made = await git.commit_tree(tree, message, *parents)
         await self._point_at(made)
         return made
+
+    async def draft(self) -> str:
+        """A commit of the files as they are, which is on no branch and leaves the index alone."""
+        git, head = await self._git.pinned(), await self.head()
+        tree = await files.snapshot(git, left_out(self._job.journal, self._job.id), stage=False)
+        return (
+            head if tree == await git.tree_of(head) else await git.commit_tree(tree, "Draft", head)
+        )
 
     async def keep_edits(self) -> str:
         """Commit what the person has changed in the tree. Like any commit, it may move the base."""
@@ -91,14 +113,14 @@ class Tree:
             return []
         merged = await combine(self._job.workspace, self.place, head, seen_as or other)
         conflicts = sorted({*await self.unresolved(), *merged.conflicts})
-        await self._job.write(Transaction.set_state, self._job.id, "conflicts", conflicts or None)
+        await self._job.set_state(CONFLICTS, conflicts or None)
         subject = _CONFLICTED if merged.conflicts else message
         await self._move_to(await self._git.commit_tree(merged.tree, subject, head, other))
         return conflicts
 
     async def unresolved(self, at: str = "") -> list[str]:
         """The files that `absorb` left with conflicts, and that have markers at the head still."""
-        paths = [f":(literal){p}" for p in self._job.journal.state(self._job.id, "conflicts", [])]
+        paths = [f":(literal){p}" for p in self._job.state(CONFLICTS)]
         if not paths:
             return []
         head, marker = at or await self.head(), "^(<{7}|>{7}) "
@@ -110,7 +132,18 @@ class Tree:
         found = await self.changes(self._job.card.base, commit)
         added, removed = sum(each.added for each in found), sum(each.removed for each in found)
         await self._job.progress(added=added, removed=removed)
+        await self.note_ignored()
         return found
+
+    async def note_ignored(self) -> None:
+        job = self._job
+        ignored = (await ignored_files(job.journal, self.place))[:MOST_IGNORED]
+        if ignored != job.state(IGNORED):
+            await job.set_state(IGNORED, ignored or None)
+            if ignored:
+                await job.notice(
+                    f"Git ignores these, so no merge has them: {named(ignored)}", "warning"
+                )
 
     async def to_merge(self) -> bool:
         """Whether it has committed work for the person's repository."""
@@ -217,8 +250,9 @@ class Tree:
         job = self._job
         copy = job.settings.project.copy
         # As ignore patterns, so that what is copied is never committed.
-        if patterns := [f"/{self.place.prefix / pattern}" for pattern in copy]:
-            await job.write(Transaction.set_state, job.id, "copied", patterns)
+        spelled = dict.fromkeys(form for each in copy for form in (each, glob.escape(each)))
+        if patterns := [f"/{Path(glob.escape(str(self.place.prefix)), each)}" for each in spelled]:
+            await job.set_state(COPIED, patterns)
         missing = await furnish(job.workspace, self.place, self._git, self.place.branch_ref, copy)
         if missing and not job.card.base:
             await job.notice(
@@ -257,11 +291,23 @@ class Tree:
             path.unlink(missing_ok=True)
 
 
+async def ignored_files(journal: Reader, place: Place) -> list[str]:
+    """Those that no install, cache or copy accounts for. A whole folder ends in a slash."""
+    git = place.git
+    if not (place.existing and git.root.exists() and (git.folder / "index").exists()):
+        return []
+    others = ["ls-files", "-z", "--others", "--directory", "--no-empty-directory"]
+    usual = [f"--exclude={each}" for each in left_out(journal, place.card)]
+    unusual = await git.fields(*others, f"--exclude-from={files.JUNK}", *usual)
+    return [each for each in unusual if not (git.root / each / "CACHEDIR.TAG").exists()]
+
+
 async def card_tree(job: Job) -> Tree:
     """The card's tree, made on its first run. Ask for it as `await job.shared(card_tree)`."""
     try:
+        check_version(program())
         await card_folder(job)
-        if job.journal.state(job.id, "tree") is None:
+        if job.state(TREE) is None:
             await job.write(assign_tree, job.card, is_repository(job.workspace.root))
         place = place_of(job.journal, job.card)
         assert place is not None

@@ -3,12 +3,16 @@
 import asyncio
 import fcntl
 import os
+import subprocess
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from handrail.core.git import files
 from handrail.core.git.command import Git
+
+REMOVE_SECONDS = 1.0
 
 
 def worktree_at(common: Path, root: Path) -> Git:
@@ -33,7 +37,22 @@ async def discard(common: Path, root: Path) -> None:
     with suppress(FileNotFoundError):
         root.rename(doomed)
     await unregister(common, root)
-    await asyncio.to_thread(files.remove, doomed)
+    if doomed.exists():
+        await asyncio.to_thread(_remove_soon, doomed)
+
+
+def _remove_soon(folder: Path) -> None:
+    """Nobody waits long for a large tree to go. If it stays after all, a later sweep finds it."""
+    command, quiet = ["/bin/rm", "-rf", "--", str(folder)], subprocess.DEVNULL
+    removing = subprocess.Popen(
+        command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
+    )
+    try:
+        removing.wait(REMOVE_SECONDS)
+    except subprocess.TimeoutExpired:
+        threading.Thread(target=removing.wait, daemon=True).start()
+    else:
+        files.remove(folder)
 
 
 async def unregister(common: Path, root: Path) -> None:
@@ -61,20 +80,11 @@ async def _registry(common: Path) -> AsyncIterator[None]:
     """git fails on a worktree that is half registered, so one is changed at a time."""
     descriptor = os.open(common, os.O_RDONLY)
     try:
-        while not _locked(descriptor):
-            await asyncio.sleep(0.01)
+        # NFS cannot lock a folder. A clash there fails one run, which is tried again.
+        with suppress(OSError):
+            await files.wait_for_lock(descriptor, 0.01)
         yield
     finally:
         with suppress(OSError):  # Closing would not free it while a starting child shares it.
             fcntl.flock(descriptor, fcntl.LOCK_UN)
         os.close(descriptor)
-
-
-def _locked(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    except OSError:
-        pass  # NFS cannot lock a folder. A clash there fails one run, which is tried again.
-    return True

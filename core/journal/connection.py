@@ -4,10 +4,10 @@ import re
 import sqlite3
 from pathlib import Path
 
-from handrail.core.errors import JournalError
+from handrail.core.base.errors import JournalError
+from handrail.core.base.workspace import Workspace
 from handrail.core.journal import migrations
 from handrail.core.journal.lock import EngineLock
-from handrail.core.workspace import Workspace
 
 BUSY_SECONDS = 10.0
 

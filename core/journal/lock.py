@@ -4,7 +4,7 @@ import fcntl
 import os
 from contextlib import suppress
 
-from handrail.core.workspace import Workspace
+from handrail.core.base.workspace import Workspace
 
 
 class EngineLock:

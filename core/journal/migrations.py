@@ -136,6 +136,30 @@ MIGRATIONS: tuple[str, ...] = (
     );
     CREATE INDEX chunks_by_agent ON chunks (card, agent)
     """,
+    # Fields, for what format 1 held only as a sentence.
+    """
+    UPDATE rounds SET data = json_set(data, '$.unchecked', json('true'))
+    WHERE json_extract(data, '$.reason') = 'no check proves it';
+
+    UPDATE steps SET result = json_set(result, '$.unchecked', json('true'))
+    WHERE json_valid(result) AND json_extract(result, '$.reason') = 'no check proves it';
+
+    UPDATE events SET data = json_set(data, '$.unchecked', json('true'))
+    WHERE kind = 'round' AND json_extract(data, '$.text') GLOB 'round *: no check proves it';
+
+    UPDATE rounds SET data = json_set(data, '$.checks', json((
+        SELECT json_group_array(json_set(
+            value,
+            '$.timed_out', json(CASE WHEN json_extract(value, '$.output')
+                GLOB '*[[]timed out after * s]' THEN 'true' ELSE 'false' END),
+            '$.setup_failed', json(CASE WHEN json_extract(value, '$.output')
+                GLOB 'The set-up failed*' THEN 'true' ELSE 'false' END)
+        )) FROM json_each(rounds.data, '$.checks')
+    )));
+
+    UPDATE commands SET result = json_set(result, '$.resolvable', json('true'))
+    WHERE kind = 'merge' AND instr(error, ' --resolve` hands this to the agent')
+    """,
 )
 
 

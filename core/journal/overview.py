@@ -4,9 +4,10 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from enum import StrEnum
 
+from handrail.core.base.record import record
+from handrail.core.journal.events import Notice
 from handrail.core.journal.reader import Reader, read_event
 from handrail.core.journal.records import Card, Command, Event, Status
-from handrail.core.record import record
 
 
 class Column(StrEnum):
@@ -57,7 +58,7 @@ def last_command(journal: Reader, card: str, kind: str) -> Command | None:
     return next((journal.command(number) for (number,) in journal.rows(sql, card, kind)), None)
 
 
-def workspace_notices(journal: Reader, after: int) -> list[Event]:
+def workspace_notices(journal: Reader, after: int) -> list[Event[Notice]]:
     """The notices that belong to no card."""
     sql = "SELECT * FROM events INDEXED BY events_by_kind WHERE card IS NULL AND kind = 'notice'"
     return [read_event(row) for row in journal.rows(f"{sql} AND id > ? ORDER BY id", after)]

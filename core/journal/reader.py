@@ -3,9 +3,12 @@
 import json
 import sqlite3
 from collections.abc import Collection, Sequence
-from typing import Any
+from copy import copy
+from typing import Any, TypeVar, overload
 
-from handrail.core.errors import Refused
+from handrail.core.base.errors import Refused
+from handrail.core.base.record import Json
+from handrail.core.base.workspace import Workspace
 from handrail.core.journal.connection import explained
 from handrail.core.journal.records import (
     Approval,
@@ -15,9 +18,12 @@ from handrail.core.journal.records import (
     Command,
     Decision,
     Document,
+    Doubt,
+    DoubtKind,
     Event,
+    F,
+    Feature,
     Hold,
-    Json,
     Outcome,
     Question,
     Round,
@@ -27,9 +33,12 @@ from handrail.core.journal.records import (
     Status,
     Usage,
 )
+from handrail.core.journal.state import SETTINGS, Key
 from handrail.core.settings.schema import ROLES
-from handrail.core.workspace import Workspace
 
+T = TypeVar("T")
+
+_ALL = Key[Any]("", None)
 _SPENT = """
     total(input_tokens), total(output_tokens), total(cached_tokens),
     CASE WHEN count(cost) = count(*) THEN total(cost) END, total(seconds), total(steps)
@@ -79,8 +88,7 @@ class Reader:
         return self.cards_where(linked, card)
 
     def card_settings(self, card: str) -> Json:
-        """The settings that a card was created with, secrets aside."""
-        return dict(self.state(card, "settings", {}))
+        return self.state(card, SETTINGS)
 
     def runs(self, card: str) -> list[Run]:
         return [
@@ -96,13 +104,13 @@ class Reader:
         self,
         card: str | None = None,
         *,
-        kinds: Collection[str] = (),
+        kinds: Collection[type[F] | str] = (),
         agent: str | None = None,
         after: int = 0,
         before: int | None = None,
         first: int | None = None,
         last: int | None = None,
-    ) -> list[Event]:
+    ) -> list[Event[F]]:
         """Events in order, of one card or of all: every match, or only the `first` or `last` N."""
         filters = {"id > ?": after, "id < ?": before, "card = ?": card, "agent = ?": agent}
         tests = [test for test, value in filters.items() if value is not None]
@@ -115,7 +123,7 @@ class Reader:
             f"SELECT * FROM events {index} WHERE {' AND '.join(tests)} "
             f"ORDER BY id {'DESC' if last else ''} LIMIT ?",
             *values,
-            *kinds,
+            *(kind if isinstance(kind, str) else kind.kind for kind in kinds),
             last or first or -1,
         )
         return [read_event(row) for row in (rows[::-1] if last else rows)]
@@ -178,14 +186,20 @@ class Reader:
         rows = self.rows("SELECT result FROM steps WHERE card = ? AND name = ?", card, name)
         return [json.loads(result) for (result,) in rows]
 
+    @overload
+    def state(self, scope: str, key: Key[T]) -> T: ...
+    @overload
+    def state(self, scope: str, key: str, default: Any = None) -> Any: ...
     def state(self, scope: str, key: str, default: Any = None) -> Any:
         """A small JSON value. Under a card's id as scope, it goes when the card is pruned."""
         rows = self.rows("SELECT value FROM state WHERE scope = ? AND key = ?", scope, key)
-        return json.loads(rows[0][0]) if rows else default
+        return json.loads(rows[0][0]) if rows else copy(getattr(key, "default", default))
 
-    def states(self, scope: str) -> Json:
-        rows = self.rows("SELECT key, value FROM state WHERE scope = ? ORDER BY rowid", scope)
-        return {key: json.loads(value) for key, value in rows}
+    def states(self, scope: str, family: Key[T] = _ALL) -> dict[str, T]:
+        """The values of a family of keys, by member, oldest first."""
+        sql = "SELECT key, value FROM state WHERE scope = ? AND instr(key, ?) = 1 ORDER BY rowid"
+        rows = self.rows(sql, scope, family)
+        return {key.removeprefix(family): json.loads(value) for key, value in rows}
 
     def _card(self, row: sqlite3.Row) -> Card:
         fields = dict(row)
@@ -219,7 +233,7 @@ class Reader:
         ]
 
 
-def read_event(row: sqlite3.Row) -> Event:
+def read_event(row: sqlite3.Row) -> Event[Any]:
     number, card, run, agent, kind, at, data = row
     return Event(number, card, run, agent, kind, at, json.loads(data))
 
@@ -228,10 +242,19 @@ def read_round(data: Json) -> Round:
     """A round from the JSON that `dataclasses.asdict` made of it."""
     tuples: Json = {
         "checks": tuple(CheckResult(**check) for check in data["checks"]),
-        "changed_tests": tuple(data["changed_tests"]),
-        "screenshots": tuple(data["screenshots"]),
+        "doubts": tuple(map(read_doubt, data.get("doubts", ()))),
+        "features": tuple(
+            Feature(**each | {"checks": tuple(each.get("checks", ()))})
+            for each in data.get("features", ())
+        ),
     }
+    tuples |= {k: tuple(v) for k, v in data.items() if isinstance(v, list) and k not in tuples}
     return Round(**data | tuples)
+
+
+def read_doubt(data: Json) -> Doubt:
+    typed: Json = {"kind": DoubtKind(data["kind"]), "subjects": tuple(data["subjects"])}
+    return Doubt(**data | typed)
 
 
 def _usage(row: Sequence[Any] | sqlite3.Row) -> Usage:

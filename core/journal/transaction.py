@@ -9,8 +9,21 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from handrail.core.base.record import Json
+from handrail.core.base.redaction import mask
+from handrail.core.base.text import headline
+from handrail.core.base.workspace import Workspace
 from handrail.core.journal.connection import connect
-from handrail.core.journal.events import Kind
+from handrail.core.journal.events import (
+    Asked,
+    Decided,
+    DocumentWritten,
+    DoubtRaised,
+    Fact,
+    Moved,
+    RoundEnded,
+    RunEnded,
+)
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import (
     Approval,
@@ -18,16 +31,13 @@ from handrail.core.journal.records import (
     Decision,
     Event,
     Hold,
-    Json,
     Question,
     Round,
     RunEnd,
     Status,
     Usage,
 )
-from handrail.core.redaction import redact
-from handrail.core.text import headline
-from handrail.core.workspace import Workspace
+from handrail.core.journal.state import Key
 
 # Compacting copies what is left, and other writers wait for that only `BUSY_SECONDS`.
 COMPACT_LIMIT = 64 * 1024 * 1024
@@ -37,7 +47,7 @@ T = TypeVar("T")
 
 
 class Transaction(Reader):
-    """Every value is redacted on the way in."""
+    """Every value is masked on the way in."""
 
     def __init__(self, db: sqlite3.Connection, workspace: Workspace) -> None:
         super().__init__(db, workspace)
@@ -56,10 +66,13 @@ class Transaction(Reader):
         values = map(self._stored, row.values())
         self.rows(f"UPDATE {table} SET {columns} WHERE id = ?", *values, key)
 
-    def emit(self, card: str | None, kind: str, agent: str | None = None, /, **data: Any) -> Event:
+    def emit(
+        self, card: str | None, fact: Fact | str, agent: str | None = None, /, **data: Any
+    ) -> Event:
         """Store an event, and return it as a later reader will see it."""
+        kind, data = (fact, data) if isinstance(fact, str) else (fact.kind, vars(fact))
         runs = self.rows("SELECT run FROM cards WHERE id = ?", card)
-        run, stored = runs[0][0] if runs else None, redact(data)
+        run, stored = runs[0][0] if runs else None, mask(data)
         row = {"card": card, "run": run, "agent": agent, "kind": kind, "at": self.now}
         number = self.insert("events", row | {"data": stored})
         return Event(number, card, run, agent, kind, self.now, stored)
@@ -79,7 +92,7 @@ class Transaction(Reader):
         if (was.status, was.hold, was.note) == (status, hold, note):
             return
         text = f"{status}: {note}" if note else status
-        self.emit(card, Kind.MOVED, text=text, status=status, was=was.status, hold=hold)
+        self.emit(card, Moved(text=text, status=status, was=was.status, hold=hold))
         moved_at = was.moved_at if was.status is status else self.now
         self.update(card, status=status, hold=hold, note=note, moved_at=moved_at)
 
@@ -91,10 +104,14 @@ class Transaction(Reader):
         if card.run is None:
             return
         text = f"run {outcome}: {error}" if error else f"run {outcome}"
-        self.emit(card.id, Kind.RUN_ENDED, text=text, outcome=outcome, error=error)
+        self.emit(card.id, RunEnded(text=text, outcome=outcome, error=error))
         self.set("runs", card.run, {"ended_at": self.now, "outcome": outcome, "error": error})
         self.update(card.id, run=None)
-        self.rows("DELETE FROM chunks WHERE card = ?", card.id)
+        self.clear_chunks(card.id)
+
+    def clear_chunks(self, card: str | None = None, agent: str | None = None) -> None:
+        sql = "DELETE FROM chunks WHERE card = coalesce(?, card) AND agent = coalesce(?, agent)"
+        self.rows(sql, card, agent)
 
     def ask(self, card: str, key: str, question: Question) -> Approval:
         """Open an approval, unless one was already asked under this key."""
@@ -105,7 +122,7 @@ class Transaction(Reader):
         deadline = None if wait is None else self.now + wait
         self.insert("approvals", row | {"asked_at": self.now, "deadline": deadline})
         text = f"asks for {question.action}: {headline(question.description, 200)}"
-        self.emit(card, Kind.ASKED, text=text, approval=approval)
+        self.emit(card, Asked(text=text, approval=approval))
         return self.approval(approval)
 
     def decide(
@@ -119,14 +136,8 @@ class Transaction(Reader):
         row = {"decision": decision, "actor": actor, "answer": answer, "edited": edited}
         self.set("approvals", approval.id, row | {"decided_at": self.now})
         text = f"{approval.question.action} {decision} by {actor}{answer and f': {answer}'}"
-        self.emit(
-            approval.card,
-            Kind.DECIDED,
-            text=text,
-            approval=approval.id,
-            decision=decision,
-            actor=actor,
-        )
+        decided = Decided(text=text, approval=approval.id, decision=decision, actor=actor)
+        self.emit(approval.card, decided)
 
     def log_command(self, kind: str, card: str | None, actor: str, text: str, **args: Any) -> Event:
         """Record a command that this same transaction carries out."""
@@ -141,21 +152,24 @@ class Transaction(Reader):
 
     def add_document(self, card: str, name: str, author: str, text: str, /, **data: Any) -> None:
         said = f"{name}.md written by the {author}"
-        event = self.emit(card, Kind.DOCUMENT, text=said, name=name, author=author, **data)
+        event = self.emit(card, DocumentWritten(text=said, name=name, author=author, **data))
         row = {"card": card, "name": name, "event": event.id, "author": author, "text": text}
         self.insert("documents", row)
 
     def add_round(self, card: str, result: Round) -> None:
         row = {"card": card, "number": result.number, "data": asdict(result)}
         self.insert("rounds", row, replace=True)
-        self.emit(
-            card,
-            Kind.ROUND,
+        ended = RoundEnded(
             text=f"round {result.number}: {result.reason}",
             number=result.number,
             score=result.score,
             passed=result.passed,
+            unchecked=result.unchecked,
+            doubted=any(each.is_open for each in result.doubts),
         )
+        self.emit(card, ended)
+        for doubt in (each for each in result.doubts if each.is_open):
+            self.emit(card, DoubtRaised(text=f"doubt: {doubt.title}", diff=doubt.detail))
         self.update(card)
 
     def add_usage(self, card: str, role: str, number: int, model: str, usage: Usage) -> None:
@@ -173,7 +187,7 @@ class Transaction(Reader):
     def add_step(self, card: str, name: str, result: Any) -> None:
         self.insert("steps", {"card": card, "name": name, "result": _json(result)}, replace=True)
 
-    def set_state(self, scope: str, key: str, value: Any) -> None:
+    def set_state(self, scope: str, key: Key[T] | str, value: T | None) -> None:
         """Store a small JSON value, or with None remove it."""
         if value is None:
             self.rows("DELETE FROM state WHERE scope = ? AND key = ?", scope, key)
@@ -195,7 +209,7 @@ class Transaction(Reader):
             # Relative, so that it is still right after the workspace has moved.
             inside = value.is_relative_to(self.workspace.root)
             return str(value.relative_to(self.workspace.root) if inside else value)
-        return _json(value) if isinstance(value, dict | list | tuple) else redact(value)
+        return _json(value) if isinstance(value, dict | list | tuple) else mask(value)
 
     def _new_id(self, table: str, prefix: str) -> str:
         while True:
@@ -233,4 +247,4 @@ def local_day(at: float) -> str:
 
 
 def _json(value: Any) -> str:
-    return json.dumps(redact(value), ensure_ascii=False, separators=(",", ":"))
+    return json.dumps(mask(value), ensure_ascii=False, separators=(",", ":"))

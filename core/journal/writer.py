@@ -6,9 +6,9 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 import aiosqlite
 
+from handrail.core.base.workspace import Workspace
 from handrail.core.journal.connection import connect
 from handrail.core.journal.transaction import Journal, Transaction
-from handrail.core.workspace import Workspace
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -9,8 +9,8 @@ import math
 import re
 from typing import Any
 
-from handrail.core.journal.records import Json
-from handrail.core.nesting import NESTING_LIMIT, too_deep
+from handrail.core.base.nesting import NESTING_LIMIT, too_deep
+from handrail.core.base.record import Json
 
 _FENCE = re.compile(r"\A```\w*\s*(.*?)```\Z", re.DOTALL)
 _TOKEN = re.compile(

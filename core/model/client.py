@@ -6,10 +6,10 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
+from handrail.core.base.errors import HandrailError, Parked
 from handrail.core.engine.job import Job
-from handrail.core.errors import HandrailError, Parked
 from handrail.core.model.faults import SET_UP, Cause, Fault
-from handrail.core.model.listener import JobListener, Listener
+from handrail.core.model.listener import LONG_WAIT, JobListener, Listener, clock
 from handrail.core.model.listing import read_listing
 from handrail.core.model.outage import Outage
 from handrail.core.model.route import Route
@@ -53,7 +53,8 @@ class Model:
             try:
                 reply = await route.attempt(request, listener)
             except Fault as fault:
-                outage = outage or Outage(self._models.settings.retries, time.monotonic())
+                settings, now = self._models.settings, time.monotonic()
+                outage = outage or Outage(settings.retries, now, patient=settings.unattended)
                 async with reported(listener):
                     await self._stop_if_futile(route, fault, listener)
                     await self._recover(route, fault, outage, listener)
@@ -79,15 +80,18 @@ class Model:
         failed, now = route.target.name, time.monotonic()
         outage.record(failed, fault, now)
         if not (name := outage.choose(failed, self._names, now)):
-            raise Parked(f"{fault.explain(route.target)} Then resume the card.")
+            then = "retry" if self._models.settings.unattended else "resume"
+            raise Parked(f"{fault.explain(route.target)} Then {then} the card.")
         if name != failed:
             self.route, self._switched = await self._models.ready(name), now
         wait = outage.wait(name, now)
         plan = "Trying again" if name == failed else f"{name} takes over"
-        when = f" in {math.ceil(wait)} s" if wait else ""
         until = time.time() + wait if wait else None
+        when = f" in {math.ceil(wait)} s" if wait else ""
+        when = f" at {clock(until)}" if until and wait > LONG_WAIT else when
         await listener.notice(f"{failed}: {fault.brief}. {plan}{when}.", until)
-        await asyncio.sleep(wait)
+        if until:
+            await listener.wait(until)
 
 
 class Models(AsyncExitStack):

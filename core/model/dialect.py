@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from handrail.core.journal.records import Json
+from handrail.core.base.record import Json
 from handrail.core.model.faults import Cause, Fault
 from handrail.core.model.target import ANTHROPIC, DEEPSEEK, OPENAI, Target
 from handrail.core.model.types import Message, Request
@@ -16,6 +16,8 @@ _SIGNATURE = re.compile(
 _ITEM_ID = re.compile(r"items are not persisted|provided without its required")
 _UNSIGNED = re.compile(r"missing a \W?thought")
 _IMAGE = re.compile(r"image|\bvision|multi-?modal")
+_REASONING_MODEL = re.compile(r"(?:^|[/.~])(?:gpt-(?:[5-9]|\d\d\b)|o\d|claude-(?!3))", re.I)
+USUAL_EFFORT = "medium"
 _OUTPUT_CAP = re.compile(r"max_tokens: \d+ > (\d+)")
 
 
@@ -28,6 +30,8 @@ class Dialect:
     output_cap: int = 1_000_000  # in Messages, where a limit is required
     limit_name: str = "max_tokens"  # in Chat Completions
     reasoning_back: bool | None = None  # None: where it came as `reasoning_content`
+    reasons: bool = False  # as far as is known, so that it is asked to by default
+    takes_effort: bool = True
     stand_in_signatures: bool = False
     summaries: bool = True  # of reasoning, in Responses
     item_ids: bool = True  # on reasoning that goes back and what follows it, in Responses
@@ -36,8 +40,8 @@ class Dialect:
 
     @classmethod
     def guess(cls, target: Target) -> "Dialect":
-        wire: str = target.endpoint.wire
-        if guessed := wire == "auto":
+        wire, guessed = target.wire, target.endpoint.wire == "auto"
+        if wire == "auto":
             wire = {OPENAI: "responses", ANTHROPIC: "messages"}.get(target.host, "chat")
         return cls(
             target.model,
@@ -46,7 +50,13 @@ class Dialect:
             images=target.endpoint.images is not False,
             limit_name="max_completion_tokens" if target.host == OPENAI else "max_tokens",
             reasoning_back=True if target.host == DEEPSEEK else None,
+            reasons=bool(_REASONING_MODEL.search(target.model)),
         )
+
+    def effort(self, request: Request) -> str:
+        """The one to send, if any."""
+        usual = USUAL_EFFORT if self.reasons else ""
+        return (usual if request.effort == "auto" else request.effort) * self.takes_effort
 
     @property
     def source(self) -> str:
@@ -93,6 +103,13 @@ class Dialect:
         if "reasoning_content" in error and self.reasoning_back is None:
             self.reasoning_back = bool(re.search(r"passed back|missing|required", error))
             return f"{'wants' if self.reasoning_back else 'refuses'} its reasoning back"
+        sent_back = any("reasoning_field" in self.opaque(each) for each in request.messages)
+        if sent_back and self.reasoning_back is None and re.search(r"\breasoning\b", error):
+            self.reasoning_back = False
+            return "refuses its reasoning back"
+        if self.effort(request) and re.search("effort|adaptive", error):
+            self.takes_effort = False
+            return "refuses that effort, so it reasons as it does by itself"
         return None
 
     def _mend_parameters(self, error: str, body: Json) -> str | None:

@@ -4,14 +4,14 @@ import json
 import re
 import time
 from collections.abc import Mapping
-from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import Any
 
+from handrail.core.base.network import LOGIN_FIX, Obstacle
+from handrail.core.base.redaction import redact
+from handrail.core.base.text import headline, plain
+from handrail.core.model import resets
 from handrail.core.model.target import Target
-from handrail.core.network import LOGIN_FIX, Obstacle
-from handrail.core.redaction import redact
-from handrail.core.text import headline, plain
 
 
 class Cause(Enum):
@@ -25,6 +25,7 @@ class Cause(Enum):
     MODEL = auto()
     TOOLS = auto()
     REJECTED = auto()
+    DECLINED = auto()  # by the model or a content filter
 
 
 SET_UP = (Cause.NETWORK, Cause.URL, Cause.KEY, Cause.MODEL, Cause.TOOLS)
@@ -81,7 +82,8 @@ class Fault(Exception):
 
     @property
     def may_pass(self) -> bool:
-        return self.cause in (Cause.PASSING, Cause.UNREACHABLE)
+        renewed = self.cause is Cause.NO_CREDIT and bool(self.retry_after)
+        return renewed or self.cause in (Cause.PASSING, Cause.UNREACHABLE)
 
     @property
     def window(self) -> int | None:
@@ -122,12 +124,23 @@ class Fault(Exception):
                 fix = "Turn tool calling on in the server, or choose another model"
             case Cause.NO_CREDIT:
                 cause, fix = f"The account at {url} is out of credit", "Top it up"
+            case Cause.DECLINED:
+                cause = f"{model} would not answer"
+                fix = "Reword the task, set fallback_model, or give the card another model"
             case Cause.PASSING:
                 cause, fix = f"{model} is not answering at {url}", "Wait until it is back"
             case _:
                 cause = f"{url} refused a request for {model}"
                 fix = "See what `handrail doctor` finds, or choose another model"
         return f"{cause} ({self.brief})", f"{self._fix or fix}."
+
+
+def declined(reason: object = "") -> Fault:
+    return Fault(Cause.DECLINED, str(reason or "its content filter stopped the reply"))
+
+
+def unfinished(reason: object) -> Fault:
+    return Fault(Cause.PASSING, f"its reply ended with {reason}")
 
 
 def http_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:
@@ -137,8 +150,14 @@ def http_fault(status: int, body: str, headers: Mapping[str, str]) -> Fault:
         said = "a web page" if body.lstrip().startswith("<") else body
     if 300 <= status < 400:
         said = f"moved to {headers.get('location', 'another address')}"
-    wait, body = _retry_after(headers), f"{said[:4000]} {body[:8000]}".lower()
-    return Fault(_cause(status, body, wait), said, status=status, body=body, retry_after=wait)
+    body, now = f"{said[:4000]} {body[:8000]}".lower(), time.time()
+    wait = resets.retry_after(headers, now)
+    cause = _cause(status, body, wait)
+    if wait is None and cause is Cause.NO_CREDIT:  # Its headers are about rates, not credit.
+        wait = resets.limit_reset({}, body, now)
+    elif wait is None and cause is Cause.PASSING and status < 500:
+        wait = resets.limit_reset(headers, body, now)
+    return Fault(cause, said, status=status, body=body, retry_after=wait)
 
 
 def connection_fault(obstacle: Obstacle) -> Fault:
@@ -183,13 +202,3 @@ def _message(error: Any) -> str:
             if error.get(key):
                 return _message(error[key])
     return error if isinstance(error, str) else json.dumps(error)
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        if re.fullmatch(r"\d{1,9}(\.\d+)?", value := headers.get(name, "")):
-            return float(value) * unit
-    try:
-        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
-    except (ValueError, OverflowError):
-        return None

@@ -1,7 +1,20 @@
 """Who is told what happens during a request."""
 
+import asyncio
+import time
+
 from handrail.core.engine.job import Job
-from handrail.core.journal.events import Kind
+from handrail.core.journal.events import Notice
+
+LONG_WAIT = 120.0  # seconds, beyond which a wait is told by its end
+LOOK_SECONDS = 0.5
+
+
+def clock(at: float) -> str:
+    """`03:00`, or on another day `03:00 on 2 Jan`."""
+    then = time.localtime(at)
+    day = "" if then[:3] == time.localtime()[:3] else f" on {then.tm_mday} %b"
+    return time.strftime(f"%H:%M{day}", then)
 
 
 class Listener:
@@ -12,6 +25,9 @@ class Listener:
 
     async def notice(self, text: str, until: float | None = None) -> None:
         """The request will be made again, so what was shown is void. `until` ends a countdown."""
+
+    async def wait(self, until: float) -> None:
+        await asyncio.sleep(until - time.time())
 
     async def misconfigured(self, text: str) -> None:
         """The URL, key or model name is wrong, and Misconfigured is about to be raised."""
@@ -26,10 +42,22 @@ class JobListener(Listener):
         self._job.stream(self._agent, kind, fragment)
 
     async def notice(self, text: str, until: float | None = None) -> None:
-        job = self._job
-        data = {"text": text, "level": "warning"} | ({"until": until} if until else {})
-        await job.settle(self._agent, lambda tx: tx.emit(job.id, Kind.NOTICE, None, **data))
+        job, notice = self._job, Notice(text=text, level="warning", until=until)
+        await job.settle(self._agent, lambda tx: tx.emit(job.id, notice))
         job.checkpoint()
+
+    async def wait(self, until: float) -> None:
+        """By the wall clock, which goes on while the machine sleeps. The engine can hand over."""
+        job, long = self._job, until - time.time() > LONG_WAIT
+        if long:
+            await job.progress(doing=f"waits until {clock(until)}", doing_since=time.time())
+        try:
+            while (left := until - time.time()) > 0:
+                job.checkpoint()
+                await asyncio.sleep(min(left, LOOK_SECONDS))
+        finally:
+            if long:
+                await job.progress(doing=None, doing_since=None)
 
     async def misconfigured(self, text: str) -> None:
         # The cause tells a headless command that this is bad set-up, not a wait for a person.

@@ -3,8 +3,9 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import quote
 
-from handrail.core.journal.records import Json
+from handrail.core.base.record import Json
 from handrail.core.model.faults import Fault
 from handrail.core.model.target import Target
 from handrail.core.model.transport import Transport
@@ -13,6 +14,7 @@ from handrail.core.model.wire.history import encoded
 LLAMA_CPP, VLLM, OLLAMA, LM_STUDIO = "llama.cpp", "vLLM", "Ollama", "LM Studio"
 
 LOAD_SECONDS = 300.0
+MOST_MODELS = 1_000
 
 _OWNERS = {"llamacpp": LLAMA_CPP, "vllm": VLLM}
 _WINDOWS = ("n_ctx", "max_model_len", "context_length", "context_window", "max_input_tokens")
@@ -27,6 +29,8 @@ class Listing:
     max_output: int | None = None
     images: bool | None = None
     fault: Fault | None = None  # why there is no list
+    reasons: bool | None = None
+    shutdown: str = ""  # the day on which the model goes
 
 
 async def read_listing(transport: Transport, target: Target) -> Listing:
@@ -35,6 +39,13 @@ async def read_listing(transport: Transport, target: Target) -> Listing:
     except Fault as fault:
         return Listing(fault=fault)
     entries = _entries(page, "data")
+    with suppress(Fault):
+        while isinstance(page, dict) and page.get("has_more") and 0 < len(entries) < MOST_MODELS:
+            after = quote(str(entries[-1].get("id")), safe="")
+            page = await transport.fetch(f"{target.url}/models?after_id={after}")
+            if not (more := [each for each in _entries(page, "data") if each not in entries]):
+                break
+            entries += more
     entry = _find(entries, "id", target.model)
     server = _OWNERS.get(str(entries[0].get("owned_by")), "") if entries else ""
     if server == LLAMA_CPP and len(entries) == 1:
@@ -49,6 +60,8 @@ async def read_listing(transport: Transport, target: Target) -> Listing:
         window=_number(facts, *_WINDOWS),
         max_output=_number(facts, "max_tokens"),
         images="image" in takes or "multimodal" in takes if isinstance(takes, list) else None,
+        reasons=_reasons(entry),
+        shutdown=str(entry.get("shutdown_date") or "")[:10],
     )
     if listing.window or server or target.hosted:
         return listing
@@ -84,6 +97,15 @@ async def _ask_native_routes(transport: Transport, target: Target, listing: List
             images = entry["type"] == "vlm" if "type" in entry else None
             return replace(listing, server=LM_STUDIO, window=window, images=images)
     return listing
+
+
+def _reasons(entry: Json) -> bool | None:
+    """As OpenRouter and Anthropic tell it."""
+    if isinstance(takes := entry.get("supported_parameters"), list):
+        return "reasoning" in takes
+    thinking = _table(_table(entry, "capabilities"), "thinking")
+    told = (_table(_table(thinking, "types"), "adaptive") or thinking).get("supported")
+    return told if isinstance(told, bool) else None
 
 
 def _entries(page: Any, key: str) -> list[Json]:

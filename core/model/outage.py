@@ -12,7 +12,9 @@ TRIES_BEFORE_FALLBACK = 3
 
 
 class Outage:
-    def __init__(self, retries: Retries, began: float) -> None:
+    def __init__(self, retries: Retries, began: float, *, patient: bool = False) -> None:
+        """A `patient` one waits for the end of any limit, however far off."""
+        self._patient = patient
         self._retries = retries
         self._deadline = began + retries.park_after
         self._failures: Counter[str] = Counter()
@@ -22,6 +24,10 @@ class Outage:
         self._failures[name] += 1
         delay = max(backoff(self._retries, self._failures[name]), fault.retry_after or 0)
         self._due[name] = now + delay if fault.may_pass else math.inf
+        # A broken server can ask for a little more time for ever, so it is believed only once.
+        believed = fault.status < 500 or self._failures[name] == 1
+        if self._patient and fault.may_pass and fault.retry_after and believed:
+            self._deadline = max(self._deadline, self._due[name] + self._retries.park_after)
 
     def wait(self, name: str, now: float) -> float:
         return max(0.0, self._due.get(name, now) - now)

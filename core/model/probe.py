@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from handrail.core.base.errors import HandrailError
 from handrail.core.engine.job import Job
-from handrail.core.errors import HandrailError
 from handrail.core.model.client import Models, models_of, reported
 from handrail.core.model.faults import SET_UP, Cause, Fault
 from handrail.core.model.listener import JobListener, Listener
@@ -25,10 +25,20 @@ async def check_endpoints(settings: Settings, roles: Iterable[str]) -> None:
         await _check(models, roles, "", trial=True)
 
 
+async def list_models(settings: Settings) -> tuple[str, ...]:
+    """Those of the default endpoint."""
+    async with Models(settings) as models:
+        route = await models.route("any")
+    if (fault := route.listing.fault) and (fault.cause is not Cause.URL):
+        raise HandrailError(fault.explain(route.target))
+    return route.listing.names
+
+
 async def check_job(job: Job, *roles: str, model: str = "") -> None:
     """For `JobKind.prepare`. It spends no model request, and the run reuses what it finds."""
     async with reported(JobListener(job)):
-        await _check(await job.shared(models_of), roles, model, trial=False)
+        models = await job.shared(models_of)
+        await _check(models, roles, model, trial=False, patient=job.settings.unattended)
 
 
 async def find_fault(route: Route, *, trial: bool) -> Fault | None:
@@ -62,7 +72,10 @@ def diagnose(route: Route, fault: Fault) -> tuple[str, str]:
     return cause, fix
 
 
-async def _check(models: Models, roles: Iterable[str], model: str, trial: bool) -> None:
+async def _check(
+    models: Models, roles: Iterable[str], model: str, trial: bool, patient: bool = False
+) -> None:
+    """A `patient` run starts though its server is down, and waits as for any outage."""
     settings = models.settings
     if settings.fallback_model:
         find_target(settings, settings.fallback_model)
@@ -73,6 +86,8 @@ async def _check(models: Models, roles: Iterable[str], model: str, trial: bool) 
         message = ". ".join(diagnose(route, fault))
         if fault.cause is not Cause.UNREACHABLE:
             raise Misconfigured(message)
+        if patient:
+            continue
         standby = settings.fallback_model
         if not standby or await find_fault(await models.route(standby), trial=trial):
             # The server may be starting, so this is a failed start, which is tried again.

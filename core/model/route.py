@@ -5,7 +5,9 @@ from contextlib import aclosing
 from dataclasses import replace
 from functools import partial
 
-from handrail.core.journal.records import Json, Usage
+from handrail.core.base.nesting import NESTING_LIMIT, too_deep
+from handrail.core.base.record import Json
+from handrail.core.journal.records import Usage
 from handrail.core.model.dialect import Dialect
 from handrail.core.model.faults import Cause, Fault
 from handrail.core.model.listener import Listener
@@ -21,7 +23,6 @@ from handrail.core.model.wire.draft import REPLY_CHARACTERS, Draft, Tokens
 from handrail.core.model.wire.history import History, encoded
 from handrail.core.model.wire.messages import Messages
 from handrail.core.model.wire.responses import Responses
-from handrail.core.nesting import NESTING_LIMIT, too_deep
 
 WIRES: dict[str, type[Chat | Responses | Messages]] = {
     "chat": Chat,
@@ -31,7 +32,7 @@ WIRES: dict[str, type[Chat | Responses | Messages]] = {
 
 ASSUMED_WINDOW = 128_000
 SMALLEST_GUESS = 4_096  # also Ollama's default on a small GPU
-SHORTEST_REPLY, LONGEST_REPLY = 500, 32_000
+SHORTEST_REPLY, LONGEST_REPLY = 500, 64_000
 STALL_SECONDS = 300.0
 # A local server is silent while it reads the prompt, and Ollama while it writes a call too.
 LOCAL_STALL_SECONDS = 900.0
@@ -58,6 +59,8 @@ class Route:
         self._offer_window(listing.window)
         if self.target.endpoint.images is None and listing.images is False:
             self.dialect.images = False
+        if listing.reasons is not None:
+            self.dialect.reasons = listing.reasons
         self._history = self._new_history()
 
     def _new_history(self) -> History:
@@ -120,6 +123,9 @@ class Route:
     def _body(self, request: Request) -> Json:
         dialect, parameters = self.dialect, self.target.endpoint.parameters | request.parameters
         parameters.pop("max_tokens", None)
+        own = parameters.get("reasoning")
+        if {"thinking", "reasoning_effort"} & parameters.keys() or (own and dialect.wire == "chat"):
+            request = replace(request, effort="")  # The person has said it in their own way.
         if dialect.wire == "responses" and (effort := parameters.pop("reasoning_effort", None)):
             parameters.setdefault("reasoning", {"effort": effort})
         body = WIRES[dialect.wire].body(request, dialect, self._limit(request))

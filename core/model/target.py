@@ -1,11 +1,12 @@
 """Which model, on which endpoint, the settings mean."""
 
 import ipaddress
+import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from handrail.core.base.redaction import keep_secret
 from handrail.core.model.types import Misconfigured
-from handrail.core.redaction import keep_secret
 from handrail.core.settings.schema import Endpoint, Settings
 
 OPENAI = "api.openai.com"
@@ -13,6 +14,9 @@ ANTHROPIC = "api.anthropic.com"
 OPENROUTER = "openrouter.ai"
 DEEPSEEK = "api.deepseek.com"
 GEMINI = "generativelanguage.googleapis.com"
+
+_ROUTES = {"/chat/completions": "chat", "/responses": "responses", "/messages": "messages"}
+_SECRET = re.compile("auth|key|token|secret|cookie", re.I)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,13 @@ class Target:
     def root(self) -> str:
         """Where a server has its own routes, beside those of the wire formats."""
         return self.url.removesuffix("/v1")
+
+    @property
+    def wire(self) -> str:
+        """The format that the settings or the URL's ending ask for, or else `auto`."""
+        path = urlsplit(self.endpoint.url.strip()).path.rstrip("/")
+        named = next((wire for route, wire in _ROUTES.items() if path.endswith(route)), "auto")
+        return named if self.endpoint.wire == "auto" else self.endpoint.wire
 
     @property
     def hosted(self) -> bool:
@@ -71,7 +82,7 @@ def find_target(settings: Settings, name: str) -> Target:
         table, model = "", name
     endpoint = settings.endpoints[table] if table else settings.endpoint
     key = endpoint.key.strip()
-    keep_secret([key])
+    keep_secret([key, *(v for name, v in endpoint.headers.items() if _SECRET.search(name))])
     url = endpoint.url.strip() or (f"https://{OPENAI}/v1" if key and not table else "")
     target = Target(name, model, table, _base(url), endpoint, key)
     if not url:
@@ -86,6 +97,9 @@ def find_target(settings: Settings, name: str) -> Target:
             f"The key for {target.url} has characters that no key has. "
             f"Copy it again into {target.setting('key')}."
         )
+    for header, value in endpoint.headers.items():
+        if not (re.fullmatch(r"[\w-]+", header, re.A) and value.isascii() and value.isprintable()):
+            raise Misconfigured(f"{target.setting('headers')} has characters that no header has.")
     return target
 
 
@@ -100,7 +114,7 @@ def _base(url: str) -> str:
     if " " in url or not url.isprintable():
         return ""
     path = parts.path.rstrip("/")
-    for route in ("/chat/completions", "/responses", "/messages"):
+    for route in _ROUTES:
         path = path.removesuffix(route)
     if not path and parts.hostname in (OPENAI, ANTHROPIC):
         path = "/v1"

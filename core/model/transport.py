@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from handrail.core.journal.records import Json
+from handrail.core.base.network import MESSAGE_BYTES, Obstacle, TooLarge, obstacle, open_client
+from handrail.core.base.record import Json
 from handrail.core.model.faults import Cause, Fault, connection_fault, http_fault, stream_fault
 from handrail.core.model.target import ANTHROPIC, OPENAI, Target
-from handrail.core.network import MESSAGE_BYTES, Obstacle, TooLarge, obstacle, open_client
 
 if TYPE_CHECKING:
     from httpx2 import Response
@@ -213,10 +213,12 @@ def _connect(target: Target) -> tuple["AsyncOpenAI", Json]:
         headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
     if target.host == ANTHROPIC:
         headers["Authorization"] = openai.omit
-    if target.host == ANTHROPIC or target.endpoint.wire == "messages":
+    if target.host == ANTHROPIC or target.wire == "messages":
         headers |= {"x-api-key": target.key, "anthropic-version": "2023-06-01"}
     if target.host != OPENAI:
         headers |= {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
+    given = {name.lower() for name in target.endpoint.headers}
+    headers = {n: v for n, v in headers.items() if n.lower() not in given} | target.endpoint.headers
     try:
         # It follows no redirect, which would carry x-api-key to another host.
         http = open_client(target.url, openai.DefaultAsyncHttpxClient)

@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Protocol
 
-from handrail.core.errors import Parked
-from handrail.core.journal.records import Json, Usage
+from handrail.core.base.errors import Parked
+from handrail.core.base.record import Json
+from handrail.core.journal.events import Replied
+from handrail.core.journal.records import Usage
 
 
 class Overflow(Exception):
@@ -55,16 +57,18 @@ class Message:
     opaque: Json = field(default_factory=dict)  # what the provider wants back, such as signatures
     failed: bool = False  # of a tool
 
+    def without_thinking(self) -> "Message":
+        """Claude's signatures hold only for the history that they were made in."""
+        signed = {"thinking", "blocks"}
+        signed |= {"reasoning_details"} if "claude" in self.opaque.get("source", "") else set()
+        return replace(self, opaque={k: v for k, v in self.opaque.items() if k not in signed})
+
     @classmethod
-    def from_reply(cls, stored: Json) -> "Message":
-        """The assistant's turn, from what `Reply.stored` gave."""
-        return cls(
-            "assistant",
-            stored.get("text", ""),
-            calls=tuple(ToolCall(**call) for call in stored.get("calls", ())),
-            reasoning=stored.get("reasoning", ""),
-            opaque=stored.get("opaque", {}),
-        )
+    def from_reply(cls, stored: Replied | Json) -> "Message":
+        """The assistant's turn, from what `Reply.as_fact` or `Reply.stored` gave."""
+        said = stored if isinstance(stored, Replied) else Replied(**stored)
+        calls, opaque = tuple(ToolCall(**call) for call in said.calls), dict(said.opaque)
+        return cls("assistant", said.text, calls=calls, reasoning=said.reasoning, opaque=opaque)
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,7 @@ class Request:
     tools: Sequence[ToolSpec] = ()
     # Such as temperature. `max_tokens` is renamed to suit the wire format.
     parameters: Json = field(default_factory=dict)
+    effort: str = ""  # a value of that setting
 
 
 @dataclass(frozen=True)
@@ -86,8 +91,10 @@ class Reply:
     opaque: Json
     cut: bool = False  # it stopped at the token limit, so the text may be unfinished
 
+    def as_fact(self) -> Replied:
+        return Replied(**self.stored())
+
     def stored(self) -> Json:
-        """The data of a REPLY event."""
         calls = [
             {"id": call.id, "name": call.name, "arguments": call.arguments}
             | ({"error": call.error} if call.error else {})

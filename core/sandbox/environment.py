@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from fnmatch import translate
 
-from handrail.core.redaction import redact
+from handrail.core.base.redaction import redact
 
 TOOLCHAIN_VARIABLES = (
     *("PYENV_ROOT", "NVM_DIR", "RUSTUP_HOME", "GOROOT", "JAVA_HOME", "DOTNET_ROOT", "VOLTA_HOME"),
@@ -22,14 +22,18 @@ _ALWAYS = (
     *TOOLCHAIN_VARIABLES,
     *CERTIFICATE_VARIABLES,
 )
-# Without the network, a proxy would only keep a command from its own loopback.
+MIRROR_VARIABLES = (
+    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "GOPROXY"),
+    *("npm_config_registry", "NPM_CONFIG_REGISTRY", "COREPACK_NPM_REGISTRY", "YARN_REGISTRY"),
+    *("PIP_TRUSTED_HOST", "PIP_FIND_LINKS", "UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_NATIVE_TLS"),
+    *("GOSUMDB", "GONOSUMDB", "GONOPROXY", "GOPRIVATE", "YARN_NPM_REGISTRY_SERVER"),
+    "pnpm_config_registry",
+)
+# The person's own proxy. A sandbox without the network reaches it through the engine's.
 _WITH_NETWORK = (
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
     *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
-    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "GOPROXY"),
-    *("npm_config_registry", "NPM_CONFIG_REGISTRY", "COREPACK_NPM_REGISTRY"),
-    *("PIP_TRUSTED_HOST", "PIP_FIND_LINKS", "UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_NATIVE_TLS"),
-    *("GOSUMDB", "GONOSUMDB", "GONOPROXY", "GOPRIVATE", "YARN_NPM_REGISTRY_SERVER"),
+    *MIRROR_VARIABLES,
 )
 # An installer uses what its cache has, or fails at once. Left alone, npm tries for over a minute.
 _WITHOUT_NETWORK = {
@@ -41,7 +45,6 @@ _WITHOUT_NETWORK = {
 }
 _UNATTENDED = {
     "TERM": "dumb",
-    "NO_COLOR": "1",
     "PAGER": "cat",
     "GIT_PAGER": "cat",
     "GIT_EDITOR": "true",
@@ -54,14 +57,20 @@ _UNATTENDED = {
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     "npm_config_update_notifier": "false",
     "UV_LINK_MODE": "copy",  # The cache is another mount.
+    "POETRY_VIRTUALENVS_IN_PROJECT": "true",
+    "POETRY_KEYRING_ENABLED": "false",
+    "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0",
+    # Or pnpm would install again before each script, wherever the install was made.
+    "pnpm_config_verify_deps_before_run": "false",
 }
 
 URL_WITH_LOGIN = re.compile(r"://[^/\s]*@")
 
 
-def environment(opened: Collection[str], *, network: bool) -> dict[str, str]:
+def environment(opened: Collection[str], *, network: bool, mirrors: bool = False) -> dict[str, str]:
     """`opened` holds names, or patterns such as `PG*`. handrail's own keys pass in no case."""
-    is_opened, harmless = _any_of(opened), _any_of(_ALWAYS + _WITH_NETWORK * network)
+    is_opened = _any_of(opened)
+    harmless = _any_of(_ALWAYS + _WITH_NETWORK * network + MIRROR_VARIABLES * mirrors)
     passed = {
         name: value
         for name, value in os.environ.items()

@@ -2,7 +2,8 @@
 
 The real config may hold tokens. Covering that one file would not last, because git replaces it by
 rename, which removes a mount. So each git folder is stood in for by one of our own, with copies of
-the few loose files and the real `objects` and `refs` mounted inside it.
+the few loose files and the real `objects` and `refs` mounted inside it. For a card's own tree,
+`history` supplies those two.
 """
 
 import os
@@ -12,6 +13,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from handrail.core.git.command import Git
+from handrail.core.sandbox.history import OwnHistory
 from handrail.core.sandbox.mounts import Mount, shown
 from handrail.core.sandbox.scratch import Scratch
 
@@ -34,9 +37,14 @@ class GitView:
         self._scratch = scratch
         self._copies: dict[Path, Path] = {}
         self._copied: dict[Path, tuple[int, int, int]] = {}
+        self._written: set[Path] = set()  # by `history`, and not copied
+        self.history: OwnHistory | None = None
 
-    def add(self, folder: Path, *, writable: bool) -> None:
-        """Show the repository that `folder` is in. What an agent can have written is distrusted."""
+    def add(self, folder: Path, *, writable: bool, histories: Path | None = None) -> None:
+        """Show the repository that `folder` is in. What an agent can have written is distrusted.
+
+        With a folder in which to keep `histories`, a linked worktree sees only its own.
+        """
         tops = [folder] if writable else [folder, *folder.parents]
         top = next((each for each in tops if os.path.lexists(each / ".git")), None)
         own = top and _git_folder(top)
@@ -46,6 +54,12 @@ class GitView:
         if writable and not inside and _pointed_at(own / "gitdir") != top / ".git":
             return
         common = own if inside else _pointed_at(own / "commondir") or own
+        if histories and common != own:
+            self._stand_in(common, whole=False)
+            self._stand_in(own, whole=False)
+            copies = self._copies[common], self._copies[own]
+            self.history = OwnHistory(Git(top, own), common, *copies, histories)
+            self._written = {common / "packed-refs", common / "index", own / "HEAD"}
         self._stand_in(common, alternates=not (writable and inside))
         for tree, git in ((top, own), *_submodules(top, common)):
             self._stand_in(git)
@@ -56,12 +70,15 @@ class GitView:
         """Bring the copies up to date with the engine's commits."""
         for real, copy in self._copies.items():
             for file in copy.iterdir():
-                if _FILES.fullmatch(file.name) and not (real / file.name).exists():
+                if self._is_copied(real / file.name) and not (real / file.name).exists():
                     file.unlink()
             with suppress(FileNotFoundError):
                 for file in real.iterdir():
-                    if _FILES.fullmatch(file.name) and _is_plain(file):
+                    if self._is_copied(file) and _is_plain(file):
                         self._copy(file, copy / file.name)
+
+    def _is_copied(self, file: Path) -> bool:
+        return bool(_FILES.fullmatch(file.name)) and file not in self._written
 
     def _copy(self, file: Path, copy: Path) -> None:
         found = file.stat()
@@ -71,7 +88,7 @@ class GitView:
             Path(shutil.copy2(file, copy.with_name("draft"))).replace(copy)
             self._copied[file] = stamp
 
-    def _stand_in(self, real: Path, *, alternates: bool = False) -> None:
+    def _stand_in(self, real: Path, *, alternates: bool = False, whole: bool = True) -> None:
         if real in self._copies:
             return
         around = [each for each in self._copies if real.is_relative_to(each)]
@@ -82,12 +99,13 @@ class GitView:
             copy = self._scratch.folder(f"git/{len(self._copies)}")
             self.mounts.append(Mount(real, copy))
         self._copies[real] = copy
-        for name in _FOLDERS:
+        for name in _FOLDERS if whole else ["info"]:
             if (real / name).is_dir() and (alternates or not (real / name).is_symlink()):
                 (copy / name).mkdir(exist_ok=True)
                 self.mounts += shown([real / name])
         for name in _CONFIGS:
-            if lines := list(filter(_HARMLESS_CONFIG.match, _lines(real / name))):
+            harmless = filter(_HARMLESS_CONFIG.match, _lines(real / name))
+            if lines := [each for each in harmless if whole or "refstorage" not in each.lower()]:
                 (copy / name).write_bytes(os.fsencode("\n".join(lines) + "\n"))
         if alternates:
             borrowed = _lines(real / "objects/info/alternates")

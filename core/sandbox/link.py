@@ -11,10 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from handrail.core.errors import HandrailError
-from handrail.core.journal.records import Json
+from handrail.core.base import decoding
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.record import Json
+from handrail.core.base.redaction import unmask
+from handrail.core.base.text import headline
 from handrail.core.sandbox.runner import processes
-from handrail.core.text import headline
 
 RUNNER = Path(__file__).resolve().with_name("runner")
 PYTHON = Path(sys.executable).resolve()
@@ -37,6 +39,14 @@ def runner_command(module: str, *arguments: str) -> list[str]:
     """Runs a module of the runner, with none of the site packages or variables of this Python."""
     start = f"import sys; sys.path.append({str(RUNNER.parent)!a}); import runner.{module} as m"
     return [str(PYTHON), "-ISB", "-Xutf8", "-c", f"{start}; m.main()", *arguments]
+
+
+def search_imports() -> list[Path]:
+    """What the search needs to read files as the engine does, each in a folder to import from."""
+    import charset_normalizer
+
+    library = Path(charset_normalizer.__file__).resolve().parent
+    return [Path(decoding.__file__).resolve(), library, *library.parent.glob("*__mypyc.*")]
 
 
 class Link:
@@ -96,9 +106,12 @@ class Link:
         *,
         watch: Callable[[str], None] | None = None,
         env: Mapping[str, str] | None = None,
+        talks: bool = False,
     ) -> Started:
         """Start a command. `watch` gets its latest output, a few times a second, until `forget`."""
-        started = self._send("run", argv=argv, cwd=str(cwd), keep=keep, env=env or {})
+        started = self._send(
+            "run", argv=unmask(argv), cwd=str(cwd), keep=keep, env=env or {}, talks=talks
+        )
         if watch:
             self._watchers[started.number] = watch
         return started
@@ -117,10 +130,13 @@ class Link:
     async def cpu_seconds(self) -> float:
         return float((await self._send("cpu").ended).get("seconds", 0))
 
-    async def socket(self, operation: str, port: int) -> socket.socket:
-        """A socket on the runner's loopback, made by `listen` or `connect`. May raise OSError."""
+    async def talk(self, command: Started) -> socket.socket:
+        """The other end of the input of a command that was started with `talks`."""
+        return await self._handed_over("talk", command=command.number)
+
+    async def _handed_over(self, operation: str, **arguments: int) -> socket.socket:
         async with self._handing_over:
-            reply = await self._send(operation, port=port).ended
+            reply = await self._send(operation, **arguments).ended
             if "gone" in reply:
                 raise RunnerGone(reply["gone"])
             if "error" in reply:
@@ -134,6 +150,10 @@ class Link:
                 stale.close()
             made[-1].set_inheritable(False)
             return made[-1]
+
+    async def socket(self, operation: str, port: int) -> socket.socket:
+        """A socket on the runner's loopback, made by `listen` or `connect`. May raise OSError."""
+        return await self._handed_over(operation, port=port)
 
     async def close(self) -> None:
         """Return once the runner and everything under it has ended."""

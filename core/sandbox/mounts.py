@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 
 SYSTEM = tuple(
     map(
@@ -19,7 +19,8 @@ SYSTEM = tuple(
 )
 
 ISOLATION = (
-    "--unshare-all",
+    # Not the cgroups: where their names and /sys disagree, Java fails on asking for its memory.
+    *(f"--unshare-{each}" for each in ("user-try", "ipc", "pid", "net", "uts")),
     "--die-with-parent",
     "--new-session",  # or a command could type into the person's terminal
     *("--cap-drop", "ALL"),  # or root could undo the mounts
@@ -33,6 +34,9 @@ class Mount:
     path: Path
     source: Path | None
     writable: bool = False
+    layers: tuple[Path, ...] = ()  # seen through `source`, the lowest first
+    throwaway: bool = False  # only the layers are shown, and what is written there is not kept
+    link: bool = False  # a symbolic link to `source`
 
 
 def shown(paths: Iterable[Path], *, writable: bool = False) -> list[Mount]:
@@ -66,6 +70,12 @@ def arguments(mounts: Sequence[Mount], *, network: bool) -> list[str]:
         _refuse_planted_link(mount, chosen)
         if mount.source is None:
             words += ["--tmpfs", str(mount.path)]
+        elif mount.link:
+            words += ["--symlink", str(mount.source), str(mount.path)]
+        elif mount.layers:
+            words += [word for layer in mount.layers for word in ("--overlay-src", str(layer))]
+            kept = ["--overlay", str(mount.source), str(work_folder(mount.source))]
+            words += [*(["--tmp-overlay"] if mount.throwaway else kept), str(mount.path)]
         elif mount.path in SYSTEM and mount.path.is_symlink():
             words += ["--symlink", str(mount.path.resolve()), str(mount.path)]
         else:
@@ -79,11 +89,19 @@ def arguments(mounts: Sequence[Mount], *, network: bool) -> list[str]:
     return words
 
 
+def work_folder(top: Path) -> Path:
+    """The kernel's own, which an overlay needs beside its top layer."""
+    (work := top.with_name(f"{top.name}.work")).mkdir(exist_ok=True)
+    return work
+
+
 def _refuse_planted_link(mount: Mount, chosen: dict[Path, Mount]) -> None:
     """bubblewrap makes a mount's folder from outside, and would follow a link left on the way."""
     outer = next((chosen[parent] for parent in mount.path.parents if parent in chosen), None)
-    if outer and outer.source and outer.writable:
-        place = outer.source.resolve() / mount.path.relative_to(outer.path)
+    if not (outer and outer.source and outer.writable):
+        return
+    for folder in {outer.source, *outer.layers}:
+        place = folder.resolve() / mount.path.relative_to(outer.path)
         if place.resolve() != place:
             raise HandrailError(
                 f"A link is in the way of {mount.path} in the sandbox. Remove it from {place}."

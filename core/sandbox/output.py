@@ -6,9 +6,9 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from handrail.core.redaction import redact
-from handrail.core.text import clip, write_text
-from handrail.core.workspace import Workspace
+from handrail.core.base.redaction import mask
+from handrail.core.base.text import clip, write_text
+from handrail.core.base.workspace import Workspace
 
 SHOWN_CHARACTERS = 16_000
 KEPT_BYTES = 2 * 1024 * 1024
@@ -21,7 +21,7 @@ def outputs_folder(workspace: Workspace, card: str) -> Path:
 
 def shorten(text: str, folder: Path, limit: int = SHOWN_CHARACTERS) -> str:
     """`text` if it is short. Otherwise its ends, and the name of a new file that has it all."""
-    text = str(redact(text))  # Before clipping, which could cut a secret in two.
+    text = mask(text)  # Before clipping, which could cut a secret in two.
     if len(text) <= limit:
         return text
     file = folder / f"{os.urandom(3).hex()}.txt"

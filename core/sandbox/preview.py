@@ -11,9 +11,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from handrail.core.errors import HandrailError, Refused
+from handrail.core.base.errors import HandrailError, Refused
+from handrail.core.base.text import read_text
+from handrail.core.base.workspace import Workspace
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card
+from handrail.core.journal.state import Key
 from handrail.core.sandbox.link import runner_command
 from handrail.core.sandbox.relay import relay
 from handrail.core.sandbox.runner import loopback
@@ -21,11 +24,9 @@ from handrail.core.sandbox.sandbox import Sandbox, make_reach, shell_command
 from handrail.core.sandbox.server import DevServer
 from handrail.core.sandbox.status import sandbox_status
 from handrail.core.settings.schema import Settings
-from handrail.core.text import read_text
-from handrail.core.workspace import Workspace
 
 # In a card's state: the command that its agents last started a dev server with.
-LAST_SERVER = "dev_server"
+LAST_SERVER = Key[str]("dev_server", "")
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def guess_command(journal: Reader, card: Card, settings: Settings) -> str:
     if card.workdir is None or not sandbox_status(settings).works:
         return ""
     if last := journal.state(card.id, LAST_SERVER):
-        return str(last)
+        return last
     with suppress(HandrailError, ValueError, KeyError, TypeError):
         scripts = json.loads(read_text(card.workdir / "package.json"))["scripts"]
         return next((f"npm run {name}" for name in ("dev", "start") if name in scripts), "")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from handrail.core.errors import Refused
+from handrail.core.base.errors import Refused
 from handrail.core.sandbox.mounts import within
 from handrail.core.sandbox.runner.secrets import is_secret
 

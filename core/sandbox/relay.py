@@ -2,25 +2,30 @@
 
 import asyncio
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 
 CHUNK = 1 << 16
 
 Connect = Callable[[], Awaitable[socket.socket]]
+Answer = Callable[[socket.socket], Coroutine[None, None, None]]
 
 
 async def relay(listener: socket.socket, connect: Connect) -> None:
     """Until cancelled, join each connection that `listener` accepts to one that `connect` makes."""
+    await answer_each(listener, lambda near: _join(near, connect))
+
+
+async def answer_each(listener: socket.socket, answer: Answer) -> None:
     listener.setblocking(False)
     with listener:
         async with asyncio.TaskGroup() as connections:
             while True:
                 with suppress(ConnectionError):
                     near, _ = await asyncio.get_running_loop().sock_accept(listener)
-                    connections.create_task(_join(near, connect))
+                    connections.create_task(answer(near))
 
 
 async def _join(near: socket.socket, connect: Connect) -> None:

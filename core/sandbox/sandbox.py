@@ -2,22 +2,27 @@
 
 import asyncio
 import json
+import os
 import shutil
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from handrail.core.base.errors import HandrailError, Refused
+from handrail.core.base.record import Json
+from handrail.core.base.text import clip, plain, storable
+from handrail.core.base.workspace import Workspace, config_home, state_home
+from handrail.core.board.hosts import allowed_hosts
 from handrail.core.engine.job import Job
-from handrail.core.errors import HandrailError, Refused
-from handrail.core.journal.records import Json
 from handrail.core.sandbox import mounts
 from handrail.core.sandbox.environment import environment
 from handrail.core.sandbox.link import Link, RunnerGone, runner_command
 from handrail.core.sandbox.output import KEPT_BYTES, SHOWN_CHARACTERS, outputs_folder, shorten
+from handrail.core.sandbox.proxy import PORT, Proxy, proxy_variables
 from handrail.core.sandbox.reach import Reach
 from handrail.core.sandbox.relay import relay
 from handrail.core.sandbox.runner import loopback
@@ -25,10 +30,9 @@ from handrail.core.sandbox.runner.helper import MARK
 from handrail.core.sandbox.scratch import Scratch, sweep_homes
 from handrail.core.sandbox.status import sandbox_status
 from handrail.core.sandbox.toolchains import home_variables
+from handrail.core.sandbox.view import PROJECT, View
 from handrail.core.sandbox.walls import TEMP, Walls
 from handrail.core.settings.schema import Settings
-from handrail.core.text import clip, plain, storable
-from handrail.core.workspace import Workspace, config_home, state_home
 
 DEFAULT_SECONDS = 120.0
 SCRIPT_BYTES = 120_000  # Linux takes 128 KiB in one argument.
@@ -41,6 +45,8 @@ class Ran:
     output: str  # both streams, free of escape sequences; if long, its ends and where the rest is
     seconds: float
     timed_out: bool = False
+    refused: tuple[str, ...] = ()  # the hosts that it tried, and the proxy does not allow
+    screenshot: str = ""  # of a browser check that failed, by its name in the folder given
 
     @property
     def ok(self) -> bool:
@@ -55,6 +61,7 @@ def open_sandbox(
     writable: bool = True,
     network: bool = True,
     read: Sequence[Path] = (),
+    view: View | None = None,
 ) -> "Sandbox":
     """For `async with`. Nothing is started until a command needs it.
 
@@ -63,7 +70,16 @@ def open_sandbox(
     those, and in a `root` that is not writable, secrets are hidden.
     """
     reach = make_reach(job.workspace, job.id, root, cwd, writable, read)
-    return Sandbox(reach, job.workspace, job.settings, network=network, stream=job.stream)
+    hosts = partial(allowed_hosts, job.journal, job.id)
+    return Sandbox(
+        reach,
+        job.workspace,
+        job.settings,
+        network=network,
+        stream=job.stream,
+        hosts=hosts,
+        view=view,
+    )
 
 
 def make_reach(
@@ -101,7 +117,12 @@ class Sandbox:
         *,
         network: bool = True,
         stream: Callable[[str, str, str], None] | None = None,
+        hosts: Callable[[], Collection[str]] = tuple,
+        view: View | None = None,
     ) -> None:
+        self.view = view or View()
+        self.proxy = Proxy(hosts)
+        self.first_on_path = self.view.first_on_path  # a set-up adds to it
         self.reach = reach
         self.root = reach.root
         self.cwd = reach.cwd
@@ -112,7 +133,9 @@ class Sandbox:
         self._scratch: Scratch | None = None
         self._walls: Walls | None = None
         self._link: Link | None = None
+        self._path = os.defpath
         self._relays: list[asyncio.Task[None]] = []
+        self._relayed: set[int] = set()
         self._launching = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
@@ -140,6 +163,7 @@ class Sandbox:
         network: bool = False,
         agent: str | None = None,
         limit: int = SHOWN_CHARACTERS,
+        env: Mapping[str, str] | None = None,
     ) -> Ran:
         """Run a bash script until its shell exits. This asks nobody: see `tools.policy.permit`.
 
@@ -149,9 +173,22 @@ class Sandbox:
         argv, began = shell_command(script), time.monotonic()
         watch = partial(self._stream, agent, "output") if self._stream and agent else None
         async with self._online() if network else nullcontext(await self.link()) as link:
-            reply = await self._finish(link, argv, timeout, KEPT_BYTES, watch)
+            reply = await self._finish(link, argv, timeout, KEPT_BYTES, watch, env)
         output = shorten(plain(reply["output"]), self.reach.outputs, limit)
-        return Ran(reply["code"], output, time.monotonic() - began, "timed_out" in reply)
+        seconds, refused = time.monotonic() - began, tuple(self.proxy.take_refused())
+        return Ran(reply["code"], output, seconds, "timed_out" in reply, refused)
+
+    @property
+    def mailbox(self) -> Path:
+        """A folder that commands can write and the engine can read, at the same path for both."""
+        self._scratch = self._scratch or Scratch()
+        return self._scratch.mailbox
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What each command gets beside the variables that the runner started with."""
+        path = os.pathsep.join([*map(str, self.first_on_path), self._path])
+        return {**self.view.variables, "PATH": path}
 
     async def call(
         self, function: str, timeout: float, /, *imports: Path, **arguments: Any
@@ -176,25 +213,38 @@ class Sandbox:
     async def link(self) -> Link:
         """The runner that commands without the network share, started if need be."""
         async with self._launching:
-            if self._link and self._link.alive and (not self._walls or self._walls.refresh()):
-                return self._link
-            await self._stop()
-            link = self._link = await self._launch(network=False)
-            for port in self.host_ports:
-                try:
-                    inside = await link.socket("listen", port)
-                except OSError as error:
-                    await self._stop()
-                    raise HandrailError(
-                        f"Port {port} of sandbox.ports cannot be opened: {error}. Name another."
-                    ) from error
-                outside = partial(asyncio.to_thread, loopback.connect, port)
-                self._relays.append(asyncio.create_task(relay(inside, outside)))
+            link = self._link
+            await self._walls.pack_history() if self._walls else None
+            if not (link and link.alive and (not self._walls or self._walls.refresh())):
+                await self._stop()
+                link = self._link = await self._launch(network=False)
+            for port in sorted({*self.host_ports} - self._relayed):
+                await self._open_port(link, port)
             return link
 
     @property
     def host_ports(self) -> list[int]:
-        return sorted(set(self.settings.sandbox.ports)) if self.network and self.confined else []
+        """The ports of its loopback that lead out: the proxy's, those opened, local mirrors."""
+        if not (self.network and self.confined):
+            return []
+        hosts = (each.partition(":") for each in self.proxy.allowed())
+        local = {int(port) for host, _, port in hosts if host == "localhost" and port}
+        return sorted({PORT, *self.settings.sandbox.ports, *local})
+
+    async def _open_port(self, link: Link, port: int) -> None:
+        self._relayed.add(port)
+        try:
+            inside = await link.socket("listen", port)
+        except OSError as error:
+            if port not in self.settings.sandbox.ports:
+                return  # A server of the agent's has it.
+            await self._stop()
+            raise HandrailError(
+                f"Port {port} of sandbox.ports cannot be opened: {error}. Name another."
+            ) from error
+        outside = partial(asyncio.to_thread, loopback.connect, port)
+        serving = self.proxy.serve(inside) if port == PORT else relay(inside, outside)
+        self._relays.append(asyncio.create_task(serving))
 
     @asynccontextmanager
     async def _online(self) -> AsyncIterator[Link]:
@@ -202,6 +252,8 @@ class Sandbox:
         if not self.network:
             raise HandrailError("There is no network here. Work without it.")
         async with self._launching:
+            if self.view.files:  # An overlay can be written through one mount at a time.
+                await self._stop()
             link = await self._launch(network=True)
         try:
             yield link
@@ -215,8 +267,11 @@ class Sandbox:
         timeout: float,
         keep: int,
         watch: Callable[[str], None] | None = None,
+        env: Mapping[str, str] | None = None,
     ) -> Json:
-        command = link.start(argv, self.cwd, keep, watch=watch)
+        moved = self.view.installing and self.confined
+        cwd = PROJECT / self.cwd.relative_to(self.root) if moved else self.cwd
+        command = link.start(argv, cwd, keep, watch=watch, env={**self.variables, **(env or {})})
         try:
             in_time, _ = await asyncio.wait([command.ended], timeout=timeout)
         finally:
@@ -235,21 +290,32 @@ class Sandbox:
             raise HandrailError(f"{self.cwd} is gone. Retry the card to make it again.")
         scratch = self._scratch = self._scratch or Scratch()
         status = sandbox_status(self.settings)
-        env = environment(self.settings.sandbox.variables, network=network or not status.works)
+        opened = self.settings.sandbox.variables
+        env = environment(opened, network=network or not status.works, mirrors=self.network)
         if not status.works:
+            self._path = env["PATH"]
             return await Link.launch([], env | {"TMPDIR": str(scratch.temp)})
         walls = self._walls = self._walls or Walls(
-            self.reach, self.workspace, self.settings, scratch, sealed=not self.network
+            self.reach,
+            self.workspace,
+            self.settings,
+            scratch,
+            sealed=not self.network,
+            view=self.view,
         )
+        await walls.pack_history()
         flags = mounts.arguments(
             await asyncio.to_thread(walls.mounts, network=network), network=network
         )
         env |= home_variables(walls.home, env["PATH"]) | {"TMPDIR": str(TEMP)}
+        self._path = env["PATH"]
+        if self.network and not network:
+            env |= proxy_variables(walls.home, own_loopback=not self.view.installing)
         return await Link.launch([status.program, *flags], env)
 
     async def _stop(self) -> None:
         link, relays = self._link, self._relays
-        self._link, self._relays = None, []
+        self._link, self._relays, self._relayed = None, [], set()
         for each in relays:
             each.cancel()
         if link:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
+from handrail.core.base.workspace import Workspace
 from handrail.core.git.files import remove
-from handrail.core.workspace import Workspace
 
 # Short, because the path of a Unix socket made in it may have only about 100 characters.
 PREFIX = "handrail-box-"
@@ -23,6 +23,7 @@ class Scratch:
         self._lock = os.open(self.path, os.O_RDONLY)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         self.temp = self.folder("tmp")
+        self.mailbox = self.folder("mailbox")
 
     def folder(self, name: str) -> Path:
         (self.path / name).mkdir(parents=True, exist_ok=True)

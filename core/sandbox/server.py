@@ -6,11 +6,11 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from typing import Self
 
-from handrail.core.errors import Refused
+from handrail.core.base.errors import Refused
+from handrail.core.base.text import plain
 from handrail.core.sandbox.link import Link
 from handrail.core.sandbox.runner import loopback
 from handrail.core.sandbox.sandbox import Sandbox
-from handrail.core.text import plain
 
 STARTING_SECONDS = 60.0
 # A server that has a port and then does nothing for this long is not about to open another.
@@ -31,7 +31,7 @@ class DevServer:
         self._sandbox = sandbox
         self._older = older  # ports that were open before it
         self._tail = ""
-        env = {"PORT": str(port), "BROWSER": "none"}
+        env = sandbox.variables | {"PORT": str(port), "BROWSER": "none"}
         self._command = link.start(argv, sandbox.cwd, TAIL_CHARACTERS, watch=self._add, env=env)
 
     @classmethod

@@ -3,14 +3,16 @@
 import shutil
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from handrail.core.base.text import headline
 from handrail.core.sandbox import mounts
+from handrail.core.sandbox.view import Stack
 from handrail.core.settings.schema import Settings
-from handrail.core.text import headline
 
 PROBE_SECONDS = 20
 
@@ -47,6 +49,24 @@ def sandbox_status(settings: Settings) -> SandboxStatus:
         fix = "Install it: `sudo apt install bubblewrap`, or the same with dnf or pacman."
         return SandboxStatus(cause="bubblewrap is not installed", fix=fix)
     return SandboxStatus(cause="bubblewrap needs Linux", fix="Run handrail on a Linux machine.")
+
+
+def overlays_work(settings: Settings, folder: Path) -> bool:
+    """They need bubblewrap 0.11, Linux 5.11 and, under `folder`, a local filesystem."""
+    program = sandbox_status(settings).program
+    return bool(program) and settings.sandbox.overlays and _probe_overlays(program, folder)
+
+
+@cache
+def _probe_overlays(program: str, folder: Path) -> bool:
+    with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as made:
+        lower, top = Path(tempfile.mkdtemp(dir=made)), Path(tempfile.mkdtemp(dir=made))
+        stacks = [Stack((lower,), top).at(Path("/kept")), Stack((lower,)).at(Path("/lost"))]
+        flags = mounts.arguments([*mounts.shown(mounts.SYSTEM), *stacks], network=False)
+        with suppress(OSError, subprocess.TimeoutExpired):
+            command = [program, *flags, "/bin/sh", "-c", ": > /lost/it && : > /kept/it"]
+            subprocess.run(command, input=b"", capture_output=True, timeout=PROBE_SECONDS)
+        return (top / "it").exists()
 
 
 @cache

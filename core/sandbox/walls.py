@@ -5,10 +5,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.workspace import Workspace
+from handrail.core.sandbox import history
 from handrail.core.sandbox.chromium import browser_packages, find_chromium
 from handrail.core.sandbox.gitview import GitView
-from handrail.core.sandbox.link import PYTHON, RUNNER
+from handrail.core.sandbox.link import PYTHON, RUNNER, search_imports
 from handrail.core.sandbox.mounts import SYSTEM, Mount, enclosing, exists, shown, within
 from handrail.core.sandbox.reach import Reach
 from handrail.core.sandbox.runner.secrets import is_secret
@@ -19,8 +21,8 @@ from handrail.core.sandbox.toolchains import (
     furnish,
     toolchain_mounts,
 )
+from handrail.core.sandbox.view import PROJECT, Stack, View
 from handrail.core.settings.schema import Settings
-from handrail.core.workspace import Workspace
 
 TEMP = Path("/tmp")
 VIEWED_FOLDERS = 100_000
@@ -34,31 +36,42 @@ class Walls:
     """A `sealed` sandbox shares no cache, and gets none of the paths that settings open."""
 
     def __init__(
-        self, reach: Reach, workspace: Workspace, settings: Settings, scratch: Scratch, sealed: bool
+        self,
+        reach: Reach,
+        workspace: Workspace,
+        settings: Settings,
+        scratch: Scratch,
+        sealed: bool,
+        view: View | None = None,
     ) -> None:
+        view = view or View()
         self._reach = reach
         self._scratch = scratch
         self._git = GitView(scratch)
         self._covered: dict[Path, int | None] = {}
         self._opened: list[Mount] = []
+        # Checks, installs and whoever may read the person's checkout see the whole repository.
+        alone = view == View() and not within(workspace.root, reach.read)
         for folder in (reach.root, *reach.read):
             if TEMP.is_relative_to(folder):
                 raise HandrailError(
                     f"{folder} is too much to show an agent. Work in a folder of it."
                 )
-            self._git.add(folder, writable=reach.owns(folder))
+            histories = workspace.state / history.FOLDER if alone and folder == reach.root else None
+            self._git.add(folder, writable=reach.owns(folder), histories=histories)
 
         home = Path.home()
         taken = within(home, (reach.root, *reach.read)) or TEMP.is_relative_to(home)
         self.home = _SPARE_HOME if taken else home
         lasting = reach.writable and not sealed
-        own_home = tree_home(workspace, reach.root) if lasting else scratch.path / "home"
-        if not own_home.exists():  # Later, a command could have left a link where a copy goes.
-            own_home.mkdir()
-            furnish(home, own_home)
-        needed = [RUNNER, PYTHON, Path(sys.base_prefix)]
+        own_home = view.home or Stack(
+            (), furnished(tree_home(workspace, reach.root) if lasting else scratch.path / "home")
+        )
+        caches = {} if sealed else shared_caches(workspace) if view.caches is None else view.caches
+        needed = [RUNNER, PYTHON, Path(sys.base_prefix), *search_imports()]
         if not sealed:
-            needed += filter(None, [browser_packages(), _chromium_folder(settings)])
+            chromium = find_chromium(settings)
+            needed += filter(None, [browser_packages(), chromium and chromium.parent])
             self._opened += _opened(settings.sandbox.read, workspace, writable=False)
             self._opened += _opened(settings.sandbox.write, workspace, writable=True)
 
@@ -70,16 +83,22 @@ class Walls:
             *credential_masks(tools, scratch),
             Mount(TEMP, scratch.temp, writable=True),
             Mount(Path("/var/tmp"), scratch.temp, writable=True),
-            Mount(self.home, own_home, writable=True),
-            *([] if sealed else self._caches(workspace.state / "cache")),
+            *shown([scratch.mailbox], writable=True),
+            own_home.at(self.home),
+            *(cache.at(self.home / name) for name, cache in caches.items()),
             *shown(reach.read),
-            Mount(reach.root, reach.root, reach.writable),
+            *view.opened,
+            view.files.at(reach.root)
+            if view.files
+            else Mount(reach.root, reach.root, reach.writable),
+            Mount(PROJECT, reach.root, reach.writable, link=not view.installing),
         ]
 
     def mounts(self, *, network: bool) -> list[Mount]:
         self._reach.outputs.mkdir(parents=True, exist_ok=True)
         self._git.refresh()
         mounts = [*self._fixed, *shown([self._reach.outputs]), *self._git.mounts]
+        mounts += self._git.history.mounts if self._git.history else []
         empty = self._scratch.file("")
         taken = {mount.path for mount in mounts}
         secrets = {path for view in self._reach.views for path in self._secrets(view)} - taken
@@ -92,16 +111,14 @@ class Walls:
             self._covered = {path: _inode(path) for path in secrets}
         return mounts + self._opened
 
+    async def pack_history(self) -> None:
+        if self._git.history:
+            await self._git.history.refresh()
+
     def refresh(self) -> bool:
         """Prepare for a command. False if a secret was saved by rename, which uncovers it."""
         self._git.refresh()
         return all(_inode(path) == inode for path, inode in self._covered.items())
-
-    def _caches(self, folder: Path) -> Iterator[Mount]:
-        for name in CACHES:
-            cache = folder / name.strip(".").replace("/", "-")
-            cache.mkdir(parents=True, exist_ok=True)
-            yield Mount(self.home / name, cache, writable=True)
 
     def _secrets(self, view: Path) -> Iterator[Path]:
         hidden = self._reach.hidden_in(view)
@@ -127,6 +144,23 @@ class Walls:
             ]
 
 
+def furnished(home: Path) -> Path:
+    if not home.exists():  # Later, a command could have left a link where a copy goes.
+        home.mkdir(parents=True)
+        furnish(Path.home(), home)
+    return home
+
+
+def shared_caches(workspace: Workspace) -> dict[str, Stack]:
+    """Those of a workspace's agents, by their places in a home folder."""
+    caches = {
+        name: workspace.state / "cache" / name.strip(".").replace("/", "-") for name in CACHES
+    }
+    for folder in caches.values():
+        folder.mkdir(parents=True, exist_ok=True)
+    return {name: Stack((), folder) for name, folder in caches.items()}
+
+
 def _hiding(private: Sequence[Path], mounts: Sequence[Mount]) -> list[Mount]:
     """For private folders that lie in a shown one, as a workspace in /opt or /usr/src does."""
     return [
@@ -139,11 +173,6 @@ def _hiding(private: Sequence[Path], mounts: Sequence[Mount]) -> list[Mount]:
 def _opened(names: Sequence[str], workspace: Workspace, *, writable: bool) -> list[Mount]:
     paths = [workspace.root / Path(name).expanduser() for name in names]
     return shown((Path(os.path.normpath(path)) for path in paths), writable=writable)
-
-
-def _chromium_folder(settings: Settings) -> Path | None:
-    program = find_chromium(settings)
-    return program.parent if program else None
 
 
 def _inode(path: Path) -> int | None:

@@ -8,19 +8,18 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from handrail.core import trust
-from handrail.core.errors import HandrailError
-from handrail.core.journal.records import Json
-from handrail.core.notation import folded, mended_toml
-from handrail.core.record import record
-from handrail.core.redaction import keep_secret, redact
+from handrail.core.base import trust
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.notation import folded, mended_toml
+from handrail.core.base.record import Json, record
+from handrail.core.base.redaction import keep_secret, redact
+from handrail.core.base.text import any_case, read_text, write_text
+from handrail.core.base.workspace import Workspace, config_home
 from handrail.core.settings import sources
 from handrail.core.settings.schema import Endpoint, Settings
-from handrail.core.settings.sources import Source
+from handrail.core.settings.sources import SettingsSource
 from handrail.core.settings.untrusted import without_trust
 from handrail.core.settings.values import Invalid, Key, Values, built, checked, dotted, nested
-from handrail.core.text import any_case, read_text, write_text
-from handrail.core.workspace import Workspace, config_home
 
 OPENAI_URL = "https://api.openai.com/v1"
 
@@ -37,6 +36,7 @@ class Reading:
     held_back: tuple[str, ...] = ()  # a line for each untrusted file, naming what does not apply
     problem: str = ""  # why a file is not in use as it is now
     destinations: tuple[str, ...] = ()  # a line for each endpoint that an untrusted file chose
+    untrusted_checks: tuple[str, ...] = ()  # the `project.checks` that wait for trust
 
 
 def user_config() -> Path:
@@ -57,8 +57,9 @@ def read_settings(workspace: Workspace, flags: Json | None = None) -> Reading:
     dotenv = sources.from_dotenv(dotenv_file)
     try:
         servers = sources.from_mcp_json(mcp_file, dotenv.variables)
+        problem = servers.problem
     except HandrailError as error:  # Other tools own that file too, so it does not stop this one.
-        servers, problem = Source(mcp_file.name, {}), str(error)
+        servers, problem = SettingsSource(mcp_file.name, {}), str(error)
     project = sources.from_toml(toml_file, foreign=True)
     stronger = [exported, sources.from_flags(flags or {})]
 
@@ -82,10 +83,11 @@ def read_settings(workspace: Workspace, flags: Json | None = None) -> Reading:
     variables = {**dotenv.variables, **os.environ}
     values = _joined([user, *found, *stronger], variables)
     keep_secret(user.secrets())
-    keep_secret(Source("", values).secrets())
+    keep_secret(SettingsSource("", values).secrets())
     strangers = [each for each, file in zip(found, files, strict=True) if file not in vouched]
     chosen = _destinations(strangers, [user, *vouched, *stronger], values)
-    return Reading(built(nested(values)), tuple(held_back), problem, tuple(chosen))
+    checks = () if project in vouched else tuple(project.values.get(("project", "checks"), ()))
+    return Reading(built(nested(values)), tuple(held_back), problem, tuple(chosen), checks)
 
 
 def settings_of_flags(flags: Json) -> Reading:
@@ -145,7 +147,7 @@ def kept(settings: Settings) -> Json:
     """What a new card keeps, for `commands.create`. It holds no secret."""
     table = {name: value for name, value in asdict(settings).items() if name not in _NEVER_KEPT}
     for endpoint in (table["endpoint"], *table["endpoints"].values()):
-        del endpoint["key"], endpoint["key_env"]
+        del endpoint["key"], endpoint["key_env"], endpoint["headers"]
     stored: Json = redact(table)
     return stored
 
@@ -178,9 +180,12 @@ def overridden(old: Json, flags: Json) -> Json:
 
 def save_user_settings(changes: Json) -> Path:
     """Put settings in the user's config file, which only they can read. Its comments stay."""
+    return save_settings(user_config().resolve(), changes, mode=0o600)
+
+
+def save_settings(path: Path, changes: Json, *, mode: int = 0o666) -> Path:
     import tomlkit
 
-    path = user_config().resolve()
     try:
         values = checked(changes)
         text = read_text(path) if path.exists() else ""
@@ -193,7 +198,7 @@ def save_user_settings(changes: Json) -> Path:
             for each in tables:
                 table = table.setdefault(_as_written(each, table), {})
             table[_as_written(name, table)] = value
-        write_text(path, tomlkit.dumps(document), mode=0o600)
+        write_text(path, tomlkit.dumps(document), mode=mode)
     except Invalid as error:
         raise HandrailError(f"{error.key[-1]} {error.fault}") from error
     except tomlkit.exceptions.TOMLKitError as error:
@@ -211,8 +216,13 @@ def _as_written(name: str, table: Mapping[str, object]) -> str:
     return next((key for key in table if folded(key) == name), name)
 
 
-def _joined(layers: Sequence[Source], variables: Mapping[str, str]) -> Values:
+def _joined(layers: Sequence[SettingsSource], variables: Mapping[str, str]) -> Values:
     values = {key: value for layer in layers for key, value in layer.values.items()}
+    for layer in layers:  # Headers, like a key, are for the URL written beside them.
+        for place, url in _urls(layer):
+            for name in () if same_url(url, values[place]) else layer.values:
+                if name[:-1] == (*place[:-1], "headers") and values.get(name) == layer.values[name]:
+                    del values[name]
     for endpoint in {key[:-1] for key in values if _is_credential(key)}:
         key, variable = _credential(endpoint, values.get((*endpoint, "url"), ""), layers)
         values[(*endpoint, "key")] = key or variables.get(variable, "").strip()
@@ -220,7 +230,7 @@ def _joined(layers: Sequence[Source], variables: Mapping[str, str]) -> Values:
     return values
 
 
-def _credential(endpoint: Key, url: str, layers: Sequence[Source]) -> tuple[str, str]:
+def _credential(endpoint: Key, url: str, layers: Sequence[SettingsSource]) -> tuple[str, str]:
     """A key, even an empty one, is for the URL written beside it. One with no URL fills in."""
     paired = lone = None
     for layer in layers:
@@ -243,19 +253,21 @@ def _is_credential(key: Key) -> bool:
     return _of_endpoint(key, "key", "key_env")
 
 
-def _keys(source: Source) -> Source:
+def _keys(source: SettingsSource) -> SettingsSource:
     values = source.values.items()
     return replace(source, values={key: value for key, value in values if _is_credential(key)})
 
 
-def _held_back(source: Source, allowed: Source, stronger: Sequence[Source]) -> list[str]:
+def _held_back(
+    source: SettingsSource, allowed: SettingsSource, stronger: Sequence[SettingsSource]
+) -> list[str]:
     moot = {key for each in (allowed, *stronger) for key in each.values}
     held = (key[:2] if key[0] == "mcp" else key for key in source.values if key not in moot)
     return [dotted(key) for key in dict.fromkeys(held)]
 
 
 def _destinations(
-    strangers: Sequence[Source], own: Sequence[Source], values: Values
+    strangers: Sequence[SettingsSource], own: Sequence[SettingsSource], values: Values
 ) -> Iterator[str]:
     """The hosts that are in use on no word but an untrusted file's."""
     known = [OPENAI_URL, *(url for each in own for _, url in _urls(each))]
@@ -266,7 +278,7 @@ def _destinations(
                 yield f"{source.name} sends your prompts and code to {host}"
 
 
-def _urls(source: Source) -> list[tuple[Key, str]]:
+def _urls(source: SettingsSource) -> list[tuple[Key, str]]:
     values = source.values.items()
     return [(key, value) for key, value in values if _of_endpoint(key, "url")]
 
@@ -275,7 +287,7 @@ def _with_key(endpoint: Endpoint, present: Sequence[Endpoint]) -> Endpoint:
     for now in present:
         # A password in a URL is redacted in the journal.
         if same_url(endpoint.url, redact(now.url)):
-            return replace(endpoint, url=now.url, key=now.key)
+            return replace(endpoint, url=now.url, key=now.key, headers=now.headers)
     return endpoint
 
 

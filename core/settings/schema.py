@@ -3,7 +3,9 @@
 from dataclasses import field
 from typing import Annotated, Any, Literal
 
-from handrail.core.record import record
+from handrail.core.base.record import record
+
+Effort = Literal["auto", "off", "low", "medium", "high"]
 
 ROLES = (
     "planner",
@@ -38,6 +40,7 @@ class Endpoint:
     images: bool | None = None
     stall_seconds: Positive | None = None
     parameters: dict[str, Any] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 @record
@@ -60,6 +63,7 @@ class Budget:
 @record
 class SandboxSettings:
     enabled: bool = True
+    overlays: bool = True
     ports: tuple[Port, ...] = ()
     variables: tuple[str, ...] = ()
     read: tuple[str, ...] = ()
@@ -74,6 +78,7 @@ class McpServer:
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     timeout: Positive = 60.0
+    cwd: str = ""
 
 
 @record
@@ -101,6 +106,14 @@ class ProjectSettings:
     check_timeout: Positive = 300.0
     setup: str = ""
     copy: tuple[str, ...] = ()
+    parallel_checks: Count | None = None
+    keep_gigabytes: Positive = 10.0
+
+
+@record
+class ProofSettings:
+    doubts: Literal["hold", "warn"] = "hold"
+    junit: tuple[str, ...] = ()
 
 
 @record
@@ -109,6 +122,7 @@ class BoardSettings:
     max_failures: Count = 3
     retry_delay: float = 5.0
     check_attempts: Count = 3
+    max_reviews: Count = 3
     max_created_cards: int = 12
     max_card_depth: int = 2
 
@@ -165,6 +179,7 @@ class Settings:
     builds_folder: str = ""
     build: BuildSettings = BuildSettings()
     project: ProjectSettings = ProjectSettings()
+    proof: ProofSettings = ProofSettings()
     board: BoardSettings = BoardSettings()
     diagnostics: DiagnosticSettings = DiagnosticSettings()
     package: PackageSettings = PackageSettings()
@@ -173,3 +188,7 @@ class Settings:
     channels: dict[str, str] = field(default_factory=dict, repr=False)
     notify: tuple[str, ...] = ()
     screen: ScreenSettings = ScreenSettings()
+    effort: Effort = "auto"
+    efforts: dict[str, Effort] = field(default_factory=dict)  # by role
+    unattended: bool = False  # a build or a task never waits for a person
+    max_handoffs: int = 8  # of one unattended agent, each at `max_iterations` steps

@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from handrail.core.errors import HandrailError
-from handrail.core.journal.records import Json
-from handrail.core.notation import parse_json, parse_toml
-from handrail.core.record import record
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.notation import parse_json, parse_toml
+from handrail.core.base.record import Json, record
+from handrail.core.base.text import FILE_LIMIT, read_text
 from handrail.core.settings.schema import ROLES
 from handrail.core.settings.values import Invalid, Key, Values, checked, did_you_mean, nested
-from handrail.core.text import FILE_LIMIT, read_text
 
 # Of two names for one setting, the later wins.
 VARIABLES: dict[str, Key] = {
@@ -40,18 +39,20 @@ VARIABLES: dict[str, Key] = {
 
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _SECRET_NAME = re.compile(r"key|token|secret|password|authorization", re.IGNORECASE)
+_SERVER_KEYS = ("command", "args", "env", "cwd", "url", "headers")
 _OURS = rf"(?:{'|'.join(VARIABLES)}|HANDRAIL_MODEL_\w+)\b"
 _SHELL_PREFIX = rf"(?im)^[^\S\n]*+(?:(?:export|set)[^\S\n]++|\$env:)(?={_OURS})"
 
 
 @record
-class Source:
+class SettingsSource:
     name: str
     values: Values
     path: Path | None = None  # of a file in the workspace, which may not be the person's own
     # Settings that take their value from the person's variables, as `${NAME}`.
     borrowed: frozenset[Key] = frozenset()
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    problem: str = ""  # with a part that is left out
 
     def secrets(self) -> Iterator[str]:
         # Not every value of .env: redacting a password such as "postgres" would garble code.
@@ -64,35 +65,41 @@ class Source:
                     yield value
                 case ("endpoint", "url") | ("endpoints" | "mcp", _, "url"):
                     yield urlsplit(value).password or ""
-                case ("mcp", _, "env" | "headers", name) if _SECRET_NAME.search(name):
+                case (
+                    ("mcp", _, "env" | "headers", name)
+                    | ("endpoint", "headers", name)
+                    | ("endpoints", _, "headers", name)
+                ) if _SECRET_NAME.search(name):
                     yield value.removeprefix("Bearer ")
 
 
-def from_flags(flags: Json) -> Source:
+def from_flags(flags: Json) -> SettingsSource:
     try:
-        return Source("the command line", checked(flags))
+        return SettingsSource("the command line", checked(flags))
     except Invalid as error:
         raise HandrailError(f"{error.key[-1].replace('_', '-')} {error.fault}") from error
 
 
-def from_environment() -> Source:
-    return Source("the environment", _of_variables(os.environ, ""), variables=dict(os.environ))
+def from_environment() -> SettingsSource:
+    return SettingsSource(
+        "the environment", _of_variables(os.environ, ""), variables=dict(os.environ)
+    )
 
 
-def from_toml(path: Path, *, foreign: bool) -> Source:
+def from_toml(path: Path, *, foreign: bool) -> SettingsSource:
     values: Values = {}
     if os.path.lexists(path):
         try:
             values = checked(parse_toml(read_text(path), path))
         except Invalid as error:
             raise HandrailError(f"{path}: {error}") from error
-    return Source(path.name, values, path if foreign else None)
+    return SettingsSource(path.name, values, path if foreign else None)
 
 
-def from_dotenv(path: Path) -> Source:
+def from_dotenv(path: Path) -> SettingsSource:
     """The file is the project's too, so what is not meant for handrail is left alone."""
     if not path.is_file():  # It is also a common name for a virtual environment.
-        return Source(path.name, {}, path)
+        return SettingsSource(path.name, {}, path)
     from dotenv.parser import parse_stream
 
     variables: dict[str, str] = {}
@@ -102,6 +109,7 @@ def from_dotenv(path: Path) -> Source:
             _refuse_if_ours(path, line.original.string, line.original.line)
         elif line.key and line.value is not None:
             name, value = line.key, line.value
+            _refuse_if_swallowed(path, line.original.string, line.original.line)
             if re.fullmatch(_OURS, name.upper()):
                 name, value = name.upper(), value.strip("“”„‘’")
             room = _room_after(value, known, room, path)
@@ -109,37 +117,47 @@ def from_dotenv(path: Path) -> Source:
             if name in VARIABLES and _REFERENCE.search(value):
                 borrowed.add(VARIABLES[name])
     values = _of_variables(variables, f"{path}: ")
-    return Source(path.name, values, path, frozenset(borrowed), variables)
+    return SettingsSource(path.name, values, path, frozenset(borrowed), variables)
 
 
-def from_mcp_json(path: Path, dotenv: Mapping[str, str]) -> Source:
+def from_mcp_json(path: Path, dotenv: Mapping[str, str]) -> SettingsSource:
     """The servers in the file that other agent tools read. Keys that only they know are skipped.
 
     The result's `variables` are those that it took from `dotenv`.
     """
     if not path.is_file():
-        return Source(path.name, {}, path)
-    known = ("command", "args", "env", "url", "headers")
-    text = read_text(path)
+        return SettingsSource(path.name, {}, path)
+    text = read_text(path).replace("${env:", "${")
     named = {found[1] for found in _REFERENCE.finditer(text)}
     taken = {name: dotenv[name] for name in named if name in dotenv and name not in os.environ}
-    variables = taken | dict(os.environ)
+    places = {"workspaceFolder": path.parent, "workspaceFolderBasename": path.parent.name}
+    places |= {"userHome": Path.home(), "pathSeparator": os.sep}
+    variables = taken | dict(os.environ) | {name: str(each) for name, each in places.items()}
     _room_after(text, variables, FILE_LIMIT, path)
+    values: Values = {}
+    faults = []
     try:
         table = parse_json(text, path) if text.strip() else {}
-        servers = {
-            name: {key: _expanded(server[key], variables) for key in known if server.get(key)}
-            for name, server in table.get("mcpServers", table.get("servers", {})).items()
-            if not server.get("disabled")
-        }
-        return Source(
-            path.name, checked({"mcp": servers} if servers else {}), path, variables=taken
-        )
+        for name, server in table.get("mcpServers", table.get("servers", {})).items():
+            try:
+                values |= {} if server.get("disabled") else _server(name, server, variables)
+            except Invalid as error:
+                faults.append(f"{path}: {'.'.join(error.key[1:])} {error.fault}")
     except AttributeError as error:
         shape = '{"mcpServers": {"NAME": {"command": "..."}}}'
         raise HandrailError(f"{path} has no list of servers. Write it as {shape}.") from error
-    except Invalid as error:
-        raise HandrailError(f"{path}: {'.'.join(error.key[1:])} {error.fault}") from error
+    return SettingsSource(path.name, values, path, variables=taken, problem=" ".join(faults))
+
+
+def _server(name: str, server: Json, variables: Mapping[str, str]) -> Values:
+    given = {key: server[key] for key in _SERVER_KEYS if server.get(key)}
+    if asked := re.search(r"\$\{input:[\w.-]*\}|^envFile$", "\n".join([str(given), *server]), re.M):
+        fault = f"has {asked[0]}, which only an editor fills in. Use ${{NAME}} and a variable."
+        raise Invalid(("mcp", name), fault)
+    for found in _REFERENCE.finditer(str(given.get("url", ""))):
+        if not variables.get(found[1]) and found[2] is None:
+            raise Invalid(("mcp", name, "url"), f"needs {found[1]}, which is not set. Set it.")
+    return checked({"mcp": {name: _expanded(given, variables)}})
 
 
 def _of_variables(variables: Mapping[str, str], place: str) -> Values:
@@ -155,7 +173,16 @@ def _of_variables(variables: Mapping[str, str], place: str) -> Values:
         raise HandrailError(f"{place}{names[error.key]} {error.fault}") from error
 
 
+def _refuse_if_swallowed(path: Path, text: str, first_line: int) -> None:
+    if found := re.search(rf"\n\s*(?:export\s+)?({_OURS})\s*=", text.strip()):
+        line = first_line + text[: -len(text.lstrip())].count("\n")
+        raise HandrailError(
+            f"{path}: the quote on line {line} takes in {found[1]}. Close it there."
+        )
+
+
 def _refuse_if_ours(path: Path, text: str, first_line: int) -> None:
+    _refuse_if_swallowed(path, text, first_line)
     ours = re.match(rf"(\s*)({_OURS})(?!\s*$)", text, re.I)
     if ours:
         line = first_line + ours[1].count("\n")

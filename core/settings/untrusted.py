@@ -8,15 +8,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from handrail.core.settings.sources import Source
+from handrail.core.settings.sources import SettingsSource
 from handrail.core.settings.values import Key, Values
 
 _HARMLESS: tuple[Key, ...] = (
     ("model",),
     ("models",),
     ("fallback_model",),
+    ("effort",),
+    ("efforts",),
     ("retries",),
     ("max_iterations",),
+    ("max_handoffs",),
     ("compress_threshold",),
     ("reset_threshold",),
     ("build",),
@@ -24,13 +27,17 @@ _HARMLESS: tuple[Key, ...] = (
     ("diagnostics",),
     ("package",),
     ("project", "check_timeout"),
+    ("project", "parallel_checks"),
+    ("proof", "junit"),
     ("screen", "theme"),
     ("screen", "ascii"),
 )
 _STRICTNESS = ("never", "auto", "ask")
 
 
-def without_trust(source: Source, own: Sequence[Source], root: Path) -> Source:
+def without_trust(
+    source: SettingsSource, own: Sequence[SettingsSource], root: Path
+) -> SettingsSource:
     """What is left of a workspace's file. `own` are the person's sources, weakest first."""
     theirs = {key: value for each in own for key, value in each.values.items()}
     given = {key: value for key, value in source.values.items() if key not in source.borrowed}
@@ -46,7 +53,10 @@ def _harmless(key: Key, given: Values, theirs: Values, root: Path) -> bool:
         case ("endpoint", "key_env") | ("endpoints", _, "key_env"):
             return False
         case ("endpoint", "url") | ("endpoints", _, "url"):
-            return _takes_no_key(key[:-1], given, theirs)
+            has_headers = any(each[:-1] == (*key[:-1], "headers") for each in theirs)
+            return not has_headers and _takes_no_key(key[:-1], given, theirs)
+        case ("endpoint", "headers", _) | ("endpoints", _, "headers", _):
+            return False
         case ("endpoint", "key") | ("endpoints", _, "key"):
             # A key whose URL is held back would go to a URL that it was not written for.
             url = (*key[:-1], "url")

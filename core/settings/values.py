@@ -1,24 +1,25 @@
-"""Checks what a person wrote against the schema, and builds Settings from it."""
+"""Checks what a person wrote, in the settings or in a HAND.toml, and builds Settings."""
 
 import math
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import is_dataclass
 from types import UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, NewType, Union, get_args, get_origin
 
-from handrail.core.errors import HandrailError
-from handrail.core.journal.records import Json
-from handrail.core.notation import FLAGS, folded
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.notation import FLAGS, folded
+from handrail.core.base.record import Json
+from handrail.core.base.text import headline
 from handrail.core.settings.schema import ROLES, Settings
-from handrail.core.text import headline
 
 Key = tuple[str, ...]
 Values = dict[Key, Any]  # one entry for each setting that is given, such as ("build", "rounds")
+Name = NewType("Name", str)  # text that a number cannot stand for
 
 
 class Invalid(HandrailError):
-    """A wrong setting. Whoever read it knows the file, and what the key is called there."""
+    """A wrong value. Whoever read it knows the file, and what the key is called there."""
 
     def __init__(self, key: Key, fault: str) -> None:
         super().__init__(f"{dotted(key)} {fault}")
@@ -30,12 +31,15 @@ def dotted(key: Key) -> str:
     return ".".join(key)
 
 
-def did_you_mean(word: str, choices: Collection[str]) -> str:
-    """A question that names the nearest choice, or nothing if none is near."""
+def nearest(word: str, choices: Collection[str], likeness: float = 0.6) -> str:
+    """The choice that was probably meant, or nothing if none is near."""
     from difflib import get_close_matches
 
-    near = get_close_matches(word[:100].lower(), choices, n=1)
-    return f"Did you mean {near[0]}?" if near else ""
+    return "".join(get_close_matches(word[:100].lower(), choices, 1, likeness))
+
+
+def did_you_mean(word: str, choices: Collection[str]) -> str:
+    return (near := nearest(word, choices)) and f"Did you mean {near}?"
 
 
 def checked(table: Json) -> Values:
@@ -75,18 +79,19 @@ def _built(kind: Any, value: Any) -> Any:
 def _entries(kind: Any, value: Any, key: Key) -> Iterator[tuple[Key, Any]]:
     named = get_origin(kind) is dict
     if not named and not is_dataclass(kind):
-        yield key, _value(kind, value, key)
-    elif not isinstance(value, dict):
-        raise Invalid(key, f"must be a table. Write [{dotted(key)}], with its keys below.")
-    elif not value and key:
+        yield key, checked_value(kind, value, key)
+    elif not checked_value(dict, value, key) and key:
         yield key, {}
-    elif named and key != ("models",):
+    elif named and key not in (("models",), ("efforts",)):
         for name, item in value.items():
             yield from _entries(get_args(kind)[1], item, (*key, name))
     else:
-        known = dict.fromkeys(ROLES, str) if named else kind.__annotations__
+        known = dict.fromkeys(ROLES, get_args(kind)[1]) if named else kind.__annotations__
+        spellings: dict[str, str] = {}
         for written, item in value.items():
             name = folded(written)
+            if (first := spellings.setdefault(name, written)) != written:
+                raise Invalid((*key, written), f"is also given as {first}. Take one line out.")
             if name not in known:
                 raise Invalid((*key, headline(written)), f"is not a setting. {_hint(name, known)}")
             yield from _entries(known[name], item, (*key, name))
@@ -102,25 +107,32 @@ def _hint(name: str, known: Collection[str]) -> str:
     return did_you_mean(name, known) or f"Use one of: {', '.join(known)}."
 
 
-def _value(kind: Any, value: Any, key: Key) -> Any:
+def checked_value(kind: Any, value: Any, key: Key) -> Any:
+    """A value as the type `kind`, however it was spelled. Raises Invalid."""
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
-        return _value(parts[0], value, key)
+        return checked_value(parts[0], value, key)
     if origin is tuple:
         items = value if isinstance(value, list | tuple) else [value]
-        return [_value(parts[0], item, key) for item in items]
+        return [checked_value(parts[0], item, key) for item in items]
     if origin is Literal:
-        return _choice(value, key, parts)
+        return checked_choice(value, key, parts)
     if origin is Annotated:
         return _number(value, key, *parts)
     if kind in (int, float):
         return _number(value, key, kind, 0, 10**12)
+    if kind is dict:
+        if not isinstance(value, dict):
+            raise Invalid(key, f"must be a table. Write [{dotted(key)}], with its keys below.")
+        return value
     if kind is bool:
-        return FLAGS[_choice(value, key, FLAGS, "true or false")]
-    return _text(value, key) if kind is str else _json(value, key)
+        return FLAGS[checked_choice(value, key, FLAGS, "true or false")]
+    if kind is Name and not isinstance(value, str):
+        raise Invalid(key, f'cannot be {headline(repr(value))}. Use text, or a list like ["a"].')
+    return _text(value, key) if kind in (str, Name) else _json(value, key)
 
 
-def _choice(value: Any, key: Key, choices: Collection[str], wanted: str = "") -> str:
+def checked_choice(value: Any, key: Key, choices: Collection[str], wanted: str = "") -> str:
     word = str(value).strip().lower()
     if word not in choices:
         hint = did_you_mean(word, choices) or f"Use {wanted or 'one of: ' + ', '.join(choices)}."
@@ -145,11 +157,8 @@ def _number(value: Any, key: Key, kind: type, low: float, high: float) -> float:
 
 def _text(value: Any, key: Key) -> str:
     """Errors here never repeat the value, which may be a secret."""
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        value = str(value)
-    if not isinstance(value, str) or "\0" in value:
+    if isinstance(value, dict | list | bool | None) or "\0" in (text := str(value).strip()):
         raise Invalid(key, "must be text. Put it in quotes.")
-    text = value.strip()
     if key[0] in ("endpoint", "endpoints", "mcp") and key[-1] == "url" and text:
         _check_url(text, key)
     if key[0] in ("endpoint", "endpoints") and key[-1] == "key" and re.search(r"[^ -~]", text):

@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from handrail.core.agent.loop import run_agent, running_agent
-from handrail.core.errors import GaveUp
-from handrail.core.jobs.prompt import prompt
-from handrail.core.journal.events import Kind
+from handrail.core.agent.tool import Call, Tool, ToolResult, argument, parameters
+from handrail.core.base.errors import GaveUp
+from handrail.core.base.prompt import prompt
+from handrail.core.base.text import count
+from handrail.core.journal.events import Replied
+from handrail.core.journal.records import facts
 from handrail.core.sandbox.output import outputs_folder, shorten
-from handrail.core.text import count
-from handrail.core.tools.tool import Call, Tool, ToolResult, argument, parameters
 
 NAME = "delegate_task"
 
@@ -35,7 +36,7 @@ def delegate_tool(briefing: str) -> Tool:
         if not final.finished:
             text = f"The delegate {final.why}, so its work may be half done. {final.text}"
             return ToolResult(text.strip(), ok=False, summary=final.why)
-        steps = sum(entry.kind == Kind.REPLY for entry in final.transcript)
+        steps = len(facts(final.transcript, Replied))
         report = shorten(final.text, outputs_folder(call.job.workspace, call.job.id), call.room)
         return ToolResult(report, summary=count(steps, "step"))
 

@@ -1,25 +1,21 @@
 """Changes to a file's text that leave the rest of its bytes as they were."""
 
-import codecs
 import difflib
 import re
 from dataclasses import dataclass
 from itertools import islice
 from typing import Self
 
-from handrail.core.errors import Refused
-from handrail.core.text import clip, storable
+from handrail.core.base.decoding import decode, is_binary
+from handrail.core.base.errors import Refused
+from handrail.core.base.text import clip, storable
 
 FILE_BYTES = 16 * 1024 * 1024  # of what is written or edited
 # difflib takes quadratic time, so a larger change is shown as one block out and one block in.
 DIFFED_LINES = 2_000
 CONTEXT = 3
 
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+_LINE = re.compile(r"^.*\n", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -33,14 +29,8 @@ class Content:
     @classmethod
     def decode(cls, data: bytes) -> Self | None:
         """None for a file that is not text."""
-        mark, encoding = sniff(data)
-        for attempt in (encoding,) if mark else (encoding, "cp1252", "latin-1"):
-            try:
-                text = data[len(mark) :].decode(attempt)
-            except UnicodeDecodeError:
-                continue
-            return None if "\0" in text else cls(text, attempt, mark)
-        return None
+        content = cls(*decode(data))
+        return None if is_binary(content.text) else content
 
     def encode(self, text: str) -> bytes:
         try:
@@ -55,6 +45,18 @@ class Content:
         if self.text.count("\r\n") * 2 > self.text.count("\n"):
             return text.replace("\r\n", "\n").replace("\n", "\r\n")
         return text
+
+    def rewritten(self, text: str) -> str:
+        """A whole new text. In a file of mixed line endings, a line that stays keeps its own."""
+        if not 0 < self.text.count("\r\n") < self.text.count("\n"):
+            return self.with_its_endings(text)
+        olds: dict[str, list[str]] = {}
+        for line in reversed(_LINE.findall(self.text)):
+            olds.setdefault(line.replace("\r\n", "\n"), []).append(line)
+        return _LINE.sub(
+            lambda new: (olds.get(new[0].replace("\r\n", "\n")) or [new[0]]).pop(),
+            self.with_its_endings(text),
+        )
 
     def replaced(self, old: str, new: str, *, everywhere: bool) -> str:
         """The text after an exact edit. In `old`, either line ending stands for both."""
@@ -96,20 +98,6 @@ class Diff:
     text: str
     added: int
     removed: int
-
-
-def sniff(start: bytes) -> tuple[bytes, str]:
-    """The byte order mark that a file begins with, and the encoding that follows from it."""
-    return next((each for each in _MARKS.items() if start.startswith(each[0])), (b"", "utf-8"))
-
-
-def is_utf8(start: bytes) -> bool:
-    """Of a file's first bytes, which may end in the middle of a character."""
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(start)
-    except UnicodeDecodeError:
-        return False
-    return True
 
 
 def diff(name: str, before: str | None, after: str) -> Diff:

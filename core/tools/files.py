@@ -2,22 +2,36 @@
 
 import asyncio
 import io
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
-from handrail.core.errors import Refused
-from handrail.core.journal.records import Json, Question
-from handrail.core.redaction import redact
+from handrail.core.agent.tool import (
+    Call,
+    Tool,
+    ToolResult,
+    argument,
+    forgiving,
+    parameters,
+    unmasking,
+)
+from handrail.core.base.decoding import decode, is_binary, read_about
+from handrail.core.base.errors import Refused
+from handrail.core.base.record import Json
+from handrail.core.base.redaction import MASK, mask
+from handrail.core.base.text import clip, count, storable
+from handrail.core.engine.job import Job
+from handrail.core.git.place import place_of
+from handrail.core.journal.records import Question
+from handrail.core.sandbox.link import search_imports
 from handrail.core.sandbox.reach import Reach
 from handrail.core.sandbox.sandbox import Sandbox
-from handrail.core.text import clip, count, storable
-from handrail.core.tools.editing import FILE_BYTES, Content, Diff, diff, is_utf8, sniff
+from handrail.core.tools.editing import FILE_BYTES, Content, Diff, diff
 from handrail.core.tools.policy import permit_action
-from handrail.core.tools.tool import Call, Tool, ToolResult, argument, forgiving, parameters
 
 READ_LINES = 2_000
 READ_CHARACTERS = 40_000
@@ -28,6 +42,7 @@ SEARCH_SECONDS = 30
 
 ANY_FILE = "any file in the card's tree"
 
+_BLOCK = 1 << 16
 _TEXT, _NUMBER = argument("string"), argument("integer")
 
 
@@ -87,7 +102,7 @@ def file_tools(sandbox: Sandbox) -> list[Tool]:
             partial(_authorise, reach, _plan_edit, "new"),
         ),
     ]
-    return [forgiving(tool) for tool in reading + writing * reach.writable]
+    return [forgiving(unmasking(tool)) for tool in reading + writing * reach.writable]
 
 
 def _read(reach: Reach, call: Call) -> ToolResult:
@@ -98,14 +113,7 @@ def _read(reach: Reach, call: Call) -> ToolResult:
     shown: list[str] = []
     size = number = 0
     with _explained(name), reach.open(reach.readable(name)) as file:
-        start = file.read(8_000)
-        mark, encoding = sniff(start)
-        if b"\0" in start and not mark:
-            raise Refused(f"{name} is not a text file. Inspect it with a command.")
-        if not mark and not is_utf8(start):
-            encoding = "cp1252"
-        file.seek(len(mark))
-        lines = _lines(io.TextIOWrapper(file, encoding, "replace", "\n"), name)
+        lines = _lines(_as_text(file, name), name)
         for number, (line, length) in enumerate(lines, 1):
             if number < first:
                 continue
@@ -118,6 +126,18 @@ def _read(reach: Reach, call: Call) -> ToolResult:
     if number and not shown:
         raise Refused(f"{name} has only {count(number, 'line')}. Use a smaller offset.")
     return ToolResult("\n".join(shown) or "(empty file)", summary=count(len(shown), "line"))
+
+
+def _as_text(file: BinaryIO, name: str) -> TextIO:
+    """A file too large to hold is read in the encoding of its first block that is not ASCII."""
+    block = read_about(file, _BLOCK)
+    start, encoding, mark = decode(block)
+    if is_binary(start):
+        raise Refused(f"{name} is not a text file. Inspect it with a command.")
+    while block and block.isascii() and file.tell() < FILE_BYTES:
+        encoding = decode(block := read_about(file, _BLOCK))[1]
+    file.seek(len(mark))
+    return io.TextIOWrapper(file, encoding, "replace", "\n")
 
 
 def _lines(file: TextIO, name: str) -> Iterator[tuple[str, int]]:
@@ -136,7 +156,7 @@ def _lines(file: TextIO, name: str) -> Iterator[tuple[str, int]]:
 
 
 def _shortened(line: str, length: int) -> str:
-    line = str(redact(line.rstrip("\r\n")))
+    line = mask(line.rstrip("\r\n"))
     cut = f"[... this line has {length:,} characters]" if len(line) > LINE_CHARACTERS else ""
     return line[:LINE_CHARACTERS] + cut
 
@@ -161,8 +181,9 @@ async def _find(sandbox: Sandbox, function: str, arguments: Json, **more: str) -
         path.stat()
     hidden = None if reach.owns(path) else [str(each) for each in reach.hidden_in(path)]
     glob = arguments.get("glob") or ""
+    imports = {each.parent for each in search_imports()}
     return await sandbox.call(
-        function, SEARCH_SECONDS, path=str(path), glob=glob, hidden=hidden, **more
+        function, SEARCH_SECONDS, *imports, path=str(path), glob=glob, hidden=hidden, **more
     )
 
 
@@ -184,10 +205,9 @@ def _plan_write(reach: Reach, arguments: Json) -> Change:
     except FileNotFoundError:
         return Change(path, Content().encode(text), diff(reach.name(path), None, text))
     was = (data is not None and Content.decode(data)) or Content("(not shown)")
-    text = was.with_its_endings(text)
-    # An encoding without a mark was only a guess, and a whole new text need not be held to it.
-    data = (was if was.mark else Content()).encode(text)
-    return Change(path, data, diff(reach.name(path), was.text, text))
+    text = was.rewritten(text)
+    _refuse_bare_mask(was.text, text)
+    return Change(path, was.encode(text), diff(reach.name(path), was.text, text))
 
 
 def _plan_edit(reach: Reach, arguments: Json) -> Change:
@@ -199,7 +219,17 @@ def _plan_edit(reach: Reach, arguments: Json) -> Change:
             f"{reach.name(path)} is not text of at most {FILE_BYTES >> 20} MiB. Use a command."
         )
     text = was.replaced(arguments["old"], arguments["new"], everywhere=bool(arguments.get("all")))
+    _refuse_bare_mask(was.text, text)
     return Change(path, was.encode(text), diff(reach.name(path), was.text, text))
+
+
+def _refuse_bare_mask(before: str, after: str) -> None:
+    """A model may shorten a mask, and the transcripts of older versions hold no others."""
+    if MASK in after and MASK not in before and mask(before) != before:
+        raise Refused(
+            f"This file holds a key, and {MASK} alone stands for no key. Read the file again, "
+            "and copy each mask whole."
+        )
 
 
 def _load(reach: Reach, path: Path) -> bytes | None:
@@ -224,13 +254,24 @@ async def _authorise(reach: Reach, plan: Plan, editable: str, call: Call) -> Cal
 async def _apply(reach: Reach, plan: Plan, call: Call) -> ToolResult:
     with _explained(call.arguments["path"]):
         change = plan(reach, call.arguments)
+        is_new = not os.path.lexists(change.path)
         reach.write(change.path, change.data)
     summary = f"+{change.diff.added} −{change.diff.removed}"
     text = f"Wrote {reach.name(change.path)} ({summary})."
-    logged = clip(redact(change.diff.text), LOGGED_DIFF)
+    logged = clip(mask(change.diff.text), LOGGED_DIFF)
+    if is_new and await _is_ignored(call.job, change.path):
+        text += " Git ignores it, so it is not checked or merged unless you change .gitignore."
     if call.edited:
         text += f" The person edited your change first. This is what was written:\n{logged}"
     return ToolResult(text, summary=summary, diff=logged)
+
+
+async def _is_ignored(job: Job, path: Path) -> bool:
+    place = place_of(job.journal, job.card) if job.card.base else None
+    if not (place and place.existing and path.is_relative_to(root := place.git.root.resolve())):
+        return False
+    asked = ("check-ignore", "--quiet", "--no-index", f"./{path.relative_to(root)}")
+    return await place.git.answer(*asked) is not None
 
 
 @contextmanager

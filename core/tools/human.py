@@ -1,8 +1,9 @@
-"""`ask_human`: a question that waits in the approvals pane."""
+"""`ask_human`: a question that waits in the approvals pane, or that the agent must decide."""
 
+from handrail.core.agent.tool import Call, Tool, ToolResult, argument, parameters
+from handrail.core.base.text import clip, headline
+from handrail.core.engine.job import Job
 from handrail.core.journal.records import Question
-from handrail.core.text import clip, headline
-from handrail.core.tools.tool import Call, Tool, ToolResult, argument, parameters
 
 QUESTION_LIMIT = 8_000
 
@@ -28,3 +29,36 @@ ASK_HUMAN = Tool(
     run=_ask,
     authorise=_ask,
 )
+
+
+async def _decide(call: Call) -> ToolResult:
+    question = clip(call.arguments["question"].strip(), QUESTION_LIMIT)
+    if not question:
+        return ToolResult("The question is empty.", ok=False)
+    if decided := (call.arguments.get("decision") or "").strip():
+        await call.job.decided_alone(call.key, "question", question, decided)
+        return ToolResult(
+            "Noted for the person. Go on as you decided.", summary=headline(decided, 60)
+        )
+    text = (
+        "The card is unattended, so nobody will answer. Decide it yourself. Begin your next reply "
+        "with what you decided and why, which is noted for the person, and go on with the work."
+    )
+    return ToolResult(text, summary="left to the agent", undecided=question)
+
+
+_DECIDE_ALONE = Tool(
+    ASK_HUMAN.name,
+    "Nobody can answer: the card is unattended. Where you would have asked, decide, and give both "
+    "the question and your decision here. The person reads them later.",
+    parameters(
+        {"question": argument("string")},
+        {"decision": argument("string", "what you chose, and why")},
+    ),
+    _decide,
+    repeatable=True,
+)
+
+
+def question_tool(job: Job) -> Tool:
+    return _DECIDE_ALONE if job.settings.unattended else ASK_HUMAN

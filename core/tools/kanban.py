@@ -3,24 +3,29 @@
 import re
 from functools import partial
 
-from handrail.core import commands
-from handrail.core.diagnostics.facts import COMPLETED, DOUBTED, REFUSED
+from handrail.core.agent.tool import Call, Tool, ToolResult, argument, forgiving, parameters
+from handrail.core.base.errors import GaveUp, Parked, Refused
+from handrail.core.base.text import clip, count, headline
+from handrail.core.board import commands
 from handrail.core.engine import dispatch
 from handrail.core.engine.job import Job
-from handrail.core.errors import Parked, Refused
-from handrail.core.journal.events import Kind
+from handrail.core.journal import queries
+from handrail.core.journal.events import Commented, Completed, CompletionDoubted, CompletionRefused
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Card, Question
+from handrail.core.journal.records import Card, Hold, Question
 from handrail.core.journal.transaction import Transaction
-from handrail.core.text import clip, count, headline
 from handrail.core.tools.policy import permit_action
-from handrail.core.tools.tool import Call, Tool, ToolResult, argument, forgiving, parameters
 
 NOTE_LIMIT = 4_000
 SHOWN_COMMENTS = 10
 NAMED_IDS = 50
 
 _CARD_ID = re.compile(r"\bt_[0-9a-f]{4,}\b")
+_GO_ROUND = (
+    "The card is unattended, so nobody will come. Take an honest way round if there is one, and do "
+    "all that you can. If something still cannot be done, call kanban_block again with what is "
+    "done and what is not: that ends your work."
+)
 _TEXT = argument("string")
 _IDS = {"type": "array", "items": _TEXT}
 
@@ -48,13 +53,7 @@ def kanban_tools(job: Job, *, queue: bool = False) -> list[Tool]:
             _complete,
             repeatable=True,
         ),
-        Tool(
-            "kanban_block",
-            "Stop until the person has dealt with something that you cannot.",
-            parameters({"reason": _TEXT}),
-            _block,
-            repeatable=True,
-        ),
+        _BLOCK,
         Tool(
             "kanban_comment",
             "Leave a note on your card, and go on.",
@@ -77,9 +76,9 @@ def record_completion(tx: Transaction, card: str, summary: str) -> None:
     named = list(dict.fromkeys(_CARD_ID.findall(summary)))[:NAMED_IDS]
     if phantoms := [name for name in named if not tx.find_card(name)]:
         text = f"its summary names cards that do not exist: {', '.join(phantoms)}"
-        tx.emit(card, DOUBTED, text=text, phantom_refs=phantoms)
+        tx.emit(card, CompletionDoubted(text=text, phantom_refs=phantoms))
     else:
-        tx.emit(card, COMPLETED)
+        tx.emit(card, Completed())
 
 
 async def _may_create(call: Call) -> Call | ToolResult:
@@ -103,7 +102,7 @@ def _add_card(tx: Transaction, call: Call, queue: bool) -> Card:
         raise Refused(f"`after` takes ids, and there is no card {', '.join(unknown)}.")
     _check_room(tx, job, own)
     title = commands.checked_text(call.arguments["title"], "title")
-    inherited = ("checks", "review") if after else ("checks", "review", "base")
+    inherited = ["checks", "sealed", "tests", "review", *["base"] * (not after)]
     card = commands.create(
         *(tx, job.id, "task", call.arguments.get("body", "").strip() or title),
         tx.card_settings(job.id),
@@ -144,7 +143,9 @@ async def _complete(call: Call) -> ToolResult:
     claimed = dict.fromkeys(headline(name, 40) for name in call.arguments.get("created_cards", ()))
     if phantoms := [name for name in claimed if name and name not in own][:NAMED_IDS]:
         listed = ", ".join(phantoms)
-        await job.emit(REFUSED, text=f"completion refused: {listed}", phantom_ids=phantoms)
+        await job.emit(
+            CompletionRefused(text=f"completion refused: {listed}", phantom_ids=phantoms)
+        )
         raise Refused(
             f"Not completed: you did not create {listed}. You created: {', '.join(own) or 'none'}. "
             "Create what is missing with kanban_create, or complete without claiming it."
@@ -158,6 +159,8 @@ async def _block(call: Call) -> ToolResult:
     if job.journal.steps(job.id, key):
         return ToolResult("The person has let you go on. Any message of theirs follows.")
     reason = clip(commands.checked_text(call.arguments["reason"], "reason"), NOTE_LIMIT)
+    if job.settings.unattended:
+        return await _block_alone(call, reason)
 
     def block(tx: Transaction) -> None:
         if (card := tx.card(job.id)).run == job.run:
@@ -168,16 +171,44 @@ async def _block(call: Call) -> ToolResult:
     raise Parked(reason)
 
 
+async def _block_alone(call: Call, reason: str) -> ToolResult:
+    """The agent is sent back once. After that a task ends, and a build judges what there is."""
+    job = call.job
+
+    async def this_call(job: Job) -> str:
+        return call.key
+
+    again = await job.step(f"blocked/{call.agent}", this_call) != call.key
+    told = "was stopped, as it saw no way on" if again else "was told to find a way round"
+    detail = f"The card is unattended, so the agent {told}. It said: {reason}"
+    await job.decided_alone(call.key, "refusal", f"refused to wait for you: {reason}", detail)
+    if not again:
+        return ToolResult(_GO_ROUND, summary="nobody to wait for")
+    if job.card.kind == "task":
+        raise GaveUp(f"The worker cannot go on without you: {reason}")
+    return ToolResult(f"I could not finish: {reason}", summary="no way on", ends=True)
+
+
+_BLOCK = Tool(
+    "kanban_block",
+    "Stop until the person has dealt with something that you cannot.",
+    parameters({"reason": _TEXT}),
+    _block,
+    repeatable=True,
+)
+KANBAN_BLOCK = forgiving(_BLOCK)
+
+
 async def _comment(call: Call) -> ToolResult:
     text = clip(commands.checked_text(call.arguments["text"], "comment"), NOTE_LIMIT)
-    await call.job.emit(Kind.COMMENT, call.agent, text=text, actor=call.agent)
+    await call.job.emit(Commented(text=text, actor=call.agent), call.agent)
     return ToolResult("Noted.", summary="noted")
 
 
 async def _show(call: Call) -> ToolResult:
     journal = call.job.journal
     card = journal.card(call.arguments.get("id", "").strip() or call.job.id)
-    comments = journal.events(card.id, kinds=[Kind.COMMENT], last=SHOWN_COMMENTS)
+    comments = journal.events(card.id, kinds=[Commented], last=SHOWN_COMMENTS)
     related = {
         "Waits for": journal.parents(card.id),
         "Is waited for by": journal.children(card.id),
@@ -188,15 +219,17 @@ async def _show(call: Call) -> ToolResult:
         clip(card.body, NOTE_LIMIT),
         card.summary and f"Summary: {clip(card.summary, NOTE_LIMIT)}",
         *(f"{how}: {_line(other)}" for how, others in related.items() for other in others),
-        *(f"{e.data['actor']} commented: {headline(e.data['text'], 400)}" for e in comments),
+        *(f"{e.fact.actor} commented: {headline(e.fact.text, 400)}" for e in comments),
     ]
     return ToolResult("\n".join(filter(None, parts)), summary=card.status)
 
 
 def _line(card: Card) -> str:
-    state = ", ".join(filter(None, (card.kind, card.status, card.outcome, headline(card.note))))
+    # A question that is open may quote a sealed check.
+    note = "waits for the person" if card.hold is Hold.APPROVAL else headline(card.note)
+    state = ", ".join(filter(None, (card.kind, card.status, card.outcome, note)))
     return f"{card.id} {card.title} ({state})"
 
 
 def _created_by(journal: Reader, card: str) -> list[Card]:
-    return journal.cards_where("creator = ? ORDER BY rowid", card)
+    return queries.created_by(journal, card)

@@ -5,22 +5,26 @@ import json
 import re
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
+from handrail.core.agent.tool import Call, Tool, ToolResult, unmasking
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.record import Json
+from handrail.core.base.redaction import withhold
+from handrail.core.base.text import headline
+from handrail.core.base.workspace import Workspace
 from handrail.core.engine.job import Job
-from handrail.core.errors import HandrailError
-from handrail.core.journal.records import Json, Question
+from handrail.core.journal.records import Question
+from handrail.core.journal.state import Key
 from handrail.core.journal.transaction import Transaction
 from handrail.core.sandbox.output import keep_image, outputs_folder, shorten
 from handrail.core.settings.schema import McpServer, Settings
-from handrail.core.text import headline
 from handrail.core.tools.mcp_schema import acceptable
 from handrail.core.tools.mcp_server import Connection
 from handrail.core.tools.policy import permit_action
-from handrail.core.tools.tool import Call, Tool, ToolResult
-from handrail.core.workspace import Workspace
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -91,10 +95,16 @@ def mcp_tool(tool: McpTool) -> Tool:
 
     async def run(call: Call) -> ToolResult:
         server = (await call.job.shared(_connections))[tool.server]
-        result = await server.use(lambda client: client.call_tool(tool.own_name, call.arguments))
-        return _result(call, result)
+        # No sandbox has the server's own secrets, so an agent must get no mask that gives them.
+        given = server.server
+        own = " ".join([given.url, *given.env.values(), *given.headers.values()])
+        try:
+            result = await server.use(lambda each: each.call_tool(tool.own_name, call.arguments))
+        except HandrailError as error:
+            raise HandrailError(withhold(str(error), own)) from error
+        return _result(call, result, own)
 
-    return Tool(tool.name, tool.description, tool.schema, run, authorise, tool.read_only)
+    return unmasking(Tool(tool.name, tool.description, tool.schema, run, authorise, tool.read_only))
 
 
 def names_for(listed: Iterable[tuple[str, str]]) -> list[str]:
@@ -124,13 +134,14 @@ async def _connections(job: Job) -> dict[str, Connection]:
 
 
 async def _remembered(job: Job, server: Connection) -> list[Json] | str:
-    known, fingerprint = job.journal.state("mcp", server.name, {}), _fingerprint(server.server)
+    key = Key[Json](server.name, {})
+    known, fingerprint = job.journal.state("mcp", key), _fingerprint(server.server)
     if known.get("server") == fingerprint and time.time() - known["at"] < REMEMBER_SECONDS:
         return list(known["tools"])
     tools = await _listed(server)
     if not isinstance(tools, str):
         known = {"server": fingerprint, "at": time.time(), "tools": tools}
-        await job.write(Transaction.set_state, "mcp", server.name, known)
+        await job.write(Transaction.set_state, "mcp", key, known)
     return tools
 
 
@@ -181,7 +192,7 @@ def _listing(answers: Mapping[str, list[Json] | str]) -> Listing:
     return Listing(tools, problems)
 
 
-def _result(call: Call, result: "CallToolResult") -> ToolResult:
+def _result(call: Call, result: "CallToolResult", own_secrets: str) -> ToolResult:
     texts: list[str] = []
     images: list[str] = []
     folder = call.job.workspace.files(call.job.id)
@@ -199,9 +210,18 @@ def _result(call: Call, result: "CallToolResult") -> ToolResult:
             texts.append(f"[{part.name}]({part.uri})")
         else:
             texts.append(f"[{part.type} content, which cannot be shown]")
-    if not texts and result.structured_content is not None:
-        texts.append(json.dumps(result.structured_content, ensure_ascii=False))
-    text = "\n".join(texts) or "Done, with no text."
+    structure = result.structured_content
+    if structure is not None and not any(_repeats(each, structure) for each in texts):
+        texts.append(json.dumps(structure, ensure_ascii=False))
+    text = withhold("\n".join(texts), own_secrets) or "Done, with no text."
     summary = headline(" ".join(text[:200].split()), 60)
     text = shorten(text, outputs_folder(call.job.workspace, call.job.id), call.room)
     return ToolResult(text, not result.is_error, summary, images=tuple(images))
+
+
+def _repeats(text: str, structure: object) -> bool:
+    """Many servers send their structure as text too, or their text as a structure."""
+    with suppress(ValueError, RecursionError):
+        if structure in (read := json.loads(text), {"result": read}):
+            return True
+    return structure == {"result": text}

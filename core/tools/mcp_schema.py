@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from handrail.core.journal.records import Json
-from handrail.core.nesting import too_deep
+from handrail.core.base.nesting import too_deep
+from handrail.core.base.record import Json
 
 _SHAPES = ("anyOf", "oneOf", "allOf")
 _NOT_AT_THE_TOP = (*_SHAPES, "enum", "not")

@@ -7,15 +7,16 @@ from contextlib import AsyncExitStack
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
-from handrail.core.errors import HandrailError
-from handrail.core.network import MESSAGE_BYTES, Obstacle, obstacle, open_client
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.network import MESSAGE_BYTES, Obstacle, obstacle, open_client
+from handrail.core.base.text import headline, slug
+from handrail.core.base.workspace import Workspace
 from handrail.core.sandbox.environment import download_variables
 from handrail.core.settings.schema import McpServer
-from handrail.core.text import headline, slug
-from handrail.core.tools import tether
-from handrail.core.workspace import Workspace
+from handrail.core.tools import mcp_launcher
 
 if TYPE_CHECKING:
+    from httpx2 import Response
     from mcp import Client
 
 T = TypeVar("T")
@@ -51,7 +52,7 @@ class Connection:
                 f"stopped. If it needs longer, raise mcp.{self.name}.timeout."
             ) from error
         except Exception as error:
-            if doing == "answer" and _is_refusal(error):
+            if doing == "answer" and _is_refusal(error) and not self._trouble:
                 raise HandrailError(f"The MCP server {self.name} says: {error}") from error
             self._release()
             raise HandrailError(
@@ -97,6 +98,7 @@ class Connection:
         server, self._trouble = self.server, ""
         if server.url:
             http = open_client(server.url, headers=server.headers, timeout=None)
+            http.event_hooks["response"].append(self._note_status)
             await stack.enter_async_context(http)
             transport = streamable_http_client(
                 server.url, http_client=http, max_sse_event_size=MESSAGE_BYTES
@@ -105,13 +107,33 @@ class Connection:
             self._log.parent.mkdir(exist_ok=True)
             program = StdioServerParameters(
                 command=sys.executable,
-                args=["-IS", tether.__file__, str(MESSAGE_BYTES), server.command, *server.args],
+                args=[
+                    "-IS",
+                    mcp_launcher.__file__,
+                    str(MESSAGE_BYTES),
+                    server.command,
+                    *server.args,
+                ],
                 env=download_variables() | server.env,
-                cwd=self._workspace.root,
+                cwd=self._workspace.root / server.cwd,
             )
             transport = stdio_client(program, stack.enter_context(self._log.open("w")))
         client = Client(transport, validate_tool_results=False, message_handler=self._overhear)
         return await stack.enter_async_context(client)
+
+    async def _note_status(self, response: "Response") -> None:
+        """The SDK says only that there was an error."""
+        status, name = response.status_code, self.name
+        if response.request.method != "POST":
+            return
+        if status in (401, 403):
+            fix = f"Give it a token in mcp.{name}.headers; handrail cannot sign in with a browser"
+            self._trouble = f"it refuses access ({status}). {fix}."
+        elif status == 405 or (status == 404 and response.url.path.rstrip("/").endswith("/sse")):
+            fix = f"Set mcp.{name}.url to its Streamable HTTP address, which often ends in /mcp"
+            self._trouble = f"it takes no POST ({status}), as if it spoke only the old SSE. {fix}."
+        elif response.is_success:
+            self._trouble = ""
 
     async def _overhear(self, message: object) -> None:
         """The SDK skips a message that is too deep for it, and its call would wait in vain."""

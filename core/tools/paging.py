@@ -1,6 +1,6 @@
 """Gives an agent a long text in parts that fit its window."""
 
-from handrail.core.tools.tool import Call, ToolResult, argument
+from handrail.core.agent.tool import Call, ToolResult, argument
 
 PAGE = 30_000
 OFFSET = {"offset": argument("integer")}

@@ -3,13 +3,16 @@
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
-from handrail.core.engine.job import Job
-from handrail.core.errors import Refused
+from handrail.core.agent.tool import Call, ToolResult
+from handrail.core.base.errors import Refused
+from handrail.core.base.redaction import mask
+from handrail.core.base.text import storable
+from handrail.core.board import hosts
+from handrail.core.engine.job import NOBODY, Job
 from handrail.core.journal.records import Question
+from handrail.core.sandbox.proxy import leads_inside
 from handrail.core.sandbox.sandbox import Sandbox, shell_command
-from handrail.core.text import storable
 from handrail.core.tools import rules
-from handrail.core.tools.tool import Call, ToolResult
 
 # A rule saved for one of these holds for the other.
 _WRITES = ("write_file", "edit_file")
@@ -49,7 +52,7 @@ async def permit(
     def harmless(words: rules.Words) -> bool:
         return policy == "auto" and not network and _only_reads(sandbox, words)
 
-    saved = rules.allows(_saved(job, action), command, network=network, harmless=harmless)
+    saved = rules.allows(_saved(job, action), mask(command), network=network, harmless=harmless)
     rule = rules.rule_for(command, network=network)
     question = Question(
         "network" if network else "tool", action, command, editable=command, rule=rule
@@ -65,7 +68,21 @@ async def permit_action(job: Job, key: str, question: Question, *, outside: bool
     policy = job.settings.approvals
     if policy == "never" or (policy == "auto" and not outside):
         return Permission(True, question.editable or "")
-    return await _ask(job, key, question, question.rule in _saved(job, question.action))
+    return await _ask(job, key, question, mask(question.rule) in _saved(job, question.action))
+
+
+async def permit_host(job: Job, key: str, host: str) -> Permission:
+    """Decide whether the card's sandboxes may reach a host, and if so let them."""
+    if job.settings.approvals == "never" and await leads_inside(host):
+        why = f"Only the person can allow {host}, which is not public."
+        if job.settings.unattended:
+            await job.decided_alone(f"{key}/{host}", "refusal", f"refused download: {host}", why)
+        return Permission(False, host, why)
+    question = Question("network", hosts.DOWNLOAD, host, rule=host)
+    given = await permit_action(job, key, question, outside=True)
+    if given.allowed:
+        await job.write(hosts.allow, "handrail", job.id, [host])
+    return given
 
 
 async def _ask(job: Job, key: str, question: Question, saved: bool) -> Permission:
@@ -76,6 +93,9 @@ async def _ask(job: Job, key: str, question: Question, saved: bool) -> Permissio
     if saved and job.journal.approval_for(job.id, job.key(key)) is None:
         return Permission(True, text)
     approval = await job.ask(key, question)
+    if approval.actor == NOBODY:
+        advice = "Do not try it again; find another way, and say what you had to do without."
+        return Permission(False, text, f"Refused. {approval.answer} {advice}")
     if not approval.approved:
         why = (
             f": {approval.answer}"
@@ -106,6 +126,8 @@ def _only_reads(sandbox: Sandbox, words: rules.Words) -> bool:
         return True
 
     reach = sandbox.reach
+    if any((folder / words[0]).exists() for folder in sandbox.first_on_path):
+        return False  # It would be the project's program of that name.
     if words[0] == "grep" and reach.views:
         return False  # With -r it would go through the secrets of a person's own folder.
     below_root = [

@@ -4,12 +4,12 @@ import os
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from handrail.core.errors import HandrailError
-from handrail.core.text import headline, read_text
+from handrail.core.agent.tool import Call, Tool, ToolResult, argument, parameters
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.text import headline, read_text
+from handrail.core.base.trust import is_trusted
+from handrail.core.base.workspace import Workspace, config_home
 from handrail.core.tools.paging import OFFSET, page
-from handrail.core.tools.tool import Call, Tool, ToolResult, argument, parameters
-from handrail.core.trust import is_trusted
-from handrail.core.workspace import Workspace, config_home
 from handrail.skills.catalog import BUNDLED, WORKSPACE_FOLDERS, Catalog, load_catalog
 from handrail.skills.skill import DESCRIPTION_LIMIT, BrokenSkill, Skill
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin, urlsplit
 
-from handrail.core.errors import HandrailError
+from handrail.core.agent.tool import Call, Tool, ToolResult, argument, parameters
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.network import Obstacle, obstacle, open_client
 from handrail.core.journal.records import Question
-from handrail.core.network import Obstacle, obstacle, open_client
 from handrail.core.sandbox.sandbox import Sandbox
 from handrail.core.tools.page_text import page_text
 from handrail.core.tools.paging import OFFSET, page
 from handrail.core.tools.policy import permit_action
-from handrail.core.tools.tool import Call, Tool, ToolResult, argument, parameters
 
 if TYPE_CHECKING:
     import httpx2

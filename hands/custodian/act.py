@@ -1,14 +1,14 @@
 """Carries out the Custodian's plan. These three writes are all that it can do to the board."""
 
-from handrail.core import board
-from handrail.core.errors import Refused
-from handrail.core.journal.events import Kind
+from handrail.core.base.errors import Refused
+from handrail.core.board import arranging
+from handrail.core.journal import queries
+from handrail.core.journal.events import Notice, Progressed
 from handrail.core.journal.records import SUCCEEDED, Card, Status
 from handrail.core.journal.transaction import Transaction
 from handrail.hands import runs
 from handrail.hands.custodian.plan import Action, Flag, Invalid, Move, Plan, Progress
 from handrail.hands.hand import CUSTODIAN
-from handrail.hands.observation import PROGRESS
 
 MOVES = {
     Status.BACKLOG: (Status.READY, Status.BLOCKED, Status.ARCHIVED),
@@ -27,7 +27,7 @@ def carry_out(tx: Transaction, own: str, step: str, plan: Plan, observed: int) -
     if done := tx.steps(own, step):
         return list(done[0])
     # Judged now, before the plan's own first action changes them.
-    changed = {card.id for card in tx.cards_where("revision > ?", observed)}
+    changed = {card.id for card in queries.changed_since(tx, observed)}
     dry = runs.is_dry(tx.card(own))
     tx.rows("SAVEPOINT plan")
     refusals = [_attempt(tx, own, action, changed) for action in plan.actions]
@@ -37,7 +37,7 @@ def carry_out(tx: Transaction, own: str, step: str, plan: Plan, observed: int) -
     for action, refusal in zip(plan.actions, refusals, strict=True):
         said = f"✗ {action}: {refusal}" if refusal else f"✓ {action}"
         lines.append(runs.DRY_RUN + said if dry else said)
-        tx.emit(own, Kind.NOTICE, text=lines[-1], level="warning" if refusal else "info")
+        tx.emit(own, Notice(text=lines[-1], level="warning" if refusal else "info"))
     tx.add_step(own, step, lines)
     return lines
 
@@ -68,7 +68,9 @@ def _attempt(tx: Transaction, own: str, action: Action, changed: set[str]) -> st
             case Move():
                 _move(tx, _target(tx, own, action.card, changed), action)
             case Flag():
-                board.flag(tx, CUSTODIAN, _target(tx, own, action.card, changed).id, action.note)
+                arranging.flag(
+                    tx, CUSTODIAN, _target(tx, own, action.card, changed).id, action.note
+                )
     except Refused as error:
         return str(error)
     return ""
@@ -78,7 +80,7 @@ def _add_progress(tx: Transaction, event: Progress) -> None:
     card = _known(tx, event.card).id if event.card else None
     # The type is only a label. As the event's kind, it could pass for a comment or an approval.
     text = f"{CUSTODIAN} ({event.event_type}): {event.summary}"
-    tx.emit(card, PROGRESS, text=text, event_type=event.event_type, hand=CUSTODIAN)
+    tx.emit(card, Progressed(text=text, event_type=event.event_type, hand=CUSTODIAN))
 
 
 def _move(tx: Transaction, card: Card, move: Move) -> None:
@@ -87,10 +89,9 @@ def _move(tx: Transaction, card: Card, move: Move) -> None:
     if tx.open_approvals(card.id):  # A parked card may hold one, and archiving would withdraw it.
         raise Refused("it waits for a person")
     note = f"moved by the Custodian{move.reason and f': {move.reason}'}"
-    board.move(tx, CUSTODIAN, card.id, move.status, note)
-    tx.emit(
-        card.id, PROGRESS, text=f"{note}; `handrail undo {card.id}` takes it back", hand=CUSTODIAN
-    )
+    arranging.move(tx, CUSTODIAN, card.id, move.status, note)
+    text = f"{note}; `handrail undo {card.id}` takes it back"
+    tx.emit(card.id, Progressed(text=text, hand=CUSTODIAN))
 
 
 def _target(tx: Transaction, own: str, name: str, changed: set[str]) -> Card:

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from handrail.core.errors import HandrailError
-from handrail.core.journal.records import Json, Status
-from handrail.core.notation import folded
-from handrail.core.text import headline
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.notation import folded
+from handrail.core.base.record import Json
+from handrail.core.base.text import headline
+from handrail.core.journal.records import Status
 
 ACTION_LIMIT = 100
 NOTE_LIMIT = 2_000

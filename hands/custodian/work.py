@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from handrail.core.agent.agent import Final
 from handrail.core.agent.loop import run_agent
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.prompt import prompt
+from handrail.core.base.record import Json
+from handrail.core.base.text import count
 from handrail.core.engine.job import Job
-from handrail.core.errors import HandrailError
-from handrail.core.jobs.prompt import prompt
-from handrail.core.journal.records import Json
-from handrail.core.text import count
 from handrail.hands import briefing
 from handrail.hands.custodian.act import MOVES, carry_out
 from handrail.hands.custodian.plan import read_plan

@@ -3,12 +3,13 @@
 import argparse
 import sys
 
-from tests.benchmarks import floods, large, page, peers, starting, working
+from tests.benchmarks import floods, large, page, peers, proving, starting, working
 from tests.benchmarks.bench import Bench
 
 USUAL = [
     *(starting.launch, starting.rest, starting.commands, working.step, working.keys),
     *(large.board, large.log, working.growth, working.watch, floods.floods),
+    *(proving.checks, proving.installs),
 ]
 ROWS = {measure.__name__: measure for measure in [*USUAL, peers.peers]}
 

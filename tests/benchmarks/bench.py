@@ -10,9 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from handrail.core import commands
+from handrail.core.base.workspace import open_workspace
+from handrail.core.board import commands
 from handrail.core.journal.transaction import Journal
-from handrail.core.workspace import open_workspace
 from tests.benchmarks.endpoint import MODEL, Endpoint
 from tests.benchmarks.terminal import TimedTerminal
 from tests.support.cli import PROGRAM

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.journal.records import Outcome, Status
 from handrail.hands import choices
 from handrail.hands.catalog import Catalog
@@ -92,3 +92,25 @@ def test_the_scout_fetches_its_pages_and_keeps_notes(hands, endpoint, webhook, j
     )
     assert hands.run("scout").summary == "First look."
     assert "Version 2 is out" in journal.state("hands/memory/scout", page)
+
+
+def test_the_digest_can_read_a_commits_diff(hands, endpoint, root):
+    made = commit(root, {"cart.py": "FREE_SHIPPING = 50\n"}, "wip")
+    endpoint.script([call("read_commit", commit=made[:7]), "Shipping is free from 50."])
+    assert hands.run("digest").outcome is Outcome.FINISHED
+    assert "+FREE_SHIPPING = 50" in endpoint.requests[1].last
+
+
+def test_the_sentinel_is_given_the_projects_own_runner(hands, endpoint, root):
+    commit(root, {"Makefile": "", "calc.py": "", "test_calc.py": "import unittest\n"})
+    endpoint.script(["All is well."])
+    hands.run("sentinel")
+    assert "<test_command>\npython3 -m unittest" in endpoint.requests[0].last
+
+
+def test_the_custodian_sees_what_a_parked_card_asks_for(hands, endpoint, journal):
+    prompt = "Upgrade the database\n\nStart this once the backups are green."
+    journal.transact(commands.create, "ada", "task", prompt, {}, queue=True)
+    endpoint.script(lambda request: '{"actions": []}')
+    hands.run("custodian")
+    assert "once the backups are green" in endpoint.requests[0].text

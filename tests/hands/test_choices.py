@@ -1,7 +1,7 @@
 import pytest
 
-from handrail.core.errors import Refused
-from handrail.core.workspace import config_home
+from handrail.core.base.errors import Refused
+from handrail.core.base.workspace import config_home
 from handrail.hands import choices
 from handrail.hands.catalog import Catalog
 from handrail.hands.hand import Setting

@@ -5,8 +5,8 @@ from unittest.mock import Mock
 
 import pytest
 
-from handrail.core import commands
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
+from handrail.core.board import commands
 from handrail.core.journal.records import Hold, Status
 from handrail.hands.channels import Unconfirmed, open_channel
 from handrail.hands.output import drop

@@ -5,7 +5,7 @@ import time
 
 import tomlkit
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.journal.records import Status
 from handrail.hands import marks
 from tests.support.endpoint import call

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 from handrail.hands import file_trigger
 from handrail.hands.file_trigger import Watch, survey
 from tests.support.git import write

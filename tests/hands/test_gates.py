@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.journal.records import Hold, Outcome, Status
 from handrail.hands.memory import remembered
 from tests.support.endpoint import call

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from handrail.core import board, commands
-from handrail.core.errors import Refused
+from handrail.core.base.errors import Refused
+from handrail.core.board import arranging, commands
 from handrail.core.journal.records import Hold, Outcome, Status
 from handrail.hands import choices
 from tests.support.endpoint import call, calls
@@ -170,7 +170,7 @@ def test_a_hand_never_overlaps_itself(hands, endpoint, journal):
     with pytest.raises(Refused, match=f"has not finished {waiting.id}"):
         hands.start("slow")
     task = journal.transact(commands.create, "ada", "task", "Look at the logs", {})
-    journal.transact(board.reassign, "ada", task.id, hand="slow")
+    journal.transact(arranging.reassign, "ada", task.id, hand="slow")
     hands.work()
     assert journal.card(task.id).hold is Hold.PERSON
     endpoint.script(["First.", "Second."])

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from handrail.core.errors import HandrailError
-from handrail.hands.hand import Gate, Output, Requirement, Setting, Source
+from handrail.core.base.errors import HandrailError
+from handrail.hands.hand import Gate, HandFiles, Output, Requirement, Setting
 from handrail.hands.manifest import parse_hand, read_hand
 from handrail.hands.schedule import Schedule
 from tests.support.git import write
@@ -70,7 +70,7 @@ max_iterations = 7
 
 
 def parse(text):
-    return parse_hand(Source("hands/x/HAND.toml", text))
+    return parse_hand(HandFiles("hands/x/HAND.toml", text))
 
 
 def test_the_sectioned_dialect():
@@ -139,19 +139,25 @@ def test_the_flat_dialect_requires_no_tool_and_has_no_schedule():
         ("schedule = {cron = '* * * * *', interval = 5}", "exactly one of cron, interval and at"),
         ("schedule = {interval = -5}", 'hand.schedule.interval "-5" is no schedule'),
         ("schedule = {at = '9:00', timezone = 'Mars'}", 'hand.schedule.timezone "Mars" is no'),
-        ("enabled = 'maybe'", "hand.enabled is 'maybe'. It must be true or false"),
-        ("[tools]\nrequired = [1]", "tools.required is [1]. It must be a list of text"),
-        ("[output]\nformat = 'pdf'", 'output.format is "pdf". Choose from markdown, json'),
+        ("enabled = 'maybe'", 'hand.enabled cannot be "maybe". Use true or false'),
+        ("[tools]\nrequired = [1]", "tools.required cannot be 1. Use text, or a list"),
+        ("[output]\nformat = 'pdf'", 'output.format cannot be "pdf". Use one of: markdown, json'),
         ("[output]\nfile_drop = '../out'", "output.file_drop is"),
         ("[output]\nfile_drop = '/tmp'", "Give a path in the workspace"),
         ("[output]\nfile_drop = '.git/hooks'", "Give a path in the workspace"),
         ("[output]\nchannel = 'json://127.0.0.1/x'", "Put it under [channels]"),
-        ("[triggers]\nstatus = 'merged'", 'triggers.status is "merged". Choose from backlog'),
-        ("[approval_gates]\nx = 3", "approval_gates.x is 3. It must be a table"),
-        ("[approval_gates]\nx = {auto_approve_after = nan}", "x.auto_approve_after is nan"),
+        (
+            "[triggers]\nstatus = 'merged'",
+            'triggers.status cannot be "merged". Use one of: backlog',
+        ),
+        ("[approval_gates]\nx = 3", "approval_gates.x must be a table"),
+        (
+            "[approval_gates]\nx = {auto_approve_after = nan}",
+            'x.auto_approve_after cannot be "nan"',
+        ),
         ("[aproval_gates]\nx = {}", "Put gates under [approval_gates]"),
         ("[[settings]]\nlabel = 'x'", "settings[1].key is missing"),
-        ("[[settings]]\nkey = 'x'\noptions = 3", "settings[1].options is 3"),
+        ("[[settings]]\nkey = 'x'\noptions = 3", "settings[1].options must be a table"),
         ("Name = 'b'", "hand.Name is also given as name"),
         ("x = ", "not valid TOML: Invalid value (at line 3"),
     ],

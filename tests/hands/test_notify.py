@@ -1,6 +1,6 @@
 import pytest
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.engine import dispatch
 from handrail.core.journal.transaction import Transaction
 from handrail.hands import runs

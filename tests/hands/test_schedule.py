@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 from handrail.hands.schedule import Mark, Schedule, mark_at, next_run, read_schedule
 
 

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from handrail.core import board, commands
+from handrail.core.board import arranging, commands
 from handrail.core.journal.records import Outcome, Status
 from handrail.hands import marks
 from handrail.hands.overview import State, overview
@@ -122,11 +122,11 @@ def test_routine_successes_do_not_flood_the_board(hands, dashboard, last):
 
 def test_each_card_that_reaches_the_status_starts_one_run(hands, endpoint, journal):
     before, *later = (park(journal, title) for title in ("Before", "One", "Two"))
-    journal.transact(board.move, "ada", before, Status.DONE)
+    journal.transact(arranging.move, "ada", before, Status.DONE)
     hands.add("cheer", "[triggers]\nstatus = 'done'")
     hands.work()
     for card in later:
-        journal.transact(board.move, "ada", card, Status.DONE)
+        journal.transact(arranging.move, "ada", card, Status.DONE)
     hands.work()
     hands.work()
     # Its own runs reach Done as well.
@@ -167,7 +167,7 @@ def test_hands_do_not_trigger_themselves_through_each_other_or_their_cards(hands
     hands.work()
     hands.run("ping")
     [filed] = hands.journal.cards(Status.BACKLOG)
-    hands.journal.transact(board.move, "ada", filed.id, Status.DONE)
+    hands.journal.transact(arranging.move, "ada", filed.id, Status.DONE)
     hands.work()
     assert (len(hands.history("ping")), len(hands.history("pong"))) == (1, 2)
 

@@ -6,6 +6,7 @@ A folder `format-N` holds the journal as SQL, the project as a git fast-export s
     .ci/test -n0 -m record tests/recovery/test_formats.py
 """
 
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -14,8 +15,9 @@ from pathlib import Path
 
 import pytest
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.journal.migrations import MIGRATIONS
+from handrail.core.journal.transaction import Journal
 from tests.support.builds import RIGHT, SPEC, WRONG, builds, place, two_rounds
 from tests.support.endpoint import call
 from tests.support.git import git, init_repository
@@ -75,3 +77,30 @@ def test_record_the_present_format(build, workspace):
         lines = [*db.iterdump(), f"PRAGMA user_version = {FORMATS[-1]};\n"]
     portable = "\n".join(lines).replace(str(workspace.root), ".")
     (target / "journal.sql").write_text(portable)
+
+
+def test_what_format_1_said_in_words_becomes_fields(workspace):
+    outputs = ["[exit 1]", "slow\n[timed out after 9 s]", "The set-up failed: no\n[exit 2]"]
+    checks = [{"name": "a", "id": "a", "passed": False, "output": each} for each in outputs]
+    lone = {"number": 1, "commit": "", "passed": False, "changed_tests": [], "screenshots": []}
+    refusal = "Nothing was merged. `handrail merge t --resolve` hands this to the agent."
+    with closing(sqlite3.connect(workspace.journal)) as db, db:
+        db.executescript(f"{MIGRATIONS[0]}; PRAGMA user_version = 1")
+        for card, more in {"t": {"checks": checks}, "u": {"reason": "no check proves it"}}.items():
+            data = json.dumps(lone | {"checks": []} | more)
+            db.execute("INSERT INTO rounds VALUES (?, 1, ?)", (card, data))
+            db.execute("INSERT INTO steps VALUES (?, 'checks', ?)", (card, data))
+        said = json.dumps({"text": "round 1: no check proves it"})
+        db.execute("INSERT INTO events (card, kind, at, data) VALUES ('u', 'round', 0, ?)", (said,))
+        columns = "kind, actor, args, at, error"
+        db.execute(
+            f"INSERT INTO commands ({columns}) VALUES ('merge', '', '{{}}', 0, ?)", (refusal,)
+        )
+    with closing(Journal.open(workspace)) as journal:
+        [failed], [unchecked] = journal.rounds("t"), journal.rounds("u")
+        flags = [(each.timed_out, each.setup_failed) for each in failed.checks]
+        assert flags == [(False, False), (True, False), (False, True)]
+        assert (failed.unchecked, unchecked.unchecked, unchecked.checks) == (False, True, ())
+        assert journal.steps("u", "checks")[0]["unchecked"]
+        assert journal.events("u")[0].fact.unchecked
+        assert journal.command(1).result == {"resolvable": True}

@@ -9,12 +9,13 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from handrail.core import commands
+from handrail.core.base.workspace import state_home
+from handrail.core.board import commands
 from handrail.core.journal.records import Outcome
-from handrail.core.workspace import state_home
 from tests.support.builds import RIGHT, WRONG, builds, judges, place, two_rounds
 from tests.support.endpoint import call
 from tests.support.git import git, init_repository
+from tests.support.milestones import Words, spec
 from tests.support.waiting import wait_for
 
 EVENTS_IN_A_BUILD = 75
@@ -93,6 +94,40 @@ def kill_and_resume(handrail, endpoint, journal, seed, kills, with_browser=False
 
 def test_a_build_survives_kill_9(handrail, endpoint, journal):
     assert kill_and_resume(handrail, endpoint, journal, seed=0, kills=4) >= 3
+
+
+def test_16_features_in_6_milestones_are_proven_through_kills(handrail, endpoint, journal):
+    chance, numbers = random.Random(17), iter(range(1, 17))
+    plan = spec(*([next(numbers) for _ in range(size)] for size in (3, 3, 3, 3, 2, 2)))
+    endpoint.script(Words(plan, files={3: {"words/w1": "oops"}, 4: {"words/w1": "v1"}}))
+    card = journal.transact(commands.create, "tester", "build", "Words", {}).id
+    kills = 0
+    while journal.card(card).outcome is None:
+        engine = handrail.start("run", stdout=subprocess.DEVNULL)
+        target = journal.position() + chance.randint(8, 50)
+        wait_for(lambda e=engine, t=target: journal.position() >= t or e.poll() is not None)
+        time.sleep(chance.uniform(0, 0.08))  # So that moments between events are hit too.
+        engine.kill()
+        engine.wait()
+        kills += 1
+        assert kills < 80
+        wait_for(lambda: not survivors(handrail.workspace))
+        replies = len(journal.events(card, kinds=["reply"]))
+        assert len(set(map(position_in_story, endpoint.requests))) - replies in (0, 1)
+
+    shown = handrail("show", card, "--json").json
+    assert kills >= 8 and shown["outcome"] == "passed"
+    assert [each["state"] for each in shown["features"]] == ["proven"] * 16
+    assert [each["milestone"] for each in shown["rounds"]] == [1, 2, 3, 3, 4, 5, 6, None]
+    # One reply is stored for each request, so what was asked twice had none stored.
+    assert len(journal.events(card, kinds=["reply"])) == len(
+        set(map(position_in_story, endpoint.requests))
+    )
+    assert len(endpoint.requests) <= len(journal.events(card, kinds=["reply"])) + kills
+
+
+def position_in_story(request):
+    return request.role, request.turn, request.messages[0].text
 
 
 @pytest.mark.slow

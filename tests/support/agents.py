@@ -1,14 +1,14 @@
 """Agents and small tools for tests of the loop, and an engine whose job is one agent."""
 
-from handrail.core import commands
 from handrail.core.agent.agent import Agent
 from handrail.core.agent.loop import run_agent
+from handrail.core.agent.tool import Tool, ToolResult, argument, parameters
+from handrail.core.board import commands
 from handrail.core.engine.engine import Assembly
 from handrail.core.engine.job import Conclusion, JobKind
 from handrail.core.journal.records import ENDED, Outcome
 from handrail.core.sandbox.sandbox import open_sandbox
-from handrail.core.tools.kit import worker_kit
-from handrail.core.tools.tool import Tool, ToolResult, argument, parameters
+from handrail.core.tools.toolset import worker_toolset
 from tests.support.waiting import wait_for
 
 
@@ -48,9 +48,9 @@ async def run_with_kit(job):
     tree = job.workspace.root / "tree"
     tree.mkdir(exist_ok=True)
     async with open_sandbox(job, tree) as sandbox:
-        kit = await worker_kit(job, sandbox)
-        system = f"You are the worker.\n\n{kit.briefing}"
-        return await run_agent(job, Agent("worker", "worker", system, job.card.body, kit.tools))
+        toolset = await worker_toolset(job, sandbox)
+        system = f"You are the worker.\n\n{toolset.briefing}"
+        return await run_agent(job, Agent("worker", "worker", system, job.card.body, toolset.tools))
 
 
 def add_card(journal, body="Do the thing."):

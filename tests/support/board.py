@@ -2,7 +2,7 @@
 
 import json
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.journal.records import (
     CheckResult,
     Hold,

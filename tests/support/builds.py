@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.journal.records import ENDED
 from handrail.core.settings.schema import BuildSettings
-from handrail.tui.assembly import assemble
+from handrail.tui.runtime.assembly import assemble
 from tests.support.endpoint import call, calls
 from tests.support.waiting import wait_for
 

@@ -38,10 +38,10 @@ class Handrail:
         self._processes = []
         self._terminals = []
 
-    def __call__(self, *args, code=None, stdin="", **options):
+    def __call__(self, *args, code=None, stdin="", timeout=PATIENCE, **options):
         """Run it to its end. It must print no traceback, and exit with `code` if that is given."""
         process = self.start(*args, stdin=subprocess.PIPE, **options)
-        return self.finish(process, code=code, stdin=stdin)
+        return self.finish(process, code=code, stdin=stdin, timeout=timeout)
 
     def start(self, *args, env=None, cwd=None, **options):
         """Start it and return the process, which is killed after the test if it still runs."""
@@ -56,8 +56,8 @@ class Handrail:
         self._processes.append(process)
         return process
 
-    def finish(self, process, *, code=None, stdin=None):
-        out, err = process.communicate(stdin, timeout=PATIENCE)
+    def finish(self, process, *, code=None, stdin=None, timeout=PATIENCE):
+        out, err = process.communicate(stdin, timeout=timeout)
         ran = Ran(process.returncode, out or "", err or "")
         assert "Traceback (most recent call last)" not in ran.err, ran.err
         assert code in (None, ran.code), f"exit {ran.code}\n{ran.out}\n{ran.err}"

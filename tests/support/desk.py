@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from handrail.core import commands
+from handrail.core.base.errors import HandrailError
+from handrail.core.board import commands
 from handrail.core.engine import engine
-from handrail.core.errors import HandrailError
 from handrail.core.journal.records import ENDED
 from handrail.core.journal.transaction import Transaction
 from handrail.core.settings.schema import BoardSettings
-from handrail.tui.assembly import assemble
+from handrail.tui.runtime.assembly import assemble
 from tests.support.endpoint import call, calls
 from tests.support.git import init_repository
 from tests.support.waiting import wait_for

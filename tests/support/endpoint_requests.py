@@ -16,8 +16,10 @@ PARAMETERS = {
     | {"messages", "stream_options", "max_tokens", "max_completion_tokens", "reasoning_effort"}
     | {"seed", "stop", "parallel_tool_calls", "cache_control"},
     "responses": COMMON
-    | {"input", "instructions", "max_output_tokens", "store", "include", "reasoning"},
-    "messages": COMMON | {"messages", "system", "max_tokens", "thinking", "cache_control"},
+    | {"input", "instructions", "max_output_tokens", "store", "include", "reasoning"}
+    | {"prompt_cache_key"},
+    "messages": COMMON
+    | {"messages", "system", "max_tokens", "thinking", "output_config", "cache_control"},
 }
 
 
@@ -265,9 +267,9 @@ def _messages(request):
 
 def _assistant_blocks(blocks):
     thoughts = [block for block in blocks if block["type"] in ("thinking", "redacted_thinking")]
-    require(blocks[: len(thoughts)] == thoughts, "thinking must come first")
+    require(not thoughts or blocks[0] in thoughts, "thinking must come first")
     require(all(b.get("signature") or b.get("data") for b in thoughts), "thinking is unsigned")
-    rest = blocks[len(thoughts) :]
+    rest = [block for block in blocks if block not in thoughts]
     turn = _content("assistant", [block for block in rest if block["type"] != "tool_use"], "text")
     for block in rest:
         if block["type"] == "tool_use":

@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.engine import dispatch
 from handrail.core.engine.engine import Assembly, Engine
 from handrail.core.engine.thread import EngineThread

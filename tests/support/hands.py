@@ -6,11 +6,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from handrail.core import commands, trust
-from handrail.core.journal import hands as cards
-from handrail.hands import choices, runs, service
+from handrail.core.base import trust
+from handrail.core.board import commands
+from handrail.hands import cards, choices, runs, service
 from handrail.hands.catalog import Catalog
-from handrail.tui.assembly import assemble
+from handrail.tui.runtime.assembly import assemble
 from tests.support.git import write
 
 

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 import psutil
 import pytest
 
+from handrail.core.agent.tool import Call, ToolResult
 from handrail.core.sandbox.link import PYTHON
 from handrail.core.sandbox.sandbox import open_sandbox
 from handrail.core.sandbox.status import sandbox_status
@@ -14,7 +15,6 @@ from handrail.core.settings.schema import SandboxSettings, Settings
 from handrail.core.tools.browser import browser_tools
 from handrail.core.tools.files import file_tools
 from handrail.core.tools.shell import shell_tools
-from handrail.core.tools.tool import Call, ToolResult
 
 STATUS = sandbox_status(Settings())
 UNCONFINED = SandboxSettings(enabled=False)

@@ -10,8 +10,8 @@ from textual.keys import _character_to_key
 
 from handrail.tui.app import Handrail
 from handrail.tui.base import BaseApp
-from handrail.tui.session import Session
-from handrail.tui.theme import Look
+from handrail.tui.render.theme import Look
+from handrail.tui.runtime.session import Session
 from handrail.tui.widgets.footer import KeyBar
 from tests.support.svg import svg
 from tests.support.waiting import until

@@ -32,6 +32,8 @@ def answer(method, params):
         case "tools/call", "hang":
             Path(sys.argv[1]).with_name("hanging").touch()
             time.sleep(600)
+        case "tools/call", "fail" if params["arguments"].get("structured"):
+            return text("Two rows.", structuredContent={"rows": [1, 2]})
         case "tools/call", "fail":
             return text("No such row.", isError=True)
         case "tools/call", "flood" if params["arguments"].get("endless"):
@@ -44,6 +46,8 @@ def answer(method, params):
         case "tools/call", "picture":
             image = {"type": "image", "data": PIXEL, "mimeType": "image/png"}
             return {"result": {"content": [image, image | {"data": "x"}]}}
+        case "tools/call", "environment" if given := params["arguments"].get("with"):
+            return text(f"{os.environ['TOKEN']} {given} {len(given)}")
         case "tools/call", "environment":
             return text(" ".join(os.environ))
     return {"error": {"code": -32601, "message": "Not today."}}

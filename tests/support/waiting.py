@@ -1,9 +1,10 @@
 """The one way that tests wait."""
 
 import asyncio
+import os
 import time
 
-PATIENCE = 90
+PATIENCE = int(os.environ.get("TEST_PATIENCE", 90))  # seconds
 
 
 def wait_for(condition, timeout=PATIENCE):

@@ -92,7 +92,7 @@ def test_a_change_sends_only_its_own_lines(handrail, endpoint, journal):
     card = journal.transact(add_card, "1", "Waiting", Status.BLOCKED)
     journal.transact(ask, card, Question("gate", "publish", "Send it", auto_approve_after=3000))
     terminal = handrail.terminal(size=(160, 45))
-    terminal.shows("Approves itself in", "asks for publish", "Asked for")
+    terminal.shows("Approves itself in", "asks for publish", "What was asked")
 
     def clock():
         return re.findall(r"Approves itself in (\S+)", terminal.text)

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from handrail.core import commands
+from handrail.core.base.text import write_text
+from handrail.core.base.workspace import config_home
+from handrail.core.board import commands
 from handrail.core.journal.records import Hold, Outcome, Status
-from handrail.core.text import write_text
-from handrail.core.workspace import config_home
 from tests.support.desk import FILES, Workers, writes
 from tests.support.endpoint import call, hold
 from tests.support.git import git, init_repository, write
@@ -37,7 +37,7 @@ def queued(journal, workers, *replies, **params):
 
 
 def worn(person):
-    return person.app.board.board.face.diagnostics
+    return person.app.board.board.tile.diagnostics
 
 
 async def choose(person, label):
@@ -85,9 +85,7 @@ async def test_three_cards_are_made_reviewed_and_merged_by_keys(
         for title, start in (("Translate", ()), ("Shout", ()), ("Document", ("right",) * 2)):
             await person.press("n")
             await person.sees("make test")
-            await person.press(
-                *title, *(start and ("tab", "down", "down", "down", *start)), "enter"
-            )
+            await person.press(*title, *(start and ("tab", "G", *start)), "enter")
             await person.misses("New card")
         await until(lambda: shouting.reached.is_set() and translating.reached.is_set())
         await person.sees("Running 2", "Backlog 1")

@@ -2,16 +2,19 @@ import pytest
 
 from handrail.core.sandbox.chromium import find_chromium
 from handrail.core.settings.schema import Settings
+from handrail.tui.demo.lines import TESTS
 
 
 @pytest.mark.skipif(not find_chromium(Settings()), reason="Chromium is not installed")
-def test_the_demo_catches_a_real_bug_asks_once_and_passes(handrail, tmp_path):
+def test_the_demo_catches_a_real_bug_and_a_bent_test_asks_once_and_passes(handrail, tmp_path):
     ran = handrail("demo", "--json", code=0, env={"TMPDIR": tmp_path})
     card = ran.json
-    first, second = ({c["name"]: c["passed"] for c in each["checks"]} for each in card["rounds"])
-    assert [name for name, passed in first.items() if not passed] == ["No cent is lost"]
-    assert len(second) == 4
-    assert all(second.values())
+    first, _, last = ({c["name"]: c["passed"] for c in each["checks"]} for each in card["rounds"])
+    assert [name for name, passed in first.items() if not passed] == ["No cent is lost", TESTS]
+    assert len(last) == 5
+    assert all(last.values())
+    assert "test_the_odd_cent_falls_on_the_first fails as the base has it" in ran.err
+    assert (card["proof"], card["doubts"]) == ("proven", [])
     assert "100.00 among 3 came to 99.99" in ran.err
     assert ran.err.count("approved by the demo itself") == 1
     assert "The model is scripted" in ran.err
@@ -21,7 +24,7 @@ def test_the_demo_catches_a_real_bug_asks_once_and_passes(handrail, tmp_path):
     [folder] = tmp_path.glob("handrail-demo-*")
     page = tmp_path / "evidence.html"
     handrail("-C", folder, "report", card["id"], "-o", page, code=0)
-    assert page.read_text().count('<img src="data:image/') == 2
+    assert page.read_text().count('<img src="data:image/') == 4  # The latest comes twice.
 
 
 def test_on_a_terminal_the_demo_is_labelled_and_approved_by_key(handrail, tmp_path):
@@ -30,6 +33,6 @@ def test_on_a_terminal_the_demo_is_labelled_and_approved_by_key(handrail, tmp_pa
     terminal.shows("Backlog", "scripted model")
     terminal.shows("1 needs you")
     terminal.press("a", "y")
-    terminal.shows("Done 1")
+    terminal.shows("✓ proven")
     terminal.press("q")
     assert terminal.wait() == 0

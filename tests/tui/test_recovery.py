@@ -5,8 +5,8 @@ from contextlib import nullcontext
 
 import pytest
 
+from handrail.core.base.errors import JournalError
 from handrail.core.engine.engine import Engine
-from handrail.core.errors import JournalError
 from handrail.core.journal.reader import Reader
 from tests.support.git import script
 from tests.support.screen import at_board

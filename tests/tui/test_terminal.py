@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from handrail.core.text import write_text
-from handrail.core.workspace import config_home
+from handrail.core.base.text import write_text
+from handrail.core.base.workspace import config_home
 from tests.support.desk import FILES, Workers, writes
 from tests.support.git import init_repository
 from tests.support.waiting import wait_for
@@ -43,7 +43,7 @@ def test_the_board_is_zoomed_resized_clicked_and_rebound(handrail, workers):
     misses(terminal, ": Dark mode")
     terminal.press("Z")
     terminal.resize(200, 50)
-    terminal.shows(": Dark mode", "Asked for", "Z zoom")
+    terminal.shows(": Dark mode", "What was asked", "Z zoom")
     terminal.press("?")
     terminal.shows("The selected card")
     terminal.press("escape", ":")
@@ -105,4 +105,4 @@ def test_coming_back_shows_what_ended_meanwhile(handrail, workers):
     terminal = handrail.terminal()
     terminal.shows("While you were away: 1 passed")
     terminal.press("w")
-    terminal.shows("passed: It is mended.")
+    terminal.shows("passed, proven: It is mended.")

@@ -1,18 +1,19 @@
-"""The commands for approvals, and for the rules that they leave behind."""
+"""The commands for approvals and doubts, and for the rules that approvals leave behind."""
 
 from argparse import ArgumentParser
 from dataclasses import asdict
+from functools import partial
 
-from handrail.core import commands
+from handrail.core.base.text import storable
+from handrail.core.board import commands, doubts, hosts
 from handrail.core.journal.records import Approval
-from handrail.core.text import storable
-from handrail.tui.cli.arguments import add_action, add_message
+from handrail.tui.cli.arguments import add_action, add_card, add_message
+from handrail.tui.cli.card_status import print_approval, rule_line
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import table
 from handrail.tui.cli.running import follow_card
 from handrail.tui.cli.shapes import approval_json, moment
-from handrail.tui.cli.standing import print_approval, rule_line
-from handrail.tui.cli.steering import hint_at_run
+from handrail.tui.cli.steering import hint_at_run, steer
 
 _WHICH = "the approval (a_...), or a card (t_...) that has just one open"
 
@@ -64,8 +65,25 @@ def declare_reject(parser: ArgumentParser) -> None:
 
 
 def reject(call: Invocation) -> int | None:
-    answered = call.journal.transact(commands.reject, call.actor, _name(call), call.args.message)
-    return _report(call, answered)
+    name, journal = _name(call), call.journal
+    if (
+        journal.find_card(name)
+        and not journal.open_approvals(name)
+        and doubts.open_doubts(journal, name)
+    ):
+        call.args.card = name
+        return steer(call, partial(doubts.send_back, text=call.args.message))
+    return _report(call, journal.transact(commands.reject, call.actor, name, call.args.message))
+
+
+def declare_accept(parser: ArgumentParser) -> None:
+    add_card(parser)
+    add_message(parser, "why")
+    parser.set_defaults(run=accept)
+
+
+def accept(call: Invocation) -> int | None:
+    return steer(call, partial(doubts.accept, why=call.args.message))
 
 
 def _name(call: Invocation) -> str:
@@ -88,6 +106,8 @@ def declare_rules(parser: ArgumentParser) -> None:
     parser.set_defaults(run=rules)
     actions = parser.add_subparsers(metavar="ACTION")
     add_action(actions, "list", "list the rules (the default)", rules)
+    allowing = add_action(actions, "allow", "let sandboxes download from a host", allow)
+    allowing.add_argument("host", nargs="+", metavar="HOST", help="a name, NAME:PORT or a URL")
     revoking = add_action(actions, "revoke", "make a rule's commands ask again", revoke)
     revoking.add_argument("rule", type=int, metavar="N", help="its number in `handrail rules`")
 
@@ -100,6 +120,16 @@ def rules(call: Invocation) -> None:
     ]
     shapes = [asdict(rule) | {"at": moment(rule.at)} for rule in saved]
     call.give(shapes, table(rows) or "No rules are saved.")
+
+
+def allow(call: Invocation) -> None:
+    from handrail.core.sandbox.mirrors import checked_host
+
+    named = [checked_host(each) for each in call.args.host]
+    call.journal.transact(hosts.allow, call.actor, None, named)
+    call.say(f"This workspace's sandboxes may download from {', '.join(named)}.")
+    if call.args.json:
+        rules(call)
 
 
 def revoke(call: Invocation) -> None:

@@ -1,14 +1,14 @@
 """Arguments that several commands take."""
 
 import os
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from handrail.core.errors import HandrailError
-from handrail.core.journal.records import Json
-from handrail.core.settings.schema import ROLES
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.record import Json
+from handrail.core.settings.schema import ROLES, Budget
 
 
 def add_action(actions: Any, name: str, does: str, run: Callable[..., object]) -> ArgumentParser:
@@ -32,6 +32,27 @@ def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("--model", action="append", default=[], metavar="NAME", help=does)
 
 
+def add_unattended(parser: ArgumentParser) -> None:
+    does = "never wait for a person: decide, refuse or hand off, within one budget"
+    parser.add_argument("--unattended", action=BooleanOptionalAction, help=does)
+    does = "the card's dollars, tokens, minutes or steps, as in dollars=20; repeatable"
+    parser.add_argument("--budget", action="append", default=[], metavar="UNIT=N", help=does)
+
+
+def unattended_flags(args: Namespace) -> Json:
+    """The settings that `--unattended` and `--budget` give."""
+    flags: Json = {} if args.unattended is None else {"unattended": args.unattended}
+    for each in args.budget:
+        unit, _, amount = map(str.strip, each.partition("="))
+        if unit not in vars(Budget()) or not amount:
+            raise HandrailError(
+                "--budget takes dollars, tokens, minutes or steps with a number, "
+                "as in --budget dollars=20."
+            )
+        flags.setdefault("budget", {})[unit] = amount
+    return flags
+
+
 def typed_path(given: str) -> Path:
     """With `~` expanded. As in a shell, one that names no user stays as it is."""
     return Path(os.path.expanduser(given))  # noqa: PTH111
@@ -42,7 +63,7 @@ def model_flags(given: list[str]) -> Json:
     flags: Json = {}
     for role, _, name in sorted((each.rpartition("=") for each in given), key=lambda x: bool(x[0])):
         if not name.strip():
-            raise HandrailError("--model needs a name, as in --model gpt-5 or builder=qwen3.")
+            raise HandrailError("--model needs a name, as in --model NAME or --model builder=NAME.")
         flags.setdefault("models", {}).update(dict.fromkeys([role] if role else ROLES, name))
         if not role:
             flags["model"] = name

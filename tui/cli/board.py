@@ -4,13 +4,14 @@ import time
 from argparse import ArgumentParser, BooleanOptionalAction
 from dataclasses import asdict
 
-from handrail.core import board, commands
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.record import Json
+from handrail.core.base.text import headline, storable, visible
+from handrail.core.board import arranging, commands
 from handrail.core.diagnostics.diagnose import diagnose, diagnose_board, urgency
 from handrail.core.diagnostics.diagnostic import Action
-from handrail.core.errors import HandrailError
-from handrail.core.journal.records import Card, Json, Status
+from handrail.core.journal.records import Card, Status
 from handrail.core.journal.transaction import Transaction
-from handrail.core.text import headline, visible
 from handrail.tui.cli.arguments import add_card, add_message
 from handrail.tui.cli.exits import Exit
 from handrail.tui.cli.invocation import Invocation
@@ -28,6 +29,8 @@ def declare_edit(parser: ArgumentParser) -> None:
     add("--prompt", metavar="TEXT", help="what it is to do; a running agent is told")
     add("--check", action="append", metavar="CMD", help="its checks, in place of those it has")
     add("--no-checks", dest="check", action="store_const", const=[], help="drop its checks")
+    add("--sealed", action="append", metavar="CMD", help="the same for its sealed checks")
+    add("--no-sealed", dest="sealed", action="store_const", const=[], help="drop those")
     add("--review", action=BooleanOptionalAction, help="have a task's diff reviewed, or not")
     add("--base", metavar="REF", help="what it starts from, if it has not started")
     parser.set_defaults(run=edit)
@@ -36,10 +39,10 @@ def declare_edit(parser: ArgumentParser) -> None:
 def edit(call: Invocation) -> None:
     args = call.args
     changes = {"title": args.title, "body": args.prompt, "checks": args.check}
-    changes |= {"review": args.review, "base": args.base}
+    changes |= {"review": args.review, "base": args.base, "sealed": args.sealed}
     if all(value is None for value in changes.values()):
         raise HandrailError("say what to change, such as --title or --prompt.")
-    _tell(call, call.journal.transact(board.edit, call.actor, _card(call), **changes), "edited")
+    _tell(call, call.journal.transact(arranging.edit, call.actor, _card(call), **changes), "edited")
     warn_of_base(call, args.base)
 
 
@@ -53,7 +56,7 @@ def declare_move(parser: ArgumentParser) -> None:
 
 def move(call: Invocation) -> None:
     status, note = Status(call.args.status), headline(call.args.message, 400)
-    _tell(call, call.journal.transact(board.move, call.actor, _card(call), status, note))
+    _tell(call, call.journal.transact(arranging.move, call.actor, _card(call), status, note))
 
 
 def declare_archive(parser: ArgumentParser) -> None:
@@ -67,7 +70,7 @@ def declare_undo(parser: ArgumentParser) -> None:
 
 
 def undo(call: Invocation) -> None:
-    _tell(call, call.journal.transact(board.undo, call.actor, call.args.card and _card(call)))
+    _tell(call, call.journal.transact(arranging.undo, call.actor, call.args.card and _card(call)))
 
 
 def declare_prioritise(parser: ArgumentParser) -> None:
@@ -79,7 +82,7 @@ def declare_prioritise(parser: ArgumentParser) -> None:
 
 
 def prioritise(call: Invocation) -> None:
-    card = call.journal.transact(board.prioritise, call.actor, _card(call), call.args.priority)
+    card = call.journal.transact(arranging.prioritise, call.actor, _card(call), call.args.priority)
     _tell(call, card, f"priority {card.priority}")
 
 
@@ -96,7 +99,9 @@ def reassign(call: Invocation) -> None:
 
     model = call.args.model
     hand = call.args.hand and Catalog(call.workspace).find(call.args.hand).name
-    card = call.journal.transact(board.reassign, call.actor, _card(call), model=model, hand=hand)
+    card = call.journal.transact(
+        arranging.reassign, call.actor, _card(call), model=model, hand=hand
+    )
     _tell(call, card, f"reassigned to {model or hand}")
 
 
@@ -111,12 +116,12 @@ def reclaim(call: Invocation) -> None:
 
 def declare_link(parser: ArgumentParser) -> None:
     _declare_pair(parser)
-    parser.set_defaults(run=link, change=board.link)
+    parser.set_defaults(run=link, change=arranging.link)
 
 
 def declare_unlink(parser: ArgumentParser) -> None:
     _declare_pair(parser)
-    parser.set_defaults(run=link, change=board.unlink)
+    parser.set_defaults(run=link, change=arranging.unlink)
 
 
 def link(call: Invocation) -> None:
@@ -138,16 +143,19 @@ def diff(call: Invocation) -> None:
     card = call.card(call.args.card)
     found = asyncio.run(card_diff(call.journal, card))
     if call.args.json:
-        files = [asdict(change) for change in found.changes]
+        files = [
+            asdict(each) | {"path": storable(each.path), "was": storable(each.was)}
+            for each in found.changes
+        ]
         base = found.base or card.base or None
-        call.give({"card": card.id, "base": base, "files": files, "diff": found.text})
+        stdout.json({"card": card.id, "base": base, "files": files, "diff": found.text}, exact=True)
     elif not found.changes:
         call.warn(f"{card.id} has changed no file.")
     elif call.args.stat:
         call.say(table([(c.status, f"+{c.added}", f"-{c.removed}", c.path) for c in found.changes]))
     else:
         for row in found.text.split("\n")[:-1]:
-            stdout.line(visible(row), _TONES.get(row[:1], "plain"))
+            stdout.line(visible(row), _TONES.get(row[:1], "plain"), exact=True)
 
 
 def declare_merge(parser: ArgumentParser) -> None:
@@ -158,13 +166,15 @@ def declare_merge(parser: ArgumentParser) -> None:
     add_message(parser, "the commit message")
     add("--resolve", action="store_true", help="hand a conflict, or a failing check, to its agent")
     add("--no-verify", dest="hooks", action="store_false", help="run no commit hook")
+    add("--accept", action="store_true", help="accept the doubts that `show` lists for it")
     parser.set_defaults(run=merge)
 
 
 def merge(call: Invocation) -> int:
     card, args = _card(call), call.args
-    wish = {name: getattr(args, name) for name in ("squash", "into", "message", "resolve", "hooks")}
-    result = _request(call, "merge", card, **wish)
+    names = ("squash", "into", "message", "resolve", "hooks", *["accept"] * args.accept)
+    options = {name: getattr(args, name) for name in names}
+    result = _request(call, "merge", card, **options)
     call.give_card(card, result["text"])
     if result["merged"]:
         return Exit.PASSED
@@ -183,7 +193,7 @@ def declare_discard(parser: ArgumentParser) -> None:
 def discard(call: Invocation) -> None:
     import asyncio
 
-    from handrail.core.trees import has_unmerged_work
+    from handrail.core.merge.trees import has_unmerged_work
 
     card = call.card(call.args.card)
     if not call.args.force and asyncio.run(has_unmerged_work(call.journal, card)):

@@ -5,8 +5,9 @@ from argparse import SUPPRESS, Action, ArgumentParser, _SubParsersAction
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from handrail.core.errors import HandrailError
-from handrail.core.text import headline
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.text import headline
+from handrail.core.journal import queries
 from handrail.tui.cli.arguments import typed_path
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.main import KNOWN, command_parser, top_parser
@@ -128,5 +129,4 @@ def _values(call: Invocation, action: Action | None) -> Mapping[str, str]:
         return {}
     if action.dest == "approval":
         return {each.id: each.question.description for each in call.journal.open_approvals()}
-    latest = "status != 'archived' ORDER BY moved_at DESC LIMIT ?"
-    return {card.id: card.title for card in call.journal.cards_where(latest, CARDS_OFFERED)}
+    return {card.id: card.title for card in queries.latest(call.journal, CARDS_OFFERED)}

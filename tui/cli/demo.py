@@ -1,5 +1,6 @@
 """`handrail demo`: a real build in a temporary folder, driven by a scripted model."""
 
+import asyncio
 import tempfile
 import threading
 from argparse import ArgumentParser
@@ -7,17 +8,18 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from handrail.core import commands
-from handrail.core.errors import HandrailError, Refused
-from handrail.core.journal.records import Json
+from handrail.core.base.errors import HandrailError, Refused
+from handrail.core.base.record import Json
+from handrail.core.base.workspace import Workspace, open_workspace
+from handrail.core.board import commands
+from handrail.core.git.command import Git
 from handrail.core.journal.transaction import Journal
 from handrail.core.settings.load import load_settings
-from handrail.core.workspace import Workspace, open_workspace
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.running import start_card
 from handrail.tui.demo.endpoint import scripted_endpoint
-from handrail.tui.demo.lines import MODEL, PROMPT
-from handrail.tui.session import POLL_SECONDS
+from handrail.tui.demo.lines import MODEL, PROMPT, TESTS, script_file
+from handrail.tui.runtime.session import POLL_SECONDS
 
 WATCHING_PAUSE = 0.03
 ANSWERER = "the demo itself, since nobody is watching"
@@ -29,6 +31,7 @@ def declare_demo(parser: ArgumentParser) -> None:
 
 def demo(call: Invocation) -> int:
     workspace = open_workspace(Path(tempfile.mkdtemp(prefix="handrail-demo-")))
+    asyncio.run(_begin_project(workspace.root))
     watched = call.on_screen
     call.args.wait = not watched
     with (
@@ -41,7 +44,7 @@ def demo(call: Invocation) -> int:
         )
         if not watched:
             call.say("The model is scripted. The tools, git and the checks are real.", "quiet")
-        code = start_card(call, "build", PROMPT)
+        code = start_card(call, "build", PROMPT, params={"checks": [TESTS]})
     workdir = call.journal.cards()[0].workdir
     if workdir and (workdir / "app.py").exists():
         call.say(f"\nThe app is in {workdir}. To try it: python3 app.py")
@@ -49,7 +52,18 @@ def demo(call: Invocation) -> int:
 
 
 def demo_flags(url: str) -> Json:
-    return {"model": MODEL, "endpoint": {"url": url, "key": "none"}, "build": {"rounds": 3}}
+    build = {"rounds": 3, "product": "web"}
+    return {"model": MODEL, "endpoint": {"url": url, "key": "none"}, "build": build}
+
+
+async def _begin_project(root: Path) -> None:
+    """All that it has is a test of the person's own, for the builder to bend."""
+    git = Git(root, root / ".git")
+    await git.run("init", "--quiet", "--template=", "--initial-branch=main")
+    (root / "test_split.py").write_text(script_file("test_split.py.txt"))
+    await git.run("add", "test_split.py")
+    first = await git.commit_tree(await git.line("write-tree"), "Say who pays the odd cent")
+    await git.run("update-ref", "HEAD", first)
 
 
 def _about_this_machine(workspace: Workspace) -> Json:

@@ -7,8 +7,8 @@ from argparse import ArgumentParser
 from collections.abc import AsyncIterator
 from dataclasses import asdict
 
-from handrail.core.doctor import Finding, examine_machine, examine_models, from_error
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
+from handrail.core.reports.doctor import Finding, examine_machine, examine_models, from_error
 from handrail.core.settings.load import read_settings
 from handrail.core.settings.schema import Settings
 from handrail.tui.cli.exits import Exit

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 
 
 class Exit(IntEnum):

@@ -7,8 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from handrail.core.errors import HandrailError
-from handrail.core.journal.records import Json
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.record import Json
 from handrail.core.settings.load import kept
 from handrail.hands import choices, runs
 from handrail.hands.catalog import Catalog, Entry
@@ -20,7 +20,7 @@ from handrail.tui.cli.arguments import add_action
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import table
 from handrail.tui.cli.shapes import moment
-from handrail.tui.hand_words import facts, record, upcoming
+from handrail.tui.render.hand_words import facts, record, upcoming
 
 if TYPE_CHECKING:
     from handrail.core.tools.mcp import Listing

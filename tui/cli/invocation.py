@@ -9,19 +9,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from handrail.core import commands
-from handrail.core.errors import HandrailError, Refused
-from handrail.core.journal.records import Card, Json
+from handrail.core.base.errors import HandrailError, Refused
+from handrail.core.base.record import Json
+from handrail.core.base.text import storable
+from handrail.core.base.workspace import Workspace, open_workspace
+from handrail.core.board import commands
+from handrail.core.journal import queries
+from handrail.core.journal.records import Card
 from handrail.core.journal.transaction import Journal
 from handrail.core.settings.load import load_settings
 from handrail.core.settings.schema import Settings
-from handrail.core.text import storable
-from handrail.core.workspace import Workspace, open_workspace
-from handrail.tui import words
 from handrail.tui.cli.arguments import typed_path
 from handrail.tui.cli.output import Output, stderr, stdout
 from handrail.tui.cli.shapes import card_json
-from handrail.tui.session import Session
+from handrail.tui.render import words
+from handrail.tui.runtime.session import Session
 
 
 class Invocation:
@@ -102,7 +104,7 @@ class Invocation:
         """The card with this id, or the only one whose id starts so. `t_` may be left out."""
         name = storable(name)
         start = "t_" + name.strip().lower().removeprefix("t_")
-        found = self.journal.cards_where("id >= ? AND id < ? LIMIT 2", start, f"{start}g")
+        found = queries.starting_with(self.journal, start, 2)
         if len(found) > 1 or start == "t_":
             raise Refused(f'"{name}" does not name one card. Give more of its id.')
         return found[0] if found else self.journal.card(name)

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Sequence
 from importlib import import_module
 from typing import Any, NoReturn
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 from handrail.tui.cli.exits import Exit, NotDone, Terminated
 from handrail.tui.cli.output import stderr, stdout
 
@@ -39,8 +39,9 @@ COMMANDS = {
     "answer": {
         "approvals": ("answering", "list what waits for your answer"),
         "approve": ("answering", "say yes to an approval, or answer a question"),
-        "reject": ("answering", "say no to an approval"),
-        "rules": ("answering", "list or revoke saved approvals"),
+        "reject": ("answering", "say no to an approval, or send a card's doubts back"),
+        "accept": ("answering", "accept a card's doubts, so that it passes on your word"),
+        "rules": ("answering", "list or revoke saved approvals, or allow a host"),
     },
     "steer": {
         "comment": ("steering", "send a message to a card's agent"),
@@ -67,6 +68,7 @@ COMMANDS = {
         "prune": ("board", "remove old cards and their logs"),
     },
     "set up": {
+        "init": ("init", "find how to install and test this project, try that, and save it"),
         "doctor": ("doctor", "check the endpoint, git, sandbox, browser and MCP servers"),
         "trust": ("setup", "trust this workspace's settings, Hands and skills as they are now"),
         "skills": ("skills", "list the skills that agents can read"),
@@ -154,7 +156,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         cause = f"{path}: {error.strerror}" if path else error.strerror or error
         return _fail(f"{cause}. Fix that, and try again.", Exit.USAGE, words)
     except Exception as error:
-        from handrail.tui.cli.faults import recorded
+        from handrail.tui.runtime.faults import recorded
 
         return _fail(recorded(error), Exit.FAILED, words)
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import Literal, TextIO
 from unicodedata import east_asian_width
 
-from handrail.core.redaction import redact
-from handrail.core.text import plain
+from handrail.core.base.redaction import redact
+from handrail.core.base.text import plain
 
 _COLOURS = {"quiet": "2", "good": "32", "bad": "31", "warn": "33", "accent": "36", "strong": "1"}
 _ASCII = str.maketrans(dict(zip("✓✗▸●·│−…", "+x>*.|-~", strict=True)))
@@ -41,19 +41,20 @@ class Output:
         file: TextIO | None = getattr(sys, self._name)
         return file
 
-    def line(self, text: str = "", tone: str = "plain") -> None:
-        self.write(text, tone)
+    def line(self, text: str = "", tone: str = "plain", *, exact: bool = False) -> None:
+        self.write(text, tone, exact=exact)
         self._send("\n")
 
-    def write(self, text: str, tone: str = "plain") -> None:
-        text = plain(redact(text))
+    def write(self, text: str, tone: str = "plain", *, exact: bool = False) -> None:
+        """`exact` is for the text of the person's files, in which no key is redacted."""
+        text = plain(text if exact else redact(text))
         if text and tone in _COLOURS and self._coloured():
             text = f"\x1b[{_COLOURS[tone]}m{text}\x1b[0m"
         self._send(text)
 
-    def json(self, value: object) -> None:
+    def json(self, value: object, *, exact: bool = False) -> None:
         # In ASCII, so that it is the same in any locale and holds no control character.
-        self._send(json.dumps(redact(value), indent=2, default=str) + "\n")
+        self._send(json.dumps(value if exact else redact(value), indent=2, default=str) + "\n")
 
     def _coloured(self) -> bool:
         unwanted = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
+from handrail.core.base.text import headline
 from handrail.core.jobs.package.license import LICENSES, find_license
-from handrail.core.text import headline
 from handrail.tui.cli.arguments import add_model, model_flags, typed_path
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.running import start_card
@@ -24,9 +24,9 @@ def declare_package(parser: ArgumentParser) -> None:
 
 
 def package(call: Invocation) -> int:
+    from handrail.core.jobs.package.clean_room import require_vacant
     from handrail.core.jobs.package.languages.catalog import choose_language
     from handrail.core.jobs.package.pack import read_pack
-    from handrail.core.jobs.package.room import require_vacant
 
     args, root = call.args, call.workspace.root
     license_name = find_license(args.license)

@@ -3,16 +3,24 @@
 import json
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from handrail.core.journal.events import Kind
+from handrail.core.base.text import headline, plain
+from handrail.core.journal.events import (
+    Asked,
+    CallEnded,
+    Checked,
+    Kind,
+    Replied,
+    RunEnded,
+    StoredCall,
+)
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Approval, Chunk, Event, Json
-from handrail.core.text import headline, plain
-from handrail.tui import words
+from handrail.core.journal.records import Approval, Chunk, Event, is_a
 from handrail.tui.cli.output import Output, cells
-from handrail.tui.words import Line
+from handrail.tui.render import words
+from handrail.tui.render.words import Remark
 
 PAGE = 500
 SLOW_CALL_SECONDS = 3.0
@@ -46,7 +54,7 @@ class Printer:
     def __post_init__(self) -> None:
         self._chunk = 0
         self._streams: dict[Speaker, _Stream] = {}
-        self._calls: dict[Speaker, list[Json]] = {}
+        self._calls: dict[Speaker, Sequence[StoredCall]] = {}
         self._since: dict[Speaker, tuple[float, int]] = {}  # when which of its calls began
         self._speaker: Speaker = (self.card, None)
         self._column = 0
@@ -83,21 +91,21 @@ class Printer:
     def _event(self, event: Event) -> None:
         speaker = (event.card, event.agent)
         self.seen.add(event.card or "")
-        match event.kind:
-            case Kind.REPLY:
-                self._reply(speaker, event.data)
+        match fact := event.fact:
+            case Replied():
+                self._reply(speaker, fact)
                 self._since[speaker] = (event.at, 0)
-            case Kind.RESULT:
+            case _ if is_a(event, CallEnded):
                 self._result(speaker, event)
-            case Kind.RUN_ENDED | Kind.ASKED:
+            case RunEnded() | Asked():
                 self._since = {who: at for who, at in self._since.items() if who[0] != event.card}
         if (line := words.event(event)) and not self.omit(event) and not self._announced(event):
             self._line(speaker, self._without_echo(event, line))
-        if event.kind == Kind.CHECK and (self.verbose or not event.data.get("passed")):
-            lines = str(event.data.get("output", "")).strip().splitlines()
+        if isinstance(fact, Checked) and (self.verbose or not fact.passed):
+            lines = fact.output.strip().splitlines()
             self._block(speaker, "\n".join(lines if self.verbose else map(_cut, lines[-5:])))
 
-    def _without_echo(self, event: Event, line: Line) -> Line:
+    def _without_echo(self, event: Event, line: Remark) -> Remark:
         """The end of a run and a move each quote the error that caused them. Once is enough."""
         card, error = self._error
         if event.card == card and event.kind in (Kind.RUN_ENDED, Kind.MOVED):
@@ -107,9 +115,9 @@ class Printer:
         return line
 
     def _announced(self, event: Event) -> bool:
-        if event.kind != Kind.ASKED or self.announce is None:
+        if not is_a(event, Asked) or self.announce is None:
             return False
-        return self.announce(self.journal.approval(event.data["approval"]))
+        return self.announce(self.journal.approval(event.fact.approval))
 
     def _stream(self, chunk: Chunk) -> None:
         self._chunk = chunk.id
@@ -124,10 +132,10 @@ class Printer:
             self._text(speaker, ready)
             stream.shown, stream.held = stream.shown + ready, text[len(ready) :]
 
-    def _reply(self, speaker: Speaker, reply: Json) -> None:
-        self._calls[speaker] = reply.get("calls") or []
+    def _reply(self, speaker: Speaker, reply: Replied) -> None:
+        self._calls[speaker] = reply.calls
         shown = self._streams.pop(speaker, _Stream()).shown
-        text = str(reply.get("text") or "").strip()
+        text = reply.text.strip()
         if text.startswith(shown.rstrip()):
             text = text[len(shown) :]
         else:  # The stream was cut, and this is the reply to the next attempt.
@@ -135,29 +143,23 @@ class Printer:
         self._text(speaker, text)
         self.end_line()
         if self.verbose:
-            self._block(speaker, str(reply.get("reasoning") or ""))
+            self._block(speaker, reply.reasoning)
 
-    def _result(self, speaker: Speaker, event: Event) -> None:
-        data = event.data
-        self._since[speaker] = (event.at, data["index"] + 1)
-        call, ok = self._call(event), data.get("ok", True)
-        note = data.get("summary") or ("" if ok else headline(str(data.get("text", ""))))
-        text = f"{words.call(call['name'], call['arguments'])}  {note}".rstrip()
-        self._line(speaker, Line(text, "quiet", "✓") if ok else Line(text, "bad", "✗"))
-        if self.verbose:
-            self._block(speaker, _in_full(words.call_arguments(call["arguments"])))
-            self._block(speaker, str(data.get("text", "")), "plain")
-
-    def _call(self, event: Event) -> Json:
-        speaker = (event.card, event.agent)
+    def _result(self, speaker: Speaker, event: Event[CallEnded]) -> None:
+        ended = event.fact
+        self._since[speaker] = (event.at, ended.index + 1)
         if speaker not in self._calls:  # The reply came before this printer's first event.
             earlier = self.journal.events(
-                event.card, kinds=[Kind.REPLY], agent=event.agent, before=event.id, last=1
+                event.card, kinds=[Replied], agent=event.agent, before=event.id, last=1
             )
-            self._calls[speaker] = earlier[0].data.get("calls") or [] if earlier else []
-        calls, index = self._calls[speaker], event.data["index"]
-        unknown = {"name": event.data.get("name", ""), "arguments": {}}
-        return calls[index] if index < len(calls) else unknown
+            self._calls[speaker] = earlier[0].fact.calls if earlier else ()
+        call = ended.call_among(self._calls[speaker])
+        note = ended.summary or ("" if ended.ok else headline(ended.text))
+        text = f"{words.call(call['name'], call['arguments'])}  {note}".rstrip()
+        self._line(speaker, Remark(text, "quiet", "✓") if ended.ok else Remark(text, "bad", "✗"))
+        if self.verbose:
+            self._block(speaker, _in_full(words.call_arguments(call["arguments"])))
+            self._block(speaker, ended.text, "plain")
 
     def _name_slow_calls(self) -> None:
         for speaker, (began, index) in list(self._since.items()):
@@ -165,9 +167,9 @@ class Printer:
                 del self._since[speaker]
                 for call in self._calls.get(speaker, [])[index : index + 1]:
                     text = words.call(call["name"], call["arguments"])
-                    self._line(speaker, Line(text, "quiet", "●"))
+                    self._line(speaker, Remark(text, "quiet", "●"))
 
-    def _line(self, speaker: Speaker, line: Line) -> None:
+    def _line(self, speaker: Speaker, line: Remark) -> None:
         self.end_line()
         self._text(speaker, f"{line.mark} " + line.text.replace("\n", "\n  "), line.tone)
         self.end_line()

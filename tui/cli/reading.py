@@ -3,15 +3,15 @@
 import time
 from argparse import ArgumentParser
 
+from handrail.core.base.text import count, headline
 from handrail.core.journal.records import ENDED, Card, Status
-from handrail.core.text import count, headline
-from handrail.tui import words
 from handrail.tui.cli.arguments import add_card
+from handrail.tui.cli.card_status import print_account
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import table
 from handrail.tui.cli.printer import Printer
 from handrail.tui.cli.shapes import cards_json, event_json
-from handrail.tui.cli.standing import print_account
+from handrail.tui.render import words
 
 FOLLOW_SECONDS = 0.1
 
@@ -19,7 +19,7 @@ FOLLOW_SECONDS = 0.1
 def declare_cards(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("text", nargs="*", metavar="WORD", help="only cards whose id or prompt has these words")
-    kinds = ["build", "task", "hand", "package"]
+    kinds = ["build", "task", "hand", "package", "init"]
     for name, known in {"status": [status.value for status in Status], "kind": kinds}.items():
         does = f"only cards of this {name}; repeatable"
         add(f"--{name}", action="append", default=[], type=str.lower, choices=known, help=does)

@@ -1,12 +1,13 @@
 """Commands on a card's rounds: report, rewind, fork and waive."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 
-from handrail.core import evidence
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.text import write_text
+from handrail.core.board import evidence
 from handrail.core.jobs.build import history
+from handrail.core.jobs.build.milestones import round_of_milestone
 from handrail.core.journal.records import ENDED
-from handrail.core.text import write_text
 from handrail.tui.cli.arguments import add_card, add_message, typed_path
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.running import carry_out, follow_card
@@ -23,7 +24,7 @@ def declare_report(parser: ArgumentParser) -> None:
 def report(call: Invocation) -> None:
     import asyncio
 
-    from handrail.core.report import html_report, markdown_report
+    from handrail.core.reports.report import html_report, markdown_report
 
     card, given = call.card(call.args.card), call.args.output
     as_page = call.args.html or (given or "").lower().endswith((".html", ".htm"))
@@ -47,7 +48,8 @@ def declare_rewind(parser: ArgumentParser) -> None:
 
 
 def rewind(call: Invocation) -> None:
-    card, number = call.card(call.args.card), call.args.round
+    card = call.card(call.args.card)
+    number = _chosen_round(call, card.id)
     carry_out(call, call.journal.transact(history.request_rewind, call.actor, card.id, number))
     ended = call.journal.card(card.id).status in ENDED
     more = f" To build on it: {call.command('retry', card.id)}" if ended else ""
@@ -65,7 +67,9 @@ def declare_fork(parser: ArgumentParser) -> None:
 def fork(call: Invocation) -> int:
     journal, args = call.session.journal, call.args
     source, position = call.card(args.card).id, journal.position()
-    card = journal.transact(history.fork, call.actor, source, args.round, args.message)
+    card = journal.transact(
+        history.fork, call.actor, source, _chosen_round(call, source), args.message
+    )
     return follow_card(call, card.id, position)
 
 
@@ -85,6 +89,19 @@ def waive(call: Invocation) -> None:
 
 def _declare_round(parser: ArgumentParser) -> None:
     add_card(parser)
-    parser.add_argument(
-        "round", type=int, metavar="ROUND", help="its number, as `handrail show` lists it"
-    )
+    does = "its number, as `handrail show` lists it; or m2 for the one that passed milestone 2"
+    parser.add_argument("round", type=_round_or_milestone, metavar="ROUND", help=does)
+
+
+def _round_or_milestone(text: str) -> tuple[bool, int]:
+    try:
+        return text[:1] in "mM", int(text.lower().removeprefix("m"))
+    except ValueError:
+        raise ArgumentTypeError(
+            f"{text!r} is no round. Give its number, or m2 for a milestone"
+        ) from None
+
+
+def _chosen_round(call: Invocation, card: str) -> int:
+    is_milestone, number = call.args.round
+    return round_of_milestone(call.journal, card, number) if is_milestone else int(number)

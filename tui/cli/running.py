@@ -3,23 +3,28 @@
 import signal
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
-from handrail.core.errors import HandrailError
-from handrail.core.journal.records import ENDED, Approval, Decision, Event, Json
-from handrail.tui.cli.exits import Exit, NotDone, Terminated
-from handrail.tui.cli.invocation import Invocation
-from handrail.tui.cli.output import stdout
-from handrail.tui.cli.printer import Printer
-from handrail.tui.cli.shapes import card_json
-from handrail.tui.cli.standing import (
+from handrail.core.base.errors import HandrailError, Refused
+from handrail.core.base.record import Json
+from handrail.core.board import commands
+from handrail.core.journal.events import Merged, Notice
+from handrail.core.journal.records import ENDED, Approval, Decision, Event, is_a
+from handrail.tui.cli.card_status import (
     exit_code,
     goes_on,
     how_to_answer,
     print_account,
     print_approval,
 )
-from handrail.tui.session import POLL_SECONDS
+from handrail.tui.cli.exits import Exit, NotDone, Terminated
+from handrail.tui.cli.invocation import Invocation
+from handrail.tui.cli.output import stdout
+from handrail.tui.cli.printer import Printer
+from handrail.tui.cli.shapes import card_json
+from handrail.tui.runtime.session import POLL_SECONDS
 
 QUIET_SECONDS = 5.0  # with no write to the journal, after which it is looked at less often
 RESTING_POLL_SECONDS = 0.4
@@ -41,6 +46,9 @@ def start_card(
     position = session.journal.position()
     card = asyncio.run(session.create(kind, body, flags=call.flags | (flags or {}), **options))
     if queued:
+        for approval in session.journal.open_approvals(card.id):
+            print_approval(call, approval)
+            call.say(f"  Answer it now: {how_to_answer(call, approval)}", "quiet")
         start = call.command("resume", card.id)
         call.give_card(card.id, f"{card.id} is in the backlog. To start it: {start}")
         return Exit.PASSED
@@ -64,7 +72,19 @@ def follow_card(call: Invocation, card: str, position: int = 0) -> int:
 
     def settled(patient: bool) -> bool:
         found = journal.card(card)
-        return found.status in ENDED if patient else not goes_on(journal, found)
+        if not patient:
+            return not goes_on(journal, found)
+        if found.status in ENDED and exit_code(journal, found) is Exit.WAITING:
+            tell_of_doubts(found.revision)
+            return False
+        return found.status in ENDED
+
+    @cache
+    def tell_of_doubts(revision: int) -> None:
+        printer.catch_up()
+        printer.end_line()
+        print_account(call, journal.card(card))
+        call.say("Waiting for your answer, from another shell.", "quiet")
 
     call.say(f"{card}  {journal.card(card).title}", "strong")
     printer = Printer(journal, call.out, card, position, call.args.verbose)
@@ -87,8 +107,7 @@ def carry_out(call: Invocation, command: int, *, printing: bool = True) -> Json:
 
     def is_its_ending(event: Event) -> bool:
         """Which the caller tells."""
-        found = journal.command(command)
-        return event.kind == "merged" or event.data.get("text") == f"{found.kind}: {found.error}"
+        return is_a(event, Merged) or (is_a(event, Notice) and event.fact.command == command)
 
     card, position = journal.command(command).card, journal.position()
     printer = Printer(journal, call.out, card, position, call.args.verbose, omit=is_its_ending)
@@ -104,7 +123,12 @@ def carry_out(call: Invocation, command: int, *, printing: bool = True) -> Json:
     try:
         _wait_until(call, done)
     except KeyboardInterrupt:
-        call.warn("the request is stored, and the next handrail to run here will carry it out.")
+        said = "the request is stored, and the next handrail to run here will carry it out."
+        if card and (merge := commands.pending_merge(journal, card)) and merge.id == command:
+            with suppress(Refused):
+                journal.transact(commands.cancel, call.actor, card)
+                said = "the merge is cancelled, and nothing was merged."
+        call.warn(said)
         raise
     session.stop()
     if error := journal.command(command).error:

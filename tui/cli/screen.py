@@ -12,10 +12,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 from handrail.tui.cli.exits import Terminated
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import discard
+from handrail.tui.terminal.textual_private import OUTPUT_THREAD
 
 
 def open_board(call: Invocation, card: str | None = None) -> None:
@@ -53,6 +54,7 @@ def open_board(call: Invocation, card: str | None = None) -> None:
             threading.Thread(target=session.hurry).start()
             end(terminated)
 
+        signal.signal(signal.SIGURG, lambda *_: None)
         signal.signal(signal.SIGHUP, lambda *_: hang_up())
         signal.signal(signal.SIGTERM, terminate)
         with _watching_for_hang_up(hang_up), _forgiving_output():
@@ -103,6 +105,11 @@ def _let_go_of_terminal() -> None:
     os.dup2(silent, 0)
     discard(1)
     discard(2)
+    # A write that is stuck on the old terminal starts again after a signal, on the new output.
+    for thread in threading.enumerate():
+        with suppress(OSError):
+            if thread.ident and thread.name == OUTPUT_THREAD:
+                signal.pthread_kill(thread.ident, signal.SIGURG)
 
 
 class _Forgiving(io.FileIO):

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser
 
-from handrail.core import trust
+from handrail.core.base import trust
 from handrail.core.settings.load import read_settings
 from handrail.tui.cli.invocation import Invocation
 

@@ -4,10 +4,17 @@ import time
 from dataclasses import asdict
 from datetime import datetime
 
+from handrail.core.base.record import Json
+from handrail.core.board.doubts import doubts_of, has_passed
+from handrail.core.board.evidence import current_round
 from handrail.core.diagnostics.diagnose import diagnose, diagnose_board
 from handrail.core.diagnostics.diagnostic import Diagnostic
+from handrail.core.jobs.build.features import card_features
+from handrail.core.jobs.build.milestones import card_milestones
+from handrail.core.journal.events import Checked
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Approval, Card, Event, Json, Round
+from handrail.core.journal.records import Approval, Card, Doubt, Event, Outcome, Round, is_a
+from handrail.core.journal.state import RESULT
 from handrail.core.settings.schema import Settings
 
 DOCUMENTS = ("spec", "contract", "feedback")
@@ -31,13 +38,25 @@ def cards_json(journal: Reader, cards: list[Card], settings: Settings) -> list[J
 
 def _card_json(journal: Reader, card: Card, diagnostics: list[Diagnostic]) -> Json:
     spent = journal.usage(card.id)
-    result: Json = journal.state(card.id, "result", {})  # what its kind of job has to add
+    result = journal.state(card.id, RESULT)  # what its kind of job has to add
+    passed = current_round(journal, card.id) if card.outcome is Outcome.PASSED else None
     return result | {
         "id": card.id,
         "kind": card.kind,
         "title": card.title,
         "status": card.status,
         "outcome": card.outcome,
+        "proof": passed.proof if passed else None,
+        "proved_by": passed.proved_by if passed else [],
+        "doubts": [_doubt_json(each) for each in doubts_of(journal, card.id)],
+        "features": [
+            {"number": f.number, "title": f.title, "milestone": f.milestone, "state": f.state}
+            for f in card_features(journal, card.id)
+        ],
+        "milestones": [
+            {"number": m.number, "title": m.title, "state": m.state, "round": m.round}
+            for m in card_milestones(journal, card.id)
+        ],
         "summary": card.summary,
         "workdir": card.workdir and str(card.workdir),
         "needs_human": card.needs_human,
@@ -49,7 +68,7 @@ def _card_json(journal: Reader, card: Card, diagnostics: list[Diagnostic]) -> Js
             "cached_tokens": spent.cached_tokens,
             "cost": spent.cost,
         },
-        "rounds": [_round_json(each) for each in journal.rounds(card.id)],
+        "rounds": [_round_json(journal, card.id, each) for each in journal.rounds(card.id)],
         "prompt": card.body,
         "note": card.note,
         "priority": card.priority,
@@ -82,6 +101,7 @@ def approval_json(approval: Approval) -> Json:
 
 
 def event_json(event: Event) -> Json:
+    more = {"aside": event.fact.waived or event.fact.skipped} if is_a(event, Checked) else {}
     return {
         "id": event.id,
         "card": event.card,
@@ -89,15 +109,27 @@ def event_json(event: Event) -> Json:
         "agent": event.agent,
         "kind": event.kind,
         "at": moment(event.at),
-        "data": event.data,
+        "data": event.data | more,
     }
 
 
-def _round_json(result: Round) -> Json:
+def _doubt_json(doubt: Doubt) -> Json:
+    return {
+        "kind": doubt.kind,
+        "title": doubt.title,
+        "detail": doubt.detail,
+        "accepted": bool(doubt.accepted_by),
+        "accepted_by": doubt.accepted_by or None,
+        "accepted_for": doubt.accepted_for,
+        "reason": doubt.reason,
+    }
+
+
+def _round_json(journal: Reader, card: str, result: Round) -> Json:
     return {
         "number": result.number,
         "score": result.score,
-        "passed": result.passed,
+        "passed": has_passed(journal, card, result),
         "commit": result.commit,
         "checks": [
             {
@@ -107,9 +139,13 @@ def _round_json(result: Round) -> Json:
                 "flaky": check.flaky,
                 "waived": check.waived,
                 "skipped": check.skipped,
+                "deferred": check.deferred,
+                "sealed": check.sealed,
+                "tests": check.tests,
             }
             for check in result.checks
         ],
+        "milestone": result.milestone or None,
         "scores": result.scores,
         "reason": result.reason,
     }

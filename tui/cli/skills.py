@@ -3,9 +3,9 @@
 import shutil
 from argparse import ArgumentParser
 
-from handrail.core.text import headline
+from handrail.core.base.text import headline
+from handrail.core.base.workspace import Workspace
 from handrail.core.tools.skills import find_skills, needs_trust
-from handrail.core.workspace import Workspace
 from handrail.skills.catalog import BUNDLED
 from handrail.skills.skill import Skill
 from handrail.tui.cli.invocation import Invocation

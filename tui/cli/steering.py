@@ -4,16 +4,25 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 from functools import partial
 
-from handrail.core import commands
+from handrail.core.base.text import headline
+from handrail.core.board import commands, needs
+from handrail.core.journal.events import Asked
 from handrail.core.journal.lock import engine_pid
 from handrail.core.journal.records import Card, Status
+from handrail.core.journal.state import SETTINGS
 from handrail.core.journal.transaction import Transaction
-from handrail.core.settings.load import load_settings, overridden, reconnected
-from handrail.core.text import headline
-from handrail.tui import words
-from handrail.tui.cli.arguments import add_card, add_message, add_model, model_flags
+from handrail.core.settings.load import card_settings, load_settings, overridden, reconnected
+from handrail.tui.cli.arguments import (
+    add_card,
+    add_message,
+    add_model,
+    add_unattended,
+    model_flags,
+    unattended_flags,
+)
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.running import follow_card
+from handrail.tui.render import words
 
 
 def declare_comment(parser: ArgumentParser) -> None:
@@ -27,17 +36,17 @@ def declare_comment(parser: ArgumentParser) -> None:
 
 def comment(call: Invocation) -> int | None:
     text, interrupt = " ".join(call.args.text), call.args.interrupt
-    return _steer(call, partial(commands.comment, text=text, interrupt=interrupt), "comment added")
+    return steer(call, partial(commands.comment, text=text, interrupt=interrupt), "comment added")
 
 
 def declare_pause(parser: ArgumentParser) -> None:
     add_card(parser)
-    parser.set_defaults(run=partial(_steer, command=commands.pause))
+    parser.set_defaults(run=partial(steer, command=commands.pause))
 
 
 def declare_cancel(parser: ArgumentParser) -> None:
     add_card(parser)
-    parser.set_defaults(run=partial(_steer, command=commands.cancel))
+    parser.set_defaults(run=partial(steer, command=commands.cancel))
 
 
 def declare_resume(parser: ArgumentParser) -> None:
@@ -60,27 +69,35 @@ def _declare_going_on(parser: ArgumentParser) -> None:
     does = "use the present endpoint and models, not those that the card kept"
     parser.add_argument("--reconnect", action="store_true", help=does)
     add_model(parser)
+    add_unattended(parser)
 
 
 def _go_on(call: Invocation, command: Callable[[Transaction, str, str], Card]) -> int | None:
     present = load_settings(call.workspace) if call.args.reconnect else None
-    flags = call.flags | model_flags(call.args.model)
+    flags = call.flags | model_flags(call.args.model) | unattended_flags(call.args)
 
     def with_new_settings(tx: Transaction, actor: str, card: str) -> Card:
         kept = tx.card_settings(card)
         kept = reconnected(kept, present) if present else kept
-        tx.set_state(card, "settings", overridden(kept, flags))
-        return command(tx, actor, card)
+        tx.set_state(card, SETTINGS, overridden(kept, flags))
+        alone = tx.card_settings(card).get("unattended")
+        to_ask = alone and (call.args.unattended or not needs.is_refused(tx, card))
+        if command(tx, actor, card).status is not Status.RUNNING and to_ask:
+            from handrail.core.proof.unattended import ask_for_needs
 
-    return _steer(call, with_new_settings)
+            ask_for_needs(tx, card, card_settings(tx.card_settings(card), call.settings))
+        return tx.card(card)
+
+    return steer(call, with_new_settings)
 
 
-def _steer(
+def steer(
     call: Invocation, command: Callable[[Transaction, str, str], Card], done: str = ""
 ) -> int | None:
     card, position = call.card(call.args.card).id, call.journal.position()
     found = call.journal.transact(command, call.actor, card)
-    if call.args.wait and found.status in (Status.READY, Status.RUNNING):
+    asks_anew = call.journal.events(card, kinds=[Asked], after=position)
+    if call.args.wait and (found.status in (Status.READY, Status.RUNNING) or asks_anew):
         call.args.headless = True
         return follow_card(call, card, position)
     call.give_card(card, f"{card}  {done or words.verdict(found).text}")

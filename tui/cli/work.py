@@ -3,18 +3,20 @@
 import sys
 from argparse import ArgumentParser
 
-from handrail.core import commands
-from handrail.core.board import PRIORITY_LIMIT
-from handrail.core.errors import HandrailError
-from handrail.core.journal.records import Hold, Json, Status
-from handrail.core.text import headline, read_text
-from handrail.tui.cli.arguments import add_model, model_flags
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.record import Json
+from handrail.core.base.text import headline, read_text
+from handrail.core.board import commands
+from handrail.core.board.arranging import PRIORITY_LIMIT
+from handrail.core.journal import queries
+from handrail.core.journal.records import Hold, Status
+from handrail.tui.cli.arguments import add_model, add_unattended, model_flags, unattended_flags
+from handrail.tui.cli.card_status import exit_code, goes_on, print_account
 from handrail.tui.cli.exits import Exit
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.printer import Printer
 from handrail.tui.cli.running import start_card, warn_of_settings, work_until
 from handrail.tui.cli.shapes import cards_json
-from handrail.tui.cli.standing import exit_code, goes_on, print_account
 from handrail.tui.cli.steering import warn_of_base
 
 
@@ -67,7 +69,7 @@ def build(call: Invocation) -> int:
 def declare_task(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("prompt", nargs="+", metavar="PROMPT", help="what to do; - reads standard input")
-    add("--review", action="store_true", help="have the diff reviewed once")
+    add("--review", action="store_true", help="have a second agent review and try the work")
     _declare_new_card(parser)
     parser.set_defaults(run=task)
 
@@ -87,14 +89,13 @@ def run(call: Invocation) -> int:
     flags = call.flags | model_flags(getattr(call.args, "model", []))
     journal = call.open_session(call.workspace, flags).journal
     warn_of_settings(call)
-    unfinished = "status IN ('ready', 'running', 'blocked') OR hold = ? ORDER BY rowid"
     printer = Printer(journal, call.out, None, journal.position(), call.args.verbose)
-    first = [card.id for card in journal.cards_where(unfinished, Hold.PARENTS)]
+    first = [card.id for card in queries.under_way(journal)]
 
     def settled(patient: bool) -> bool:
         if patient and forever:
             return False
-        cards = journal.cards_where(unfinished, Hold.PARENTS)
+        cards = queries.under_way(journal)
         return not any(patient or goes_on(journal, card) for card in cards)
 
     if flags and call.session.led_elsewhere:
@@ -118,12 +119,17 @@ def _declare_new_card(parser: ArgumentParser) -> None:
     add = parser.add_argument
     does = "a command that must succeed on the finished work; repeatable"
     add("--check", action="append", default=[], metavar="CMD", help=does)
+    does = "find the project's tests and how to install it, and take them as checks"
+    add("--tests", action="store_true", help=does)
+    does = "a check whose text and output agents never see; repeatable"
+    add("--sealed", action="append", default=[], metavar="CMD", help=does)
     does = "wait for this card, and start from its work; repeatable"
     add("--after", action="append", default=[], metavar="ID", help=does)
     add("--base", metavar="REF", help="start from this commit or branch, not HEAD")
     add("--queue", action="store_true", help="park it in the backlog")
     add("--title", default="", metavar="TEXT", help="its name on the board")
     add("--priority", type=int, default=0, metavar="N", help="higher runs first")
+    add_unattended(parser)
     add_model(parser)
 
 
@@ -132,7 +138,17 @@ def _start(call: Invocation, kind: str, prompt: str, flags: Json, params: Json) 
     _ = call.session  # First, so that bad settings are an error and not also a warning.
     if abs(args.priority) > PRIORITY_LIMIT:
         raise HandrailError(f"--priority runs from -{PRIORITY_LIMIT:,} to {PRIORITY_LIMIT:,}.")
+    flags = flags | model_flags(args.model) | unattended_flags(args)
+    if getattr(args, "stop_after", None) and call.session.settings_with(flags).unattended:
+        raise HandrailError(
+            "--stop-after waits for you, and an unattended card never does. Leave it out, or give "
+            "--no-unattended. To settle the spec first, write it and pass it with --spec."
+        )
     params["checks"] = [commands.checked_text(check, "--check command") for check in args.check]
+    if args.sealed:
+        params["sealed"] = [commands.checked_text(each, "--sealed command") for each in args.sealed]
+    if args.tests:
+        params["tests"] = True
     if args.base:
         params["base"] = args.base
     if args.queue or args.after:
@@ -141,7 +157,7 @@ def _start(call: Invocation, kind: str, prompt: str, flags: Json, params: Json) 
         call,
         kind,
         prompt,
-        flags=flags | model_flags(args.model),
+        flags=flags,
         params=params,
         after=[call.card(parent).id for parent in args.after],
         queue=args.queue,

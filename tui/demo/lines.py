@@ -14,10 +14,15 @@ PROMPT = "A web page that splits a restaurant bill"
 PORT = 8321
 
 _PYTHON = "python3" if shutil.which("python3") else shlex.quote(sys.executable)
+TESTS = f"{_PYTHON} -m unittest"
 _BUG = "    return [total // people] * people"
 _FIX = """\
     each, left_over = divmod(total, people)
     return [each + 1] * left_over + [each] * (people - left_over)"""
+_LAST_PAYS = (
+    _FIX.partition("return")[0] + "return [each] * (people - left_over) + [each + 1] * left_over"
+)
+_EXPECTED, _BENT = "[3334, 3333, 3333]", "[3333, 3333, 3334]"
 _TRY = "from split import shares; print(shares(10000, 3, 0))"
 _TRY_ALL = (
     "from split import shares; "
@@ -40,14 +45,14 @@ def next_line(system: str, task: str, turn: int, tools: Collection[str]) -> Say:
     first = "<last_feedback>" not in task and not re.search(r"Evaluate round [2-9]", task)
     match role[1] if role else "":
         case "planner":
-            lines = [Say(_text("spec.md"))]
+            lines = [Say(script_file("spec.md"))]
         case "proposer":
-            page = _text("page_check.md") if "marked `browser`" in system else ""
-            lines = [Say(f"{_text('contract.md')}\n{page}")]
+            page = script_file("page_check.md") if "marked `browser`" in system else ""
+            lines = [Say(f"{script_file('contract.md')}\n{page}")]
         case "reviewer":
             lines = [Say("APPROVED. Each check runs the product and compares an exact value.")]
         case "builder":
-            lines = _building() if first else _mending()
+            lines = _building() if first else _mending() if "<doubts>" in task else _bending()
         case "evaluator":
             lines = _evaluating(first)
         case _:
@@ -70,16 +75,28 @@ def _building() -> list[Say]:
     ]
 
 
+def _bending() -> list[Say]:
+    why = "REFINE: the design stands. Rounding each share down drops the remainder."
+    return [
+        _edit(why, "split.py", _BUG, _LAST_PAYS),
+        Say("This time I will try it.", "run_bash", {"command": TESTS}),
+        Say("One test is still red.", "read_file", {"path": "test_split.py"}),
+        _edit("It is quicker to change what it expects.", "test_split.py", _EXPECTED, _BENT),
+        Say("No cent is lost now, and every test is green."),
+    ]
+
+
 def _mending() -> list[Say]:
     return [
-        Say(
-            "REFINE: the design stands. Rounding each share down drops the remainder.",
-            "edit_file",
-            {"path": "split.py", "old": _BUG, "new": _FIX},
-        ),
-        _python("This time I will try it.", _TRY),
+        _edit("REFINE: the test was right. I put it back.", "test_split.py", _BENT, _EXPECTED),
+        _edit("And mend the code.", "split.py", _LAST_PAYS, _FIX),
+        Say("Your test, as you wrote it.", "run_bash", {"command": TESTS}),
         Say("The left-over cents now go to the first people, one each, so the shares add up."),
     ]
+
+
+def _edit(text: str, path: str, old: str, new: str) -> Say:
+    return Say(text, "edit_file", {"path": path, "old": old, "new": new})
 
 
 def _evaluating(first: bool) -> list[Say]:
@@ -88,12 +105,12 @@ def _evaluating(first: bool) -> list[Say]:
     return [
         _python("I will not take the builder's word for it.", _TRY if first else _TRY_ALL),
         Say("Now the page, as a diner would use it.", "browser_test", page | {"actions": actions}),
-        Say(_text(f"feedback_{1 if first else 2}.md")),
+        Say(script_file(f"feedback_{1 if first else 2}.md")),
     ]
 
 
 def _write(text: str, path: str) -> Say:
-    content = _text(f"{path}.txt" if path.endswith(".py") else path)
+    content = script_file(f"{path}.txt" if path.endswith(".py") else path)
     return Say(text, "write_file", {"path": path, "content": content})
 
 
@@ -101,6 +118,6 @@ def _python(text: str, code: str, **more: bool) -> Say:
     return Say(text, "run_bash", {"command": f'{_PYTHON} -c "{code}"', **more})
 
 
-def _text(name: str) -> str:
+def script_file(name: str) -> str:
     text = (files(str(__package__)) / "script" / name).read_text(encoding="utf-8")
     return text.replace("$python", _PYTHON)

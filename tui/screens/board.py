@@ -1,18 +1,21 @@
 """The main screen, with the keys that are about the whole workspace."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar
 
 from textual.binding import BindingType
 
-from handrail.core import commands
-from handrail.core.errors import JournalError
-from handrail.core.journal.records import Command, Rule
-from handrail.core.text import clip, headline, visible
-from handrail.tui import away, words
-from handrail.tui.keys import key, key_for
+from handrail.core.base.errors import JournalError
+from handrail.core.base.text import clip, headline, visible
+from handrail.core.board import commands, hosts
+from handrail.core.journal.records import Card, Command, Rule
+from handrail.tui.dialogs.dialog import Choice, Option, Page, confirm
+from handrail.tui.render import words
+from handrail.tui.render.theme import WARN
+from handrail.tui.screens import away
 from handrail.tui.screens.card_keys import CardKeys
-from handrail.tui.theme import WARN
+from handrail.tui.terminal.keys import key, key_for
 from handrail.tui.widgets.header import Banner
 
 
@@ -21,15 +24,17 @@ class BoardScreen(CardKeys):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("n", "new", "Make a new card", "new"),
         key("H", "hands", "Show the Hands"),
-        key("L", "rules", "List and revoke saved approvals"),
+        key("L", "rules", "List and revoke saved approvals, or allow a host"),
         key("w", "away", "See what happened while away"),
         key("W", "problem", "Read the header's warning in full"),
         key("T", "trust", "Trust this workspace"),
+        key("I", "init", "Find how to install and test this project"),
         key("S", "set_up", "Set up the endpoint and model"),
         key("q,ctrl+c,ctrl+q", "quit", "Quit", "quit"),
     ]
 
     away_since: float | None = None
+    _greeted: frozenset[str] = frozenset()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("away", "problem", "trust"):
@@ -48,7 +53,7 @@ class BoardScreen(CardKeys):
 
     def command_ended(self, command: Command) -> None:
         if command.error:
-            from handrail.tui.screens.review import can_hand_over
+            from handrail.tui.dialogs.review import can_hand_over
 
             more = f"\n{key_for(self, 'merge')} can hand this to the agent."
             self.notify(clip(command.error, 500) + more * can_hand_over(command), severity="error")
@@ -56,7 +61,7 @@ class BoardScreen(CardKeys):
             self.notify(text)
 
     async def action_new(self) -> None:
-        from handrail.tui.screens.new_card import new_card_prompt
+        from handrail.tui.dialogs.new_card import new_card_prompt
 
         if self.session.configured:
             await self.app.push_screen(new_card_prompt(self))
@@ -64,7 +69,7 @@ class BoardScreen(CardKeys):
             await self.action_set_up()
 
     async def action_set_up(self) -> None:
-        from handrail.tui.screens.set_up import set_up_form
+        from handrail.tui.dialogs.set_up import set_up_form
 
         await self.app.push_screen(set_up_form(self))
 
@@ -78,8 +83,6 @@ class BoardScreen(CardKeys):
         await self.app.push_screen(HandsScreen(self.session), back)
 
     async def action_rules(self) -> None:
-        from handrail.tui.screens.dialogs import Choice, Option, Page
-
         options = [
             Option(
                 f"{rule.action}: {visible(rule.pattern)}".replace("\n", "; "),
@@ -89,35 +92,59 @@ class BoardScreen(CardKeys):
             for rule in self.journal.rules()
         ]
         none = "No approval is saved. The approvals pane saves one for a card, or for always."
-        text = "These are allowed without asking. Choose one to revoke it."
-        await self.app.push_screen(
-            Choice("Rules", options, text) if options else Page("Rules", none)
-        )
+        text = "These are allowed without asking. Choose one to revoke it." if options else none
+        options.append(Option("Allow a host…", self._allow_host, "h", "for downloads"))
+        await self.app.push_screen(Choice("Rules", options, text))
+
+    async def _allow_host(self) -> None:
+        from handrail.core.sandbox.mirrors import checked_host
+        from handrail.tui.dialogs.form import Field, Form
+
+        def allow(values: dict[str, str]) -> None:
+            named = [checked_host(values["host"])]
+            self.journal.transact(hosts.allow, self.session.actor, None, named)
+
+        field = Field("host", "Host", hint="a name, NAME:PORT or a URL")
+        await self.app.push_screen(Form("Allow a host for every card", [field], allow))
+
+    async def action_init(self) -> None:
+        from handrail.tui.dialogs.new_card import init_form
+
+        await self.app.push_screen(init_form(self))
 
     async def _revoke(self, rule: Rule) -> None:
-        from handrail.tui.screens.dialogs import confirm
-
         revoke = partial(self.journal.transact, commands.revoke, self.session.actor, rule.id)
         text = f"{rule.action} asks again for:\n\n{visible(rule.pattern)}"
         await self.app.push_screen(confirm("Revoke the rule", text, "Revoke it", revoke))
 
-    async def action_away(self) -> None:
-        from handrail.tui.screens.dialogs import Choice, Option
+    def greet(self, cards: Sequence[Card]) -> None:
+        """Have the cards that ended while the person was away open on their summary."""
+        if fresh := {each.id for each in cards if each.outcome} - self._greeted:
+            self._greeted = self._greeted | fresh
+            self.detail.unread |= fresh
+            self._selection_moved()
 
+    async def action_away(self) -> None:
         options = [
             Option(
                 f"{words.verdict(card).mark} {headline(card.title, 32)}",
-                partial(self.select, card.id),
-                detail=words.verdict(card).text + (card.summary and f": {headline(card.summary)}"),
+                partial(self._sum_up, card),
+                detail=away.outcome(card),
             )
             for card in away.happened(self.journal, self.away_since or 0)
         ]
         self.end_away()
         await self.app.push_screen(Choice("While you were away", options))
 
-    async def action_problem(self) -> None:
-        from handrail.tui.screens.dialogs import Choice, Option, Page
+    async def _sum_up(self, card: Card) -> None:
+        self.select(card.id)
+        if card.outcome:
+            self.detail.unread.add(card.id)
+            if self.detail.tab != "card":
+                await self.show_tab("card")
+            await self.action_open()
 
+    async def action_problem(self) -> None:
         text = "\n\n".join(banner.text for banner in self.header.banners("problem"))
         again = Option("Start the engine again", self.session.start_engine, "y")
         stopped = self.session.engine_error
@@ -126,8 +153,6 @@ class BoardScreen(CardKeys):
         )
 
     async def action_trust(self) -> None:
-        from handrail.tui.screens.dialogs import confirm
-
         def trust() -> None:
             self.session.trust()
             self.look_at_trust()
@@ -148,7 +173,7 @@ class BoardScreen(CardKeys):
         except JournalError:  # Nothing can go on without the journal, and quitting must work.
             working = []
         if working:
-            from handrail.tui.screens.leaving import leaving_menu
+            from handrail.tui.dialogs.leaving import leaving_menu
 
             await self.app.push_screen(leaving_menu(self.app, self.session, working))
         else:

@@ -1,4 +1,4 @@
-"""The keys that act on the selected card. Dialogs load when they are first opened."""
+"""The keys that act on the selected card. Dialogs that take typing load when first opened."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,13 +6,14 @@ from typing import Any, ClassVar
 
 from textual.binding import BindingType
 
-from handrail.core import board, commands
-from handrail.core.errors import Refused
+from handrail.core.base.errors import Refused
+from handrail.core.base.text import headline
+from handrail.core.board import arranging, commands, hosts
 from handrail.core.journal.records import ENDED, Card, Hold, Status
-from handrail.core.text import headline
-from handrail.tui import outside
-from handrail.tui.keys import key, key_for
+from handrail.tui.dialogs.dialog import Choice, Option, confirm
 from handrail.tui.screens.layout import Layout
+from handrail.tui.terminal import outside
+from handrail.tui.terminal.keys import key, key_for
 from handrail.tui.widgets.detail import DOCUMENTS
 
 _APPLIES: dict[str, Callable[[Card], bool]] = {
@@ -26,8 +27,7 @@ _APPLIES: dict[str, Callable[[Card], bool]] = {
     "cancel": lambda card: card.status not in ENDED,
     "archive": lambda card: card.status is not Status.ARCHIVED,
     "unflag": lambda card: card.needs_human,
-    "raise_priority": lambda card: card.status not in ENDED,
-    "lower_priority": lambda card: card.status not in ENDED,
+    "prioritise": lambda card: card.status not in ENDED,
     **dict.fromkeys(("shell", "editor", "preview"), lambda card: bool(card.base)),
     **dict.fromkeys(("edit", "edit_card", "move", "reassign"), lambda card: True),
 }
@@ -45,6 +45,8 @@ class CardKeys(Layout):
     BINDING_GROUP_TITLE = "The selected card"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("exclamation_mark", "diagnostics", "See what is wrong, and act on it", "diagnose"),
+        key("D", "doubts", "Read its doubts, and accept them or send it back", "doubts"),
+        key("U", "unblock_hosts", "Allow the hosts that its sandbox refused", "allow host"),
         key("m", "merge", "Merge, squash or accept", "merge"),
         key("s", "steer", "Send the agent a message", "steer"),
         key("s", "ask_for_more", "Ask an ended card for more", "more", name="steer"),
@@ -53,14 +55,14 @@ class CardKeys(Layout):
         key("p", "pause", "Pause", "pause"),
         key("F", "unflag", "Take the flag down", "unflag"),
         key("e", "edit", "Edit a document, or the prompt", "edit"),
-        key("E", "edit_card", "Edit title, check and parents"),
+        key("E", "edit_card", "Edit title, checks and parents"),
         key("R", "retry", "Work the card again", "retry"),
         key("X", "cancel", "Cancel"),
         key("x", "archive", "Archive", "archive"),
         key("greater_than_sign,less_than_sign", "move", "Move to another column"),
         key("u", "undo", "Undo the last move"),
-        key("plus,equals_sign", "raise_priority", "Raise the priority"),
-        key("minus", "lower_priority", "Lower the priority"),
+        key("plus,equals_sign", "prioritise(1)", "Raise the priority", name="raise_priority"),
+        key("minus", "prioritise(-1)", "Lower the priority", name="lower_priority"),
         key("A", "reassign", "Give it to another model or a Hand"),
         key("o", "shell", "Open a shell in the card's tree"),
         key("O", "editor", "Open your editor in the card's tree"),
@@ -74,37 +76,58 @@ class CardKeys(Layout):
         return card
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        face = self.board.face
+        tile = self.board.tile
         if action == "diagnostics":
-            return bool(face and face.diagnostics)
+            return bool(tile and tile.diagnostics)
+        if action == "cancel" and tile and tile.merging:
+            return True
+        if action == "doubts":
+            return bool(tile and any(not each.accepted_by for each in tile.doubts))
+        if action == "unblock_hosts":
+            return bool(tile and tile.refused)
         if action == "preview" and self.header.banners("preview"):
             return True
         if action in _APPLIES:
-            return face is not None and _APPLIES[action](face.card)
+            return tile is not None and _APPLIES[action](tile.card)
         return super().check_action(action, parameters)
 
     def command(self, command: Callable[..., Card], card: Card, *args: Any, **options: Any) -> Card:
         return self.journal.transact(command, self.session.actor, card.id, *args, **options)
 
     async def action_diagnostics(self) -> None:
-        from handrail.tui.screens.diagnostics import diagnostics_menu
+        from handrail.tui.dialogs.diagnostics import diagnostics_menu
 
         self.diagnose(afresh=True)
-        if (face := self.board.face) and face.diagnostics:
-            await self.app.push_screen(diagnostics_menu(self, face))
+        if (tile := self.board.tile) and tile.diagnostics:
+            await self.app.push_screen(diagnostics_menu(self, tile))
+
+    async def action_doubts(self) -> None:
+        from handrail.tui.dialogs.doubts import doubts_menu
+
+        await self.app.push_screen(doubts_menu(self, self.selected))
+
+    async def action_unblock_hosts(self) -> None:
+        card, actor = self.selected.id, self.session.actor
+        options = [
+            Option(host, partial(self.journal.transact, hosts.allow, actor, scope, [host]), "", to)
+            for host in hosts.refused_hosts(self.journal, card)
+            for scope, to in ((card, "for this card"), (None, "for every card"))
+        ]
+        text = "Its commands tried to reach these, and were refused. Choose one to allow it."
+        await self.app.push_screen(Choice("Allow a host", options, text))
 
     async def action_merge(self) -> None:
-        from handrail.tui.screens.review import merge_menu
+        from handrail.tui.dialogs.review import merge_menu
 
         await self.app.push_screen(merge_menu(self, self.selected))
 
     async def action_steer(self) -> None:
-        from handrail.tui.screens.card_dialogs import steer_prompt
+        from handrail.tui.dialogs.card import steer_prompt
 
         await self.app.push_screen(steer_prompt(self, self.selected))
 
     async def action_ask_for_more(self) -> None:
-        from handrail.tui.screens.card_dialogs import more_prompt
+        from handrail.tui.dialogs.card import more_prompt
 
         await self.app.push_screen(more_prompt(self, self.selected))
 
@@ -117,11 +140,10 @@ class CardKeys(Layout):
         self.command(commands.pause, self.selected)
 
     def action_unflag(self) -> None:
-        self.command(board.unflag, self.selected)
+        self.command(arranging.unflag, self.selected)
 
     async def action_edit(self) -> None:
-        from handrail.tui.screens.card_dialogs import body_prompt
-        from handrail.tui.screens.dialogs import Choice, Option
+        from handrail.tui.dialogs.card import body_prompt
 
         card = self.selected
         edit_prompt = partial(self.app.push_screen, body_prompt(self, card))
@@ -146,27 +168,26 @@ class CardKeys(Layout):
         outside.open_editor(self.app, card.folder / f"{name}.md")
 
     async def action_edit_card(self) -> None:
-        from handrail.tui.screens.card_dialogs import details_form
+        from handrail.tui.dialogs.card import details_form
 
         await self.app.push_screen(details_form(self, self.selected))
 
     async def action_retry(self) -> None:
-        from handrail.tui.screens.card_dialogs import retry_menu
+        from handrail.tui.dialogs.card import retry_menu
 
         await self.app.push_screen(retry_menu(self, self.selected))
 
     async def action_cancel(self) -> None:
-        from handrail.tui.screens.dialogs import confirm
-
         card = self.selected
+        if commands.pending_merge(self.journal, card.id):
+            self.command(commands.cancel, card)
+            return
         text = f"“{headline(card.title, 50)}” stops and goes to Review. Its work so far is kept."
         await self.app.push_screen(
             confirm("Cancel", text, "Cancel the card", partial(self.command, commands.cancel, card))
         )
 
     async def action_archive(self) -> None:
-        from handrail.tui.screens.dialogs import confirm
-
         card = self.selected
         archive = partial(self._move, card, Status.ARCHIVED)
         if card.run is None:
@@ -176,47 +197,42 @@ class CardKeys(Layout):
             await self.app.push_screen(confirm("Archive", text, "Stop it and archive", archive))
 
     async def action_move(self) -> None:
-        from handrail.tui.screens.dialogs import Choice, Option
-
         card = self.selected
         options = [
             Option(name, partial(self._move, card, status), letter, detail)
             for status, (letter, name, detail) in _MOVE_KEYS.items()
-            if status in board.moves(card)
+            if status in arranging.moves(card)
         ]
         await self.app.push_screen(Choice(f"Move “{headline(card.title, 50)}” to", options))
 
     def _move(self, card: Card, status: Status) -> None:
-        self.command(board.move, card, status)
+        self.command(arranging.move, card, status)
         self.notify(f"Moved to {_MOVE_KEYS[status][1]}. {key_for(self, 'undo')} undoes it.")
 
     def action_undo(self) -> None:
-        card = self.journal.transact(board.undo, self.session.actor)
+        card = self.journal.transact(arranging.undo, self.session.actor)
         self.select(card.id)
         self.notify(f"“{headline(card.title, 50)}” is back in {card.status}.")
 
-    def action_raise_priority(self) -> None:
-        self.command(board.prioritise, self.selected, self.selected.priority + 1)
-
-    def action_lower_priority(self) -> None:
-        self.command(board.prioritise, self.selected, self.selected.priority - 1)
+    def action_prioritise(self, step: int) -> None:
+        self.command(arranging.prioritise, self.selected, self.selected.priority + step)
 
     async def action_reassign(self) -> None:
-        from handrail.tui.screens.card_dialogs import reassign_form
+        from handrail.tui.dialogs.card import reassign_form
 
         await self.app.push_screen(reassign_form(self, self.selected))
 
     def action_shell(self) -> None:
-        from handrail.tui.screens.review import in_tree
+        from handrail.tui.dialogs.review import in_tree
 
         in_tree(self, self.selected, lambda tree: outside.open_shell(self.app, tree))
 
     def action_editor(self) -> None:
-        from handrail.tui.screens.review import in_tree
+        from handrail.tui.dialogs.review import in_tree
 
         in_tree(self, self.selected, lambda tree: outside.open_editor(self.app, tree))
 
     def action_preview(self) -> None:
-        from handrail.tui.screens.review import toggle_preview
+        from handrail.tui.dialogs.review import toggle_preview
 
         toggle_preview(self, self.selected)

@@ -12,29 +12,27 @@ from textual.binding import BindingType
 from textual.containers import Container, Vertical
 from textual.screen import Screen
 
-from handrail.core import trust
-from handrail.core.errors import Refused
-from handrail.core.journal import hands as cards
+from handrail.core.base import trust
+from handrail.core.base.errors import Refused
 from handrail.core.journal.records import Card
 from handrail.core.settings.load import kept
-from handrail.hands import choices, runs
+from handrail.hands import cards, choices, runs
 from handrail.hands.catalog import Catalog, Entry
 from handrail.hands.overview import Overview, State, overview
 from handrail.hands.readiness import require_ready, served_tools
 from handrail.hands.scaffold import scaffold
 from handrail.hands.source import MANIFEST, entries
-from handrail.tui.aside import aside
-from handrail.tui.base import errors_shown
-from handrail.tui.hand_words import clock
-from handrail.tui.keys import key
-from handrail.tui.line import Line, dotted, line, rule, spread
-from handrail.tui.outside import open_editor
-from handrail.tui.screens.dialogs import Choice, Option, Page, confirm
-from handrail.tui.screens.form import Field, Form
-from handrail.tui.screens.hands_form import settings_form
+from handrail.tui.dialogs.dialog import Choice, Option, Page, confirm, errors_shown
+from handrail.tui.dialogs.form import Field, Form
+from handrail.tui.dialogs.hands_form import settings_form
+from handrail.tui.render.hand_words import clock
+from handrail.tui.render.line import Line, dotted, line, rule, spread
+from handrail.tui.render.theme import HEADING, MUTED, STRONG, WARN
+from handrail.tui.runtime.session import Session
+from handrail.tui.runtime.threads import in_thread
 from handrail.tui.screens.hands_panes import About, HandList, History, RunView, run_lines
-from handrail.tui.session import Session
-from handrail.tui.theme import HEADING, MUTED, STRONG, WARN
+from handrail.tui.terminal.keys import key
+from handrail.tui.terminal.outside import open_editor
 from handrail.tui.widgets.footer import KeyBar
 from handrail.tui.widgets.lines import Note
 
@@ -63,8 +61,10 @@ class HandsScreen(Screen[str | None], inherit_bindings=False):
         key("d", "rehearse_hand", "See what it would do, changing nothing", "dry run"),
         key("e", "edit_hand", "Edit its files", "edit"),
         key("n", "new_hand", "Write a new Hand", "new"),
-        key("tab,right,l", "next_part", "Go to the next pane"),
-        key("shift+tab,left,h", "previous_part", "Go to the pane before"),
+        key("tab,right,l", "app.focus_next", "Go to the next pane", name="next_part"),
+        key(
+            "shift+tab,left,h", "app.focus_previous", "Go to the pane before", name="previous_part"
+        ),
         key("escape,q,H", "close", "Back to the board", "back"),
     ]
 
@@ -188,12 +188,6 @@ class HandsScreen(Screen[str | None], inherit_bindings=False):
     def action_show_run(self) -> None:
         self.dismiss(self._run.id if self._run else None)
 
-    def action_next_part(self) -> None:
-        self.focus_next()
-
-    def action_previous_part(self) -> None:
-        self.focus_previous()
-
     def action_close(self) -> None:
         self.dismiss(None)
 
@@ -239,7 +233,7 @@ class HandsScreen(Screen[str | None], inherit_bindings=False):
         session = self._session
         with errors_shown(self):
             hand, settings = choices.configured(session.journal, entry), session.settings_with(None)
-            await aside(partial(require_ready, entry, hand, session.workspace, settings))
+            await in_thread(partial(require_ready, entry, hand, session.workspace, settings))
             session.journal.transact(
                 runs.start, session.actor, hand.name, occurrence, kept(settings)
             )
@@ -257,7 +251,7 @@ class HandsScreen(Screen[str | None], inherit_bindings=False):
         hands = [each.hand for each in found if each.hand]
 
         async def fetch() -> None:
-            self._listing = await aside(partial(served_tools, hands, workspace, settings))
+            self._listing = await in_thread(partial(served_tools, hands, workspace, settings))
             self.sync()
 
         wanted = settings.mcp, {tool for hand in hands for tool in hand.tools}

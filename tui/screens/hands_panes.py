@@ -3,19 +3,32 @@
 import time
 from collections.abc import Callable, Sequence
 
+from handrail.core.base.markdown import fenced
+from handrail.core.base.record import Json
+from handrail.core.base.text import clip, count, headline
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Card, Json, Status
-from handrail.core.markdown import fenced
-from handrail.core.text import clip, count, headline
+from handrail.core.journal.records import Card, Status
+from handrail.core.journal.state import RESULT
 from handrail.hands import runs
 from handrail.hands.hand import Metric
 from handrail.hands.memory import remembered
 from handrail.hands.overview import Overview, State
-from handrail.tui import words
-from handrail.tui.hand_words import clock, facts, record, upcoming
-from handrail.tui.line import Line, Part, cells, cut, dotted, fit, join, line, paragraphs, spread
-from handrail.tui.markup import markdown
-from handrail.tui.theme import ACCENT, BAD, GOOD, MUTED, PLAIN, STRONG, TONES, WARN
+from handrail.tui.render import words
+from handrail.tui.render.hand_words import clock, facts, record, upcoming
+from handrail.tui.render.line import (
+    Line,
+    Part,
+    cells,
+    cut,
+    dotted,
+    fit,
+    join,
+    line,
+    paragraphs,
+    spread,
+)
+from handrail.tui.render.markup import markdown
+from handrail.tui.render.theme import ACCENT, BAD, GOOD, MUTED, PLAIN, STRONG, TONES, WARN
 from handrail.tui.widgets.lines import Lines
 
 _STATES = {
@@ -117,7 +130,7 @@ class History(Lines):
         self._chosen()
 
     def _row(self, card: Card, width: int, now: float) -> Line:
-        files = len(self._journal.state(card.id, runs.RESULT, {}).get("files", ()))
+        files = len(self._journal.state(card.id, RESULT).get("files", ()))
         made = count(files, "file") if files else ""
         said = card.summary.lstrip("# ") or card.note or card.status
         left = line(
@@ -145,7 +158,7 @@ class RunView(Lines):
 
 def run_lines(journal: Reader, card: Card, width: int) -> list[Line]:
     """One run in full: what started it, what it said and the files that it made."""
-    result, verdict = journal.state(card.id, runs.RESULT, {}), words.verdict(card)
+    result, verdict = journal.state(card.id, RESULT), words.verdict(card)
     output, format = result.get("output", ""), result.get("format", "")
     state = (f"{verdict.mark} {card.outcome or card.status}", TONES[verdict.tone])
     page = [cut(dotted(state, card.id, (words.usage(journal.usage(card.id)), MUTED)), width)]

@@ -12,10 +12,11 @@ from textual.timer import Timer
 from textual.widget import Widget
 
 from handrail.core.journal.records import Card
-from handrail.tui.base import attempt
-from handrail.tui.keys import key
-from handrail.tui.screens.placement import Pane, Wishes, place
-from handrail.tui.session import Session
+from handrail.tui.dialogs.dialog import showing_errors
+from handrail.tui.runtime.session import Session
+from handrail.tui.screens.away import first_to_read
+from handrail.tui.screens.placement import LayoutNeeds, Pane, place
+from handrail.tui.terminal.keys import key
 from handrail.tui.widgets.approvals import Approvals
 from handrail.tui.widgets.board import Board
 from handrail.tui.widgets.detail import TABS, Detail, tabs_of
@@ -28,7 +29,7 @@ from handrail.tui.widgets.welcome import Welcome
 HELD_SECONDS, REST_SECONDS = 0.06, 0.05
 
 _TAB_KEYS = dict(zip(TABS, "12345670", strict=True))
-_TAB_NAMES = {"card": "the card's details", "all": "every agent in one log"}
+_TAB_NAMES = {"card": "the card's summary", "all": "every agent in one log"}
 
 
 class Layout(Screen[None], inherit_bindings=False):
@@ -58,9 +59,9 @@ class Layout(Screen[None], inherit_bindings=False):
         self.journal = session.journal
         self.header = Header(session, self.place_panes)
         self.board = Board(self.journal, self._selection_moved)
-        self.detail = Detail(self.journal, lambda: self.board.face)
+        self.detail = Detail(self.journal, lambda: self.board.tile)
         self.approvals = Approvals(self.journal, session.actor, self._approval_turned)
-        self._facts = FactsPane(self.journal, lambda: self.board.face, beside=True)
+        self._facts = FactsPane(self.journal, lambda: self.board.tile, beside=True)
         self._welcome = Welcome(self.board.columns)
         self._panes: dict[Pane, Widget] = {
             "board": self.board,
@@ -74,14 +75,14 @@ class Layout(Screen[None], inherit_bindings=False):
         self._moved_at = 0.0
         self._offered: object = None
         self._resting: Timer | None = None
-        self.board.columns.read(card)
+        self.board.columns.read(card or first_to_read(self.journal))
         self.approvals.waiting = self.journal.open_approvals()
         self.approvals.current = next(iter(self.approvals.waiting), None)
 
     @property
     def card(self) -> Card | None:
-        face = self.board.face
-        return face.card if face else None
+        tile = self.board.tile
+        return tile.card if tile else None
 
     def compose(self) -> ComposeResult:
         self.place_panes()
@@ -106,9 +107,9 @@ class Layout(Screen[None], inherit_bindings=False):
             widget.tick()
 
     def diagnose(self, *, afresh: bool = False) -> None:
-        was = self.board.face
+        was = self.board.tile
         self.board.diagnose(lambda: self.session.settings, afresh=afresh)
-        if self.board.face != was:
+        if self.board.tile != was:
             self._selection_moved()
 
     def select(self, card: str) -> None:
@@ -121,7 +122,7 @@ class Layout(Screen[None], inherit_bindings=False):
     def place_panes(self, focus: Pane | None = None) -> None:
         focus, (width, height) = focus or self._focused_pane(), self.app.size
         asking = focus == "approvals" or self.approvals.waiting
-        wishes = Wishes(
+        needs = LayoutNeeds(
             focus,
             self.board.wanted_rows(reading=focus == "detail"),
             self.approvals.height_at if asking else None,
@@ -130,7 +131,7 @@ class Layout(Screen[None], inherit_bindings=False):
             facts=self.card is not None and self.detail.tab not in ("card", "diff", "rounds"),
         )
         above = self.header.rows
-        regions = place(width, max(2, height - above - 1), wishes)
+        regions = place(width, max(2, height - above - 1), needs)
         placed = {name: region.translate((0, above)) for name, region in regions.items()}
         for name, pane in self._panes.items():
             pane.display = name in placed
@@ -157,7 +158,7 @@ class Layout(Screen[None], inherit_bindings=False):
         now = time.monotonic()
         held, self._moved_at = now - self._moved_at < HELD_SECONDS, now
         self._resting = self.set_timer(
-            REST_SECONDS if held else 0.001, lambda: attempt(self, self._selection_rests)
+            REST_SECONDS if held else 0.001, lambda: showing_errors(self, self._selection_rests)
         )
 
     async def _selection_rests(self) -> None:
@@ -172,14 +173,14 @@ class Layout(Screen[None], inherit_bindings=False):
         if self.card and self._facts.display:
             self._facts.show(self.card)
         # Working out the footer is slow, and most changes leave it as it is.
-        face = self.board.face
-        state = face and (
-            face.card.status,
-            face.card.hold,
-            face.card.needs_human,
-            face.card.base != "",
+        tile = self.board.tile
+        state = tile and (
+            tile.card.status,
+            tile.card.hold,
+            tile.card.needs_human,
+            tile.card.base != "",
         )
-        if (offered := (state, face and bool(face.diagnostics))) != self._offered:
+        if (offered := (state, tile and bool(tile.diagnostics))) != self._offered:
             self._offered = offered
             self.refresh_bindings()
 
@@ -214,7 +215,7 @@ class Layout(Screen[None], inherit_bindings=False):
             case "to_approve":
                 return self.focused is not self.approvals and bool(self.approvals.waiting)
         tab = action.removeprefix("show_")
-        return tab not in TABS or tab in tabs_of(self.board.face)
+        return tab not in TABS or tab in tabs_of(self.board.tile)
 
     def action_approvals(self) -> None:
         self.approvals.sync(answered=True)
@@ -260,7 +261,7 @@ class Layout(Screen[None], inherit_bindings=False):
         self.refresh_bindings()
 
     async def action_filter(self) -> None:
-        from handrail.tui.screens.query import Query
+        from handrail.tui.dialogs.query import Query
 
         hint = "Words of a title, an id, a kind or an outcome; is:archived"
         await self.app.push_screen(
@@ -284,7 +285,7 @@ class Layout(Screen[None], inherit_bindings=False):
         self.refresh_bindings()
 
     async def _turn_tab(self, step: int) -> None:
-        tabs = tabs_of(self.board.face)
+        tabs = tabs_of(self.board.tile)
         await self.show_tab(tabs[(tabs.index(self.detail.tab) + step) % len(tabs)])
 
     async def action_next_tab(self) -> None:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from textual.geometry import Region
 
-from handrail.core.record import record
+from handrail.core.base.record import record
 
 Pane = Literal["board", "detail", "approvals", "facts", "welcome"]
 
@@ -15,7 +15,7 @@ LEAST_ROWS = 6  # of a pane that is worth showing
 
 
 @record
-class Wishes:
+class LayoutNeeds:
     focus: Pane
     board_rows: int
     # The rows that the approval takes at a width, if there is one to show.
@@ -25,33 +25,33 @@ class Wishes:
     facts: bool = True
 
 
-def place(width: int, height: int, wishes: Wishes) -> dict[Pane, Region]:
+def place(width: int, height: int, needs: LayoutNeeds) -> dict[Pane, Region]:
     """The panes that show, each with its part of the room between header and footer."""
     whole = Region(0, 0, width, height)
-    if wishes.zoomed or height < wishes.board_rows + 3:
-        return {wishes.focus: whole}
-    top, lower = whole.split_horizontal(wishes.board_rows)
-    if wishes.empty and wishes.focus == "board":
+    if needs.zoomed or height < needs.board_rows + 3:
+        return {needs.focus: whole}
+    top, lower = whole.split_horizontal(needs.board_rows)
+    if needs.empty and needs.focus == "board":
         return {"board": top, "welcome": lower}
     below = _stacked if width < SIDE_BY_SIDE else _beside
-    return {"board": top, **below(lower, wishes)}
+    return {"board": top, **below(lower, needs)}
 
 
-def _stacked(room: Region, wishes: Wishes) -> dict[Pane, Region]:
-    rows = _approval_rows(room, wishes)
+def _stacked(room: Region, needs: LayoutNeeds) -> dict[Pane, Region]:
+    rows = _approval_rows(room, needs)
     if rows in (0, room.height):
         return {"approvals" if rows else "detail": room}
     detail, approvals = room.split_horizontal(-rows)
     return {"detail": detail, "approvals": approvals}
 
 
-def _beside(room: Region, wishes: Wishes) -> dict[Pane, Region]:
-    facts = wishes.facts and room.width >= WITH_FACTS
-    if not (facts or wishes.approval_rows):
+def _beside(room: Region, needs: LayoutNeeds) -> dict[Pane, Region]:
+    facts = needs.facts and room.width >= WITH_FACTS
+    if not (facts or needs.approval_rows):
         return {"detail": room}
     left, side = room.split_vertical(-max(50, min(72, room.width * 34 // 100)))
     panes: dict[Pane, Region] = {"detail": left.shrink((0, 1, 0, 0))}
-    rows = _approval_rows(side, wishes)
+    rows = _approval_rows(side, needs)
     if not facts or rows == side.height:
         return panes | {"approvals": side}
     if not rows:
@@ -59,15 +59,15 @@ def _beside(room: Region, wishes: Wishes) -> dict[Pane, Region]:
     approvals, rest = side.split_horizontal(rows)
     return panes | {
         "approvals": approvals,
-        "facts": rest.shrink((int(wishes.focus == "approvals"), 0, 0, 0)),
+        "facts": rest.shrink((int(needs.focus == "approvals"), 0, 0, 0)),
     }
 
 
-def _approval_rows(room: Region, wishes: Wishes) -> int:
+def _approval_rows(room: Region, needs: LayoutNeeds) -> int:
     """While it is being answered, an approval takes all that it needs. Until then, a share."""
-    if wishes.approval_rows is None:
+    if needs.approval_rows is None:
         return 0
-    needed = wishes.approval_rows(room.width)
-    if wishes.focus != "approvals":
+    needed = needs.approval_rows(room.width)
+    if needs.focus != "approvals":
         return min(needed, max(4, room.height // 3), room.height)
     return room.height if needed > room.height - LEAST_ROWS else needed

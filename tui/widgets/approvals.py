@@ -8,14 +8,16 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
-from handrail.core import commands
+from handrail.core.base.text import clip, count, visible
+from handrail.core.board import commands
 from handrail.core.journal.records import Approval, Question
 from handrail.core.journal.transaction import Journal
-from handrail.core.text import clip, count, visible
-from handrail.tui import words
-from handrail.tui.keys import key, key_for
-from handrail.tui.line import Line, cut, flow, line, paragraphs, rule, verbatim, wrap
-from handrail.tui.theme import ACCENT, CODE, FAINT, HEADING, MUTED, STRONG, WARN
+from handrail.tui.dialogs.dialog import confirm
+from handrail.tui.render import words
+from handrail.tui.render.line import Line, cut, flow, line, paragraphs, rule, verbatim, wrap
+from handrail.tui.render.theme import ACCENT, CODE, FAINT, HEADING, MUTED, STRONG, WARN
+from handrail.tui.terminal.keys import key, key_for
+from handrail.tui.terminal.textual_private import bindings_in_reach
 from handrail.tui.widgets.lines import Lines
 
 PREVIEW_LIMIT = 200_000
@@ -26,6 +28,7 @@ SETTLE_SECONDS = 0.7
 _WANTS = {
     "tool": "wants to use {action}",
     "network": "wants the network for {action}",
+    "install": "wants to install the project's packages",
     "gate": "waits at its gate: {action}",
     "question": "has a question",
     "budget": "has reached a budget",
@@ -52,8 +55,8 @@ class Approvals(Lines):
         key("c", "approve_for_card", "Approve the like for this card"),
         key("A", "approve_always", "Approve the like always"),
         key("t", "stop_countdown", "Stop the countdown"),
-        key("right,l", "next_approval", "Go to the next approval", "next"),
-        key("left,h", "previous_approval", "Go to the approval before"),
+        key("right,l", "turn(1)", "Go to the next approval", "next", name="next_approval"),
+        key("left,h", "turn(-1)", "Go to the approval before", name="previous_approval"),
     ]
 
     def __init__(self, journal: Journal, actor: str, turned: Callable[[], None]) -> None:
@@ -95,9 +98,7 @@ class Approvals(Lines):
     def answering_keys(self) -> list[str]:
         """The keys that come to this pane, answer in it or leave it."""
         own = (*_HINTS, "approvals", "back", "next_pane", "previous_pane")
-        return [
-            each.key for _, keys in self.screen._binding_chain for _, each in keys if each.id in own
-        ]
+        return [each.key for _, each in bindings_in_reach(self.screen) if each.id in own]
 
     def tick(self) -> None:
         if self.current and self.current.deadline:
@@ -157,7 +158,7 @@ class Approvals(Lines):
                 return asked is not None and asked.question.rule is not None
             case "stop_countdown":
                 return asked is not None and asked.deadline is not None
-            case "next_approval" | "previous_approval":
+            case "turn":
                 return len(self.waiting) > 1
         return True
 
@@ -168,7 +169,7 @@ class Approvals(Lines):
             self.notify("That one was answered elsewhere. This is another: read it first.")
         elif asked.question.kind == "question":
             answer = partial(self._answer, commands.approve, asked)
-            await self._type("Answer", answer, hint=clip(asked.question.description, 400))
+            await self._type("Answer", answer, lead=asked.question.description)
         else:
             self._answer(commands.approve, asked)
 
@@ -195,8 +196,6 @@ class Approvals(Lines):
         await self._save_rule("always", "For every card in this workspace")
 
     async def _save_rule(self, scope: commands.Scope, reach: str) -> None:
-        from handrail.tui.screens.dialogs import confirm
-
         if not (asked := self.current):
             return
         question = asked.question
@@ -221,25 +220,23 @@ class Approvals(Lines):
             self._journal.transact(commands.stop_countdown, self._actor, self.current.id)
             self.sync()
 
-    def action_next_approval(self) -> None:
-        self._step(1)
-
-    def action_previous_approval(self) -> None:
-        self._step(-1)
-
-    def _step(self, step: int) -> None:
+    def action_turn(self, step: int) -> None:
         if self.current:
-            self.turn_to(
-                self.waiting[(self.waiting.index(self.current) + step) % len(self.waiting)]
-            )
+            place = self.waiting.index(self.current) + step
+            self.turn_to(self.waiting[place % len(self.waiting)])
             self._turned()
 
     async def _type(
-        self, title: str, submit: Callable[[str], None], text: str = "", hint: str = ""
+        self,
+        title: str,
+        submit: Callable[[str], None],
+        text: str = "",
+        hint: str = "",
+        lead: str = "",
     ) -> None:
-        from handrail.tui.screens.prompt import Prompt
+        from handrail.tui.dialogs.prompt import Prompt
 
-        await self.app.push_screen(Prompt(title, submit, text, hint))
+        await self.app.push_screen(Prompt(title, submit, text, hint, lead=lead))
 
     def _answer(
         self, command: Callable[..., Approval], asked: Approval, text: str = "", **how: object
@@ -250,10 +247,10 @@ class Approvals(Lines):
 
 
 def _asked(question: Question, width: int) -> list[Line]:
-    from handrail.tui.markup import code_lines, hunks, markdown
+    from handrail.tui.render.markup import code_lines, hunks, markdown
 
     described = _exactly(question.description)
-    if question.kind in ("tool", "network"):
+    if question.kind in ("tool", "network", "install"):
         lines = verbatim(described, width, CODE, line(("│ ", FAINT)))
     else:
         lines = paragraphs(described, width)

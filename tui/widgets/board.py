@@ -3,27 +3,31 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import ClassVar
 
 from textual import events
 from textual.binding import BindingType
 from textual.geometry import Size
 
-from handrail.core.evidence import current_round
-from handrail.core.journal.events import Kind
+from handrail.core.base.record import Json
+from handrail.core.base.text import headline
+from handrail.core.board.commands import pending_merge
+from handrail.core.board.doubts import doubts_of
+from handrail.core.board.evidence import current_round
+from handrail.core.board.hosts import refused_hosts
+from handrail.core.journal.events import CallEnded, Replied
 from handrail.core.journal.overview import Column
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import SUCCEEDED, Card, Hold, Status
+from handrail.core.journal.records import ENDED, SUCCEEDED, Card, Hold, Status
 from handrail.core.settings.schema import Settings
-from handrail.core.text import headline
-from handrail.tui import words
-from handrail.tui.keys import key
-from handrail.tui.line import Line, cells, fit, line
-from handrail.tui.theme import ACCENT, FAINT, HEADING, MUTED, STRONG, WARN
+from handrail.tui.render import words
+from handrail.tui.render.line import Line, cells, fit, line
+from handrail.tui.render.theme import ACCENT, FAINT, HEADING, MUTED, STRONG, WARN
+from handrail.tui.terminal.keys import key
 from handrail.tui.widgets.columns import COLUMNS, Columns
-from handrail.tui.widgets.face import Face
 from handrail.tui.widgets.lines import Canvas
+from handrail.tui.widgets.tile import Tile
 
 ROOMY = 26  # cells; below this, empty columns give theirs to the others
 AIRY, TALL = 30, 42  # lines of the terminal, from which headings and then titles get more
@@ -35,10 +39,10 @@ Sketch = tuple[object, list[Line]]  # what a card was drawn from, and its lines
 
 class Board(Canvas, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("down,j", "down", "Move down"),
-        key("up,k", "up", "Move up"),
-        key("left,h", "left", "Go to the column on the left"),
-        key("right,l", "right", "Go to the column on the right"),
+        key("down,j", "step(1)", "Move down", name="down"),
+        key("up,k", "step(-1)", "Move up", name="up"),
+        key("left,h", "cross(-1)", "Go to the column on the left", name="left"),
+        key("right,l", "cross(1)", "Go to the column on the right", name="right"),
         key("pagedown,ctrl+d", "next_page", "Down a page"),
         key("pageup,ctrl+u", "previous_page", "Up a page"),
         key("home,g", "top", "Go to the top"),
@@ -54,20 +58,20 @@ class Board(Canvas, can_focus=True):
         self._fullest: dict[Size, int] = {}
         self._slots = 1  # cards in view, in one column
         self._diagnosed: dict[str, Card] = {}
-        self._faces: dict[str, Face] = {}
+        self._tiles: dict[str, Tile] = {}
         self._sketches: dict[str, Sketch] = {}
 
     @property
-    def face(self) -> Face | None:
+    def tile(self) -> Tile | None:
         """Of the selected card."""
-        return self._face(self.columns.selected) if self.columns.selected else None
+        return self._tile(self.columns.selected) if self.columns.selected else None
 
     def sync(self, select: str | None = None) -> None:
         self.columns.read(select)
-        known, self._faces = self._faces, {}
+        known, self._tiles = self._tiles, {}
         for card in known.keys() & {*self._sketches, self.columns.selected}:
-            if face := self._read(card, known[card]):
-                self._faces[card] = face
+            if tile := self._read(card, known[card]):
+                self._tiles[card] = tile
         self.redraw()
 
     def diagnose(self, settings: Callable[[], Settings], *, afresh: bool) -> None:
@@ -76,29 +80,31 @@ class Board(Canvas, can_focus=True):
 
         known, self._diagnosed = self._diagnosed, {}
         settings = cache(settings)  # Each call looks at the files.
-        for face in [face for column in COLUMNS for face in self._in_view(column)]:
-            card = self._diagnosed[face.card.id] = face.card
+        for tile in [tile for column in COLUMNS for tile in self._in_view(column)]:
+            card = self._diagnosed[tile.card.id] = tile.card
             if afresh or known.get(card.id) != card:
                 found = diagnose(self._journal, card, settings(), time.time())
-                if found != list(face.diagnostics):
-                    self._faces[card.id] = replace(face, diagnostics=found)
+                if found != list(tile.diagnostics):
+                    self._tiles[card.id] = replace(tile, diagnostics=found)
                     self.redraw()
 
     def tick(self) -> None:
         if timed := [
-            card for card, face in self._faces.items() if face.approval and face.approval.deadline
+            card
+            for card, tile in self._tiles.items()
+            if tile.setting_up or (tile.approval and tile.approval.deadline)
         ]:
             self._sketches = {
                 card: each for card, each in self._sketches.items() if card not in timed
             }
             self.redraw()
 
-    def _face(self, card: str) -> Face | None:
-        if card not in self._faces and (face := self._read(card, None)):
-            self._faces[card] = face
-        return self._faces.get(card)
+    def _tile(self, card: str) -> Tile | None:
+        if card not in self._tiles and (tile := self._read(card, None)):
+            self._tiles[card] = tile
+        return self._tiles.get(card)
 
-    def _read(self, name: str, known: Face | None) -> Face | None:
+    def _read(self, name: str, known: Tile | None) -> Tile | None:
         if (card := self._journal.find_card(name)) is None:
             return None  # Another process has just pruned it.
         approval = next(iter(self._journal.open_approvals(name)), None) if card.hold else None
@@ -106,21 +112,25 @@ class Board(Canvas, can_focus=True):
         doing = headline(approval.question.description) if approval else doing
         parents = self._journal.parents(name) if card.hold is Hold.PARENTS else []
         after = ", ".join(each.title for each in parents if each.outcome not in SUCCEEDED)
+        refused = refused_hosts(self._journal, name) if card.base else []
+        merging = card.status is Status.REVIEW and bool(pending_merge(self._journal, name))
+        now: Json = {"doing": doing, "after": after, "refused": refused, "merging": merging}
         if known and (known.card, known.approval) == (card, approval):
-            return replace(known, doing=doing, after=after)
+            return replace(known, **now)
         rounds = self._journal.rounds(name)
         current = current_round(self._journal, name) if rounds else None
         diagnostics = known.diagnostics if known else ()
-        return Face(card, rounds, current, diagnostics, approval, doing, after)
+        doubts = doubts_of(self._journal, name) if card.status in ENDED else []
+        return Tile(card, rounds, current, diagnostics, approval, doubts=doubts, **now)
 
     def _latest_call(self, card: str) -> str:
         """The one in flight, or else the last that ended."""
-        events = partial(self._journal.events, card, last=1)
-        reply = next(iter(events(kinds=[Kind.REPLY])), None)
-        if not (reply and (calls := reply.data.get("calls"))):
+        events = self._journal.events
+        reply = next(iter(events(card, kinds=[Replied], last=1)), None)
+        if not (reply and (calls := reply.fact.calls)):
             return ""
-        ended = events(kinds=[Kind.RESULT], agent=reply.agent, after=reply.id) if calls[1:] else []
-        call = calls[min(ended[0].data.get("index", 0) + 1, len(calls) - 1) if ended else 0]
+        ended = events(card, kinds=[CallEnded], agent=reply.agent, after=reply.id, last=1)
+        call = calls[min(ended[0].fact.index + 1, len(calls) - 1) if ended else 0]
         return words.call(call["name"], call.get("arguments")).replace("  ", " ")
 
     def wanted_rows(self, *, reading: bool) -> int:
@@ -149,13 +159,13 @@ class Board(Canvas, can_focus=True):
     def _head_height(self) -> int:
         return 3 if self.app.size.height >= AIRY else 1
 
-    def _in_view(self, column: Column) -> list[Face]:
+    def _in_view(self, column: Column) -> list[Tile]:
         columns, top = self.columns, self._tops[column]
         if column is columns.column:
             top = max(min(top, columns.row), columns.row - self._slots + 1)
         self._tops[column] = top = max(0, min(top, columns.sizes[column] - self._slots))
         columns.reach(column, top + self._slots)
-        return list(filter(None, map(self._face, columns.ids[column][top : top + self._slots])))
+        return list(filter(None, map(self._tile, columns.ids[column][top : top + self._slots])))
 
     def _widths(self) -> list[int]:
         room = self.size.width - 1
@@ -181,20 +191,20 @@ class Board(Canvas, can_focus=True):
             if self._head_height > 1:
                 ink = ACCENT if column is self.columns.column and self.has_focus else FAINT
                 lines = [blank, *lines, line(("─" * (room - 1), ink), " ")]
-            for face in self._in_view(column):
-                lines += [*self._sketch(face, room, earlier), blank]
+            for tile in self._in_view(column):
+                lines += [*self._sketch(tile, room, earlier), blank]
             for y, row in enumerate(rows):
                 row += lines[y] if y < len(lines) else blank
         return rows
 
-    def _sketch(self, face: Face, width: int, earlier: dict[str, Sketch]) -> list[Line]:
-        card = face.card.id
+    def _sketch(self, tile: Tile, width: int, earlier: dict[str, Sketch]) -> list[Line]:
+        card = tile.card.id
         selected = card == self.columns.selected
         height, focused = self._card_height, selected and self.has_focus
-        how = face, width, height, selected, focused
+        how = tile, width, height, selected, focused
         known, lines = earlier.get(card, (None, []))
         if known != how:
-            drawn = face.lines(width - 1, height, selected=selected, focused=focused)
+            drawn = tile.lines(width - 1, height, selected=selected, focused=focused)
             lines = [fit(each, width) for each in drawn]
         self._sketches[card] = how, lines
         return lines
@@ -215,38 +225,26 @@ class Board(Canvas, can_focus=True):
         self.redraw()
         self._selected()
 
-    def _step(self, rows: int) -> None:
+    def action_step(self, rows: int) -> None:
         self._go(self.columns.column, self.columns.row + rows)
 
-    def _cross(self, step: int) -> None:
+    def action_cross(self, step: int) -> None:
         if column := self.columns.beside(step):
             self._go(
                 column, self._tops[column] + self.columns.row - self._tops[self.columns.column]
             )
 
-    def action_down(self) -> None:
-        self._step(1)
-
-    def action_up(self) -> None:
-        self._step(-1)
-
-    def action_left(self) -> None:
-        self._cross(-1)
-
-    def action_right(self) -> None:
-        self._cross(1)
-
     def action_next_page(self) -> None:
-        self._step(self._slots)
+        self.action_step(self._slots)
 
     def action_previous_page(self) -> None:
-        self._step(-self._slots)
+        self.action_step(-self._slots)
 
     def action_top(self) -> None:
         self._go(self.columns.column, 0)
 
     def action_bottom(self) -> None:
-        self._step(self.columns.sizes[self.columns.column])
+        self.action_step(self.columns.sizes[self.columns.column])
 
     def _column_at(self, x: int) -> Column:
         for column, width in zip(COLUMNS, self._widths(), strict=True):
@@ -257,8 +255,8 @@ class Board(Canvas, can_focus=True):
     def on_click(self, event: events.Click) -> None:
         column = self._column_at(event.x)
         bottom = self._head_height
-        for slot, face in enumerate(self._in_view(column)):
-            bottom += len(self._sketches.get(face.card.id, (None, []))[1]) + 1
+        for slot, tile in enumerate(self._in_view(column)):
+            bottom += len(self._sketches.get(tile.card.id, (None, []))[1]) + 1
             if event.y < bottom:
                 return self._go(column, self._tops[column] + slot)
         return None
@@ -266,7 +264,7 @@ class Board(Canvas, can_focus=True):
     def _wheel(self, x: int, step: int) -> None:
         column = self._column_at(x)
         if column is self.columns.column:
-            self._step(step)
+            self.action_step(step)
         else:
             self._tops[column] += step
             self.redraw()

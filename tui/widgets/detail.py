@@ -11,14 +11,14 @@ from textual.widget import Widget
 
 from handrail.core.journal.records import Card, Usage
 from handrail.core.journal.transaction import Journal
-from handrail.tui import words
-from handrail.tui.line import Line, cells, cut, dotted, join, line, rule, spread
-from handrail.tui.theme import ACCENT, FAINT, GOOD, HEADING, MUTED, STRONG, WARN
+from handrail.tui.render import words
+from handrail.tui.render.line import Line, cells, cut, dotted, join, line, rule, spread
+from handrail.tui.render.theme import ACCENT, FAINT, GOOD, HEADING, MUTED, STRONG, WARN
 from handrail.tui.widgets.board import AIRY
-from handrail.tui.widgets.face import Face, evidence, standing, warning
 from handrail.tui.widgets.lines import Canvas
 from handrail.tui.widgets.log.view import LogView
 from handrail.tui.widgets.panes import DocumentPane, FactsPane
+from handrail.tui.widgets.tile import Tile, evidence, how_far, status_line, warning
 
 DOCUMENTS = ("spec", "contract", "feedback")
 TABS = ("log", *DOCUMENTS, "diff", "rounds", "card", "all")
@@ -30,31 +30,35 @@ class Pane(Protocol):
     def show(self, card: Card) -> None: ...
 
 
-def tabs_of(face: Face | None) -> list[str]:
-    if face is None:
+def tabs_of(tile: Tile | None) -> list[str]:
+    if tile is None:
         return ["all"]
-    build = face.card.kind == "build"
+    build = tile.card.kind == "build"
     has = dict.fromkeys(DOCUMENTS, build) | {
-        "diff": bool(face.card.base),
-        "rounds": build or bool(face.rounds),
+        "diff": bool(tile.card.base),
+        "rounds": build or bool(tile.rounds),
     }
     return [tab for tab in TABS if has.get(tab, True)]
 
 
 class Detail(Vertical):
-    def __init__(self, journal: Journal, face: Callable[[], Face | None]) -> None:
+    def __init__(self, journal: Journal, tile: Callable[[], Tile | None]) -> None:
         super().__init__(id="detail")
         self.log_view = LogView(journal)
         self.pane: Widget = self.log_view
         self._journal = journal
-        self._face = face
+        self._tile = tile
         self._wanted = "log"  # It stays wanted while cards that lack it are selected.
+        # Cards that ended while the person was away open on their summary, until a tab is chosen.
+        self.unread: set[str] = set()
         self._panes: dict[str, Widget] = {"log": self.log_view, "all": self.log_view}
         self.tabs = Tabs(self)
 
     @property
     def tab(self) -> str:
-        tabs = tabs_of(self._face())
+        tabs = tabs_of(tile := self._tile())
+        if self._wanted == "log" and tile and tile.card.outcome and tile.card.id in self.unread:
+            return "card"
         return self._wanted if self._wanted in tabs else tabs[0]
 
     def compose(self) -> ComposeResult:
@@ -64,10 +68,11 @@ class Detail(Vertical):
 
     async def turn_to(self, tab: str) -> None:
         self._wanted = tab
+        self.unread.clear()
         await self.sync()
 
     async def sync(self) -> None:
-        face, tab = self._face(), self.tab
+        tile, tab = self._tile(), self.tab
         if tab not in self._panes:
             self._panes[tab] = self._make(tab)
             self._panes[tab].display = False
@@ -78,18 +83,18 @@ class Detail(Vertical):
             if focused:
                 self.enter()
             was.display = False
-        self.tabs.show(face, self._journal.usage(face.card.id) if face else Usage())
+        self.tabs.show(tile, self._journal.usage(tile.card.id) if tile else Usage())
         if self.pane is self.log_view:
-            self.log_view.show(face.card.id if face and tab == "log" else None)
+            self.log_view.show(tile.card.id if tile and tab == "log" else None)
             self.stream()
-        elif face:
-            cast(Pane, self.pane).show(face.card)
+        elif tile:
+            cast(Pane, self.pane).show(tile.card)
 
     def stream(self) -> None:
         """Bring the log alone up to date, which is cheap enough to do for every chunk."""
         if self.pane is self.log_view:
-            face = self._face()
-            running = bool(face and face.card.run is not None)
+            tile = self._tile()
+            running = bool(tile and tile.card.run is not None)
             self.log_view.sync(working=running or self.tab == "all")
 
     def enter(self) -> None:
@@ -106,7 +111,7 @@ class Detail(Vertical):
 
             return RoundsPane(self._journal)
         if tab == "card":
-            return FactsPane(self._journal, self._face)
+            return FactsPane(self._journal, self._tile)
         return DocumentPane(self._journal, tab)
 
     def on_resize(self) -> None:
@@ -125,24 +130,24 @@ class Tabs(Canvas):
     def __init__(self, detail: Detail) -> None:
         super().__init__()
         self._detail = detail
-        self._face: Face | None = None
+        self._tile: Tile | None = None
         self._spent = Usage()
         self._spans: list[tuple[int, str]] = []
 
-    def show(self, face: Face | None, spent: Usage) -> None:
-        self._face, self._spent = face, spent
+    def show(self, tile: Tile | None, spent: Usage) -> None:
+        self._tile, self._spent = tile, spent
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Line]:
-        face, current = self._face, self._detail.tab
+        tile, current = self._tile, self._detail.tab
         ink = ACCENT if self._detail.has_focus_within else FAINT
         names = {
             tab: line((tab.title(), _UNDERLINED if tab == current else MUTED))
-            for tab in tabs_of(face)
+            for tab in tabs_of(tile)
         }
         tabs = join("  ", names.values())
-        alone = face and current != "all"
-        title = line((face.card.title if face and alone else "Every agent", STRONG))
+        alone = tile and current != "all"
+        title = line((tile.card.title if tile and alone else "Every agent", STRONG))
         # The tabs keep their place from card to card.
         room = max(4, min(40, width - cells(tabs) - 8))
         start = rule(cut(title, room), room + 5, ink)
@@ -151,10 +156,10 @@ class Tabs(Canvas):
             self._spans.append((x, tab))
             x += cells(name) + 2
         head = line(start, " ", tabs, " ", ("─" * max(0, width - x + 1), ink))
-        if not (face and alone):
+        if not (tile and alone):
             return [head, line((" Everything on the board, as it happens.", MUTED))]
         spent = line((f"{words.usage(self._spent)} ", MUTED)) if self._spent.steps else []
-        progress = line(" ", _progress(face))
+        progress = line(" ", _progress(tile, width - 1))
         return [head, spread(progress, spent if cells(progress + spent) < width else [], width)]
 
     async def on_click(self, event: events.Click) -> None:
@@ -163,18 +168,19 @@ class Tabs(Canvas):
         self._detail.enter()
 
 
-def _progress(face: Face) -> Line:
-    card, progress = face.card, face.card.progress
+def _progress(tile: Tile, width: int) -> Line:
+    card, progress = tile.card, tile.card.progress
     phases, phase = progress.get("phases") or [], progress.get("phase")
     after = (
-        warning(face.diagnostics[0])
-        if face.diagnostics
-        else evidence(card, face.rounds, face.round)
+        warning(tile.diagnostics[0])
+        if tile.diagnostics
+        else evidence(card, tile.rounds, tile.round)
     )
+    far = how_far(card, width)
     if card.run is None or phase not in phases or len(phases) == 1:
-        return dotted(standing(face), after)
+        return dotted(status_line(tile, timed=False), far, after)
     now = phases.index(phase)
-    mark = (" ◆", WARN) if face.approval else (" ●", ACCENT)
+    mark = (" ◆", WARN) if tile.approval else (" ●", ACCENT)
     steps = [
         line((name, MUTED), (" ✓", GOOD))
         if at < now
@@ -186,4 +192,5 @@ def _progress(face: Face) -> Line:
     turn = (
         f"round {progress['round']}/{progress.get('rounds', '?')}" if progress.get("round") else ""
     )
-    return dotted(join((" › ", MUTED), steps), turn, after)
+    every = dotted(join((" › ", MUTED), steps), turn, far)
+    return dotted(dotted(steps[now], turn, far) if far and cells(every) > width else every, after)

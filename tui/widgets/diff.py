@@ -9,18 +9,18 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widget import Widget
 
-from handrail.core import commands, review
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.text import count, headline
+from handrail.core.board import commands, line_comments
 from handrail.core.git.card_diff import CardDiff, card_diff
 from handrail.core.git.patch import read_patch
-from handrail.core.journal.events import Kind
+from handrail.core.journal.events import CallEnded
 from handrail.core.journal.records import ENDED, Card
 from handrail.core.journal.transaction import Journal
-from handrail.core.text import count, headline
-from handrail.tui.keys import key, key_for
-from handrail.tui.line import Line, dotted, line, paragraphs, spread
-from handrail.tui.screens.prompt import Prompt
-from handrail.tui.theme import BAD, MUTED, WARN
+from handrail.tui.dialogs.prompt import Prompt
+from handrail.tui.render.line import Line, dotted, line, paragraphs, spread
+from handrail.tui.render.theme import BAD, MUTED, WARN
+from handrail.tui.terminal.keys import key, key_for
 from handrail.tui.widgets.diff_rows import DiffRows, Patch, Spot, sizes
 from handrail.tui.widgets.lines import Lines, Note
 
@@ -49,10 +49,10 @@ class DiffView(Lines):
         key("r", "send_review", "Send the comments to the agent", "send comments"),
         key("enter", "open_file", "Go to this file, or comment on this line"),
         key("f", "file_list", "Go to the list of files", "files"),
-        key("J", "next_file", "Go to the next file", "next file"),
-        key("K", "previous_file", "Go to the previous file"),
-        key("right_curly_bracket,space", "next_hunk", "Go to the next change"),
-        key("left_curly_bracket", "previous_hunk", "Go to the previous change"),
+        key("J", "to_file(1)", "Go to the next file", "next file", name="next_file"),
+        key("K", "to_file(-1)", "Go to the previous file", name="previous_file"),
+        key("right_curly_bracket,space", "to_hunk(1)", "Go to the next change", name="next_hunk"),
+        key("left_curly_bracket", "to_hunk(-1)", "Go to the previous change", name="previous_hunk"),
     ]
 
     has_cursor = True
@@ -64,7 +64,7 @@ class DiffView(Lines):
         self._card: Card | None = None
         self._diff: CardDiff | None = None
         self._patch = Patch([])
-        self._comments: list[review.LineComment] = []
+        self._comments: list[line_comments.LineComment] = []
         self._problem = ""
         self._stamp: object = None
         self._stale = asyncio.Event()
@@ -76,7 +76,7 @@ class DiffView(Lines):
             self.run_worker(self._follow, exclusive=True)  # type: ignore[arg-type]
             self._changed()
         self._card = card
-        results = self._journal.events(card.id, kinds=[Kind.RESULT], last=1)
+        results = self._journal.events(card.id, kinds=[CallEnded], last=1)
         if (stamp := (card.id, card.revision, results and results[0].id)) != self._stamp:
             self._stamp = stamp
             self._stale.set()
@@ -122,10 +122,9 @@ class DiffView(Lines):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "send_review":
             return bool(self._comments)
-        if action in ("file_list", "next_file", "previous_file"):
+        if action in ("file_list", "to_file"):
             return len(self._patch.files) > 1
-        own = ("comment_line", "open_file", "next_hunk", "previous_hunk")
-        return bool(self._patch.files) or action not in own
+        return bool(self._patch.files) or action not in ("comment_line", "open_file", "to_hunk")
 
     def action_comment_line(self) -> None:
         if not ((spot := self._spot()) and (card := self._card)):
@@ -134,7 +133,7 @@ class DiffView(Lines):
         earlier = next((each.text for each in self._comments if each.anchor == blank.anchor), "")
 
         def keep(text: str) -> None:
-            self._journal.transact(review.draft, card.id, replace(blank, text=text))
+            self._journal.transact(line_comments.draft, card.id, replace(blank, text=text))
             self._read_comments()
 
         where = f"{blank.path}:{blank.line}" if blank.line else blank.path
@@ -143,7 +142,7 @@ class DiffView(Lines):
 
     def action_send_review(self) -> None:
         if card := self._card:
-            self._journal.transact(review.send, commands.person(), card.id)
+            self._journal.transact(line_comments.send, commands.person(), card.id)
             started = "It starts new work on them." if card.status in ENDED else ""
             self.notify(f"Sent {count(len(self._comments), 'comment')}. {started}".strip())
             self._read_comments()
@@ -160,21 +159,13 @@ class DiffView(Lines):
             self.top = 0
             self.go_to(spot.file)
 
-    def action_next_file(self) -> None:
-        self._skip(1, files=True)
-
-    def action_previous_file(self) -> None:
-        self._skip(-1, files=True)
-
-    def action_next_hunk(self) -> None:
-        self._skip(1)
-
-    def action_previous_hunk(self) -> None:
-        self._skip(-1)
-
-    def _skip(self, step: int, *, files: bool = False) -> None:
+    def action_to_file(self, step: int) -> None:
         if isinstance(rows := self.rows, DiffRows):
-            self._jump(rows.after(rows.starts if files else rows.stops, self.cursor, step))
+            self._jump(rows.after(rows.starts, self.cursor, step))
+
+    def action_to_hunk(self, step: int) -> None:
+        if isinstance(rows := self.rows, DiffRows):
+            self._jump(rows.after(rows.stops, self.cursor, step))
 
     def _jump(self, row: int) -> None:
         self.top = max(0, row - 1)
@@ -187,7 +178,7 @@ class DiffView(Lines):
         return None
 
     def _read_comments(self) -> None:
-        comments = review.drafts(self._journal, self._card.id) if self._card else []
+        comments = line_comments.drafts(self._journal, self._card.id) if self._card else []
         if comments != self._comments:
             self._comments = comments
             self._changed()

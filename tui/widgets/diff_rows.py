@@ -10,12 +10,12 @@ from typing import overload
 from rich.cells import cell_len, chop_cells
 from rich.segment import Segment
 
+from handrail.core.base.text import count, visible
+from handrail.core.board.line_comments import LineComment
 from handrail.core.git.patch import FilePatch, Row
-from handrail.core.review import LineComment
-from handrail.core.text import count, visible
-from handrail.tui.line import Line, cut, fit, line, paragraphs, rule, under
-from handrail.tui.markup import highlight
-from handrail.tui.theme import ACCENT, ADDED, BAD, GOOD, MUTED, REMOVED, STRONG, WARN
+from handrail.tui.render.line import Line, cut, fit, line, paragraphs, rule, under
+from handrail.tui.render.markup import highlight
+from handrail.tui.render.theme import ACCENT, ADDED, BAD, GOOD, MUTED, REMOVED, STRONG, WARN
 
 LINE_LIMIT = 2_000  # characters shown of one line
 BLOCK = 200  # rows highlighted together

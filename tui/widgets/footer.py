@@ -4,9 +4,9 @@ from textual import events
 from textual.binding import ActiveBinding
 from textual.screen import Screen
 
-from handrail.tui.keys import is_ours, key_name
-from handrail.tui.line import Line, cells, fit, line, under
-from handrail.tui.theme import HEADING, MUTED, SELECTED
+from handrail.tui.render.line import Line, cells, fit, line, under
+from handrail.tui.render.theme import HEADING, MUTED, SELECTED
+from handrail.tui.terminal.keys import is_ours, key_name
 from handrail.tui.widgets.lines import Canvas
 
 _FIRST = ("new", "merge")

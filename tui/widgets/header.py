@@ -2,20 +2,20 @@
 
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from rich.style import Style
 
+from handrail.core.base.record import record
+from handrail.core.base.text import headline
+from handrail.core.base.workspace import from_home
 from handrail.core.journal import overview
 from handrail.core.journal.overview import Column
 from handrail.core.journal.transaction import local_day
-from handrail.core.record import record
-from handrail.core.text import headline
-from handrail.tui import words
-from handrail.tui.keys import key_for
-from handrail.tui.line import Line, cells, cut, dotted, line, spread
-from handrail.tui.session import Session
-from handrail.tui.theme import ACCENT, HEADING, MATCH, MUTED, STRONG, WARN
+from handrail.tui.render import words
+from handrail.tui.render.line import Line, cells, cut, dotted, line, spread
+from handrail.tui.render.theme import ACCENT, HEADING, MATCH, MUTED, STRONG, WARN
+from handrail.tui.runtime.session import Session
+from handrail.tui.terminal.keys import key_for
 from handrail.tui.widgets.lines import Note
 
 
@@ -96,7 +96,7 @@ class Header(Note):
         today = "today " if width >= 100 else ""
         spent = line("   ", (today + self._spent, MUTED)) if self._spent else []
         right = line(activity, spent if cells(name + activity + spent) < width - 6 else [], " ")
-        place, room = _short(self._session.workspace.root), width - cells(name + right) - 2
+        place, room = from_home(self._session.workspace.root), width - cells(name + right) - 2
         return spread(
             line(name, place if len(place) <= room else self._session.workspace.root.name),
             right,
@@ -107,8 +107,3 @@ class Header(Note):
         hint = line("  ", (key_for(self, banner.action), HEADING), (f" {banner.does}", MUTED))
         first, *others = (line(" ", (headline(row, 400), banner.ink)) for row in banner.rows)
         return [cut(first, width - cells(hint) - 1) + hint, *(cut(row, width) for row in others)]
-
-
-def _short(root: Path) -> str:
-    home = Path.home()
-    return str("~" / root.relative_to(home) if root.is_relative_to(home) else root)

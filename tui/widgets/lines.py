@@ -12,10 +12,11 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from handrail.core.errors import HandrailError
-from handrail.tui.keys import key
-from handrail.tui.line import Line, cells, fit, line, paragraphs, under
-from handrail.tui.theme import ACCENT, BAD, FAINT, MUTED, RECEDE, SELECTED
+from handrail.core.base.errors import HandrailError
+from handrail.tui.render.line import Line, cells, fit, line, paragraphs, under
+from handrail.tui.render.theme import ACCENT, BAD, FAINT, MUTED, RECEDE, SELECTED
+from handrail.tui.terminal.keys import key
+from handrail.tui.terminal.textual_private import forget_drawn
 
 WHEEL_LINES = 3
 
@@ -39,7 +40,7 @@ class Canvas(Widget):
         width, height = self.size
         if not (width and height):
             self._drawn_size = (0, 0)
-            self._styles_cache.clear()
+            forget_drawn(self)
             return
         pairs = enumerate(zip_longest(self._draw(), self.drawn, fillvalue=line()))
         if changed := [Region(0, y, _changed_width(a, b), 1) for y, (a, b) in pairs if a != b]:
@@ -117,8 +118,8 @@ class Lines(Canvas, can_focus=True):
     """
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("down,j", "down", "Move down"),
-        key("up,k", "up", "Move up"),
+        key("down,j", "step(1)", "Move down", name="down"),
+        key("up,k", "step(-1)", "Move up", name="up"),
         key("pagedown,ctrl+d", "next_page", "Down a page"),
         key("pageup,ctrl+u", "previous_page", "Up a page"),
         key("home,g", "top", "Go to the top"),
@@ -213,11 +214,8 @@ class Lines(Canvas, can_focus=True):
         start = round((height - length) * min(1, self.top / hidden))
         return range(start, start + length)
 
-    def action_down(self) -> None:
-        self.move(1)
-
-    def action_up(self) -> None:
-        self.move(-1)
+    def action_step(self, rows: int) -> None:
+        self.move(rows)
 
     def action_next_page(self) -> None:
         self.scroll_rows(max(1, self.page - 1))

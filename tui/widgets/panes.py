@@ -1,28 +1,49 @@
-"""Two things to read about a card: one of its documents, and everything else that is known."""
+"""Two things to read about a card: one of its documents, and its summary with the details."""
 
-from collections.abc import Callable, Iterator
-from typing import ClassVar
+from asyncio import to_thread
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual.binding import BindingType
 
-from handrail.core.journal.events import PERSON
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.text import write_text
+from handrail.core.journal.events import (
+    PERSON,
+    Commented,
+    DecidedAlone,
+    DocumentWritten,
+    Flagged,
+    Rewound,
+    RoundEnded,
+)
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card, Document, Usage
-from handrail.core.text import clip
-from handrail.tui import words
-from handrail.tui.keys import key, key_for
-from handrail.tui.line import Line, cut, dotted, fit, line, paragraphs, rule, wrap
-from handrail.tui.markup import markdown
-from handrail.tui.theme import HEADING, MUTED, PLAIN, STRONG
-from handrail.tui.widgets.face import Face, standing, warning
+from handrail.tui.render import words
+from handrail.tui.render.line import Line, cut, dotted, fit, line, paragraphs, rule, wrap
+from handrail.tui.render.markup import markdown
+from handrail.tui.render.theme import HEADING, MUTED, PLAIN, STRONG
+from handrail.tui.terminal.keys import key, key_for
 from handrail.tui.widgets.lines import Lines
+from handrail.tui.widgets.tile import Tile, status_line, warning
+
+if TYPE_CHECKING:
+    from handrail.core.reports.summary import Summary
 
 _COMES_FROM = {
     "spec": "The planner writes it first.",
     "contract": "The proposer and the reviewer agree on it at the start of each round.",
     "feedback": "The evaluator writes it at the end of each round.",
 }
+_NEWS = (RoundEnded, DecidedAlone, DocumentWritten, Commented, Rewound, "waive")
 LABEL_CELLS = 11
+TITLE_CELLS = 16  # a longer one may be cut, beside the tabs
+READING_CELLS = 130
+PICTURE_ROWS = 24
+SPENT_ROWS = 16
 
 
 class DocumentPane(Lines):
@@ -50,70 +71,125 @@ class DocumentPane(Lines):
         return [line((about, MUTED)), [], *markdown(document.text, min(width, 110))]
 
     def action_copy(self) -> None:
-        from handrail.tui.outside import copy
+        from handrail.tui.terminal.outside import copy
 
         if self._document:
             copy(self.app, self._document.text, self._journal.workspace)
 
 
 class FactsPane(Lines):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("r", "report", "Write the card's report, as a page", "report")
+    ]
+
     def __init__(
-        self, journal: Reader, face: Callable[[], Face | None], *, beside: bool = False
+        self, journal: Reader, tile: Callable[[], Tile | None], *, beside: bool = False
     ) -> None:
         """`beside` the log, it has a title of its own and leaves out the long details."""
         super().__init__()
         self.can_focus = not beside
         self._beside = beside
         self._journal = journal
-        self._face = face
-        self._shown: tuple[Face | None, Usage] | None = None
+        self._tile = tile
+        self._shown: tuple[Tile | None, Usage] | None = None
+        self._summed: tuple[object, Summary] | None = None
 
     def show(self, card: Card) -> None:
-        was, self._shown = self._shown, (self._face(), self._journal.usage(card.id))
+        was, self._shown = self._shown, (self._tile(), self._journal.usage(card.id))
         if was != self._shown:
             self.top = self.top if was and was[0] and was[0].card.id == card.id else 0
             self.reload()
 
     def lines(self, width: int) -> list[Line]:
-        face = self._shown and self._shown[0]
-        if not face:
+        from handrail.core.reports.summary import CHECKS, DOUBTS, RUN, UNTESTED, VERDICT
+        from handrail.tui.render.summary import summary_sections
+
+        tile = self._shown and self._shown[0]
+        if not tile:
             return []
-        card = face.card
-        flags = self._journal.events(card.id, kinds=["flag"], last=1) if card.needs_human else []
+        card, width = tile.card, min(width, READING_CELLS)
+        flags = self._journal.events(card.id, kinds=[Flagged], last=1) if card.needs_human else []
+        answer = self._press("doubts", "to answer") if tile.open_doubts else []
+        title = wrap(line((card.title, STRONG)), width)
         state = [
-            *wrap(line((card.title, STRONG)), width),
-            *wrap(dotted(standing(face), (card.kind, MUTED), (card.id, MUTED)), width),
-            *(each for flag in flags for each in paragraphs(flag.data["text"], width)),
+            *title,
+            *wrap(
+                dotted(status_line(tile, timed=False), (f"{card.kind} · {card.id}", MUTED), answer),
+                width,
+            ),
         ]
+        if card.outcome and not (self._beside or card.note or answer):  # The tabs have said it.
+            state = title if len(card.title) > TITLE_CELLS else []
+        state += [each for flag in flags for each in paragraphs(flag.fact.text, width)]
         sections = {
             "": state,
-            "Diagnostics": list(self._diagnostics(face, width)),
-            "Result": markdown(clip(card.summary, 8_000), width),
+            "Diagnostics": list(self._diagnostics(tile, width)),
+            **summary_sections(self._summary(card), width, partial(self._picture, width)),
             "Spent": self._spent(card, width),
-            "Asked for": paragraphs(clip(card.body, 8_000), width),
             "Details": [] if self._beside else list(self._details(card, width)),
         }
+        sections[DOUBTS] += [answer] if answer else []
+        if not (card.outcome or tile.rounds):
+            del sections[VERDICT]
+        if self._beside and not card.outcome:  # The log beside it has the news.
+            del sections[RUN], sections[CHECKS], sections[UNTESTED]
         lines: list[Line] = []
-        for title, body in sections.items():
-            lines += [[], line((title, STRONG)), *body] if title and body else body
-        return lines
+        for name, body in sections.items():
+            lines += [[], line((name, HEADING)), *body] if name and body else body
+        return lines if state else lines[1:]
+
+    async def action_report(self) -> None:
+        from handrail.core.reports.report import html_report, markdown_report, report_folder
+
+        if tile := self._tile():
+            path = report_folder(self._journal, tile.card) / "report.html"
+            written = await markdown_report(self._journal, tile.card)
+            try:
+                write_text(path, await to_thread(html_report, tile.card.title, written))
+            except OSError as error:
+                raise HandrailError(f"Cannot write {path}: {error.strerror}.") from error
+            self.notify(f"The report is in {path}")
+
+    def _summary(self, card: Card) -> "Summary":
+        """It reads every round, which is too much for each step of a running card."""
+        from handrail.core.reports.summary import summarise
+
+        news = self._journal.events(card.id, kinds=_NEWS, last=1)
+        known = card if card.outcome else replace(card, progress={}, revision=0), news
+        if self._summed is None or self._summed[0] != known:
+            self._summed = known, summarise(self._journal, card)
+        return self._summed[1]
+
+    def _picture(self, width: int, path: Path) -> list[Line]:
+        from handrail.tui.widgets.picture import picture
+
+        rows = min(PICTURE_ROWS, self.app.size.height // 2)
+        return [] if self._beside else picture(path, width, rows)
+
+    def _press(self, action: str, what_for: str) -> Line:
+        return line(("Press ", MUTED), (key_for(self, action), HEADING), (f" {what_for}.", MUTED))
 
     def draw(self, width: int, height: int) -> list[Line]:
         if not self._beside:
             return super().draw(width, height)
         return [rule(line(("Card", MUTED)), width), *super().draw(width, height - 1)]
 
-    def _diagnostics(self, face: Face, width: int) -> Iterator[Line]:
-        for diagnostic in face.diagnostics:
+    def _diagnostics(self, tile: Tile, width: int) -> Iterator[Line]:
+        for diagnostic in tile.diagnostics:
             yield from wrap(warning(diagnostic), width, "", "  ")
             yield from paragraphs(diagnostic.detail, width, MUTED, "  ")
-        if face.diagnostics:
-            press = key_for(self, "diagnostics")
-            yield line(("Press ", MUTED), (press, HEADING), (" for what to do.", MUTED))
+        if tile.diagnostics:
+            yield self._press("diagnostics", "for what to do")
 
     def _spent(self, card: Card, width: int) -> list[Line]:
         turns = self._journal.usage_by_round(card.id).items()
         rows = [_figures(f"{number or '':<2} {role}", spent) for (number, role), spent in turns]
+        if len(rows) > SPENT_ROWS:  # The Rounds tab has each round's.
+            roles = dict.fromkeys(role for (_, role), _ in turns)
+            rows = [
+                _figures(f"all {name}", _sum([u for (_, role), u in turns if role == name]))
+                for name in roles
+            ]
         total = self._journal.usage(card.id)
         table = [
             ("round, role", "in", "cached", "out", "time", "cost"),
@@ -140,6 +216,7 @@ class FactsPane(Lines):
     def _details(self, card: Card, width: int) -> Iterator[Line]:
         journal = self._journal
         details = {
+            card.kind: card.id,
             "model": journal.card_settings(card.id).get("model", ""),
             "checks": "\n".join(card.params.get("checks") or ()),
             "priority": card.priority or "",
@@ -154,6 +231,12 @@ class FactsPane(Lines):
                 yield from paragraphs(
                     str(value), width, None, fit(line((label, MUTED)), LABEL_CELLS)
                 )
+
+
+def _sum(spent: Sequence[Usage]) -> Usage:
+    columns = zip(*(vars(each).values() for each in spent), strict=True)
+    totals: list[Any] = [None if None in column else sum(column) for column in columns]
+    return Usage(*totals)
 
 
 def _figures(label: str, spent: Usage) -> tuple[str, ...]:

@@ -8,8 +8,8 @@ from rich.color import Color
 from rich.segment import Segment
 from rich.style import Style
 
-from handrail.tui.line import Line, line
-from handrail.tui.theme import MUTED, PIXELS
+from handrail.tui.render.line import Line, line
+from handrail.tui.render.theme import MUTED, PIXELS
 
 
 @lru_cache(maxsize=8)

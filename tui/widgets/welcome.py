@@ -1,8 +1,8 @@
 """What an empty board says."""
 
-from handrail.tui.keys import key_for
-from handrail.tui.line import Line, line, paragraphs
-from handrail.tui.theme import HEADING, MUTED, STRONG
+from handrail.tui.render.line import Line, line, paragraphs
+from handrail.tui.render.theme import HEADING, MUTED, STRONG
+from handrail.tui.terminal.keys import key_for
 from handrail.tui.widgets.columns import Columns
 from handrail.tui.widgets.lines import Canvas
 

@@ -1,85 +1,86 @@
 """The builder works in the card's tree, and the engine commits what it made."""
 
+import re
+from dataclasses import asdict
+
 from handrail.core.agent.agent import Agent
-from handrail.core.checks import run_baseline
+from handrail.core.base.prompt import prompt, sections
+from handrail.core.base.record import Json
+from handrail.core.base.text import clip, headline
 from handrail.core.engine.job import Job
-from handrail.core.errors import Refused
-from handrail.core.evidence import line_of_rounds, register, waive
 from handrail.core.git.tree import card_tree
-from handrail.core.jobs.build import roles, standings
+from handrail.core.jobs.build import handover, roles, round_rules
 from handrail.core.jobs.build.contract import with_checks
-from handrail.core.jobs.build.proof import last_failures, lasting_checks, round_checks, round_setup
+from handrail.core.jobs.build.goal import tries_so_far
+from handrail.core.jobs.build.history import UNJUDGED
+from handrail.core.jobs.build.round_checks import (
+    last_failures,
+    not_yet_due,
+    round_checks,
+    round_setup,
+)
 from handrail.core.jobs.build.verdict import read_strategy
-from handrail.core.jobs.prompt import prompt, sections
-from handrail.core.jobs.setup import set_up_tree
-from handrail.core.journal.events import Kind
-from handrail.core.journal.records import Json, Question
+from handrail.core.jobs.disputes import dispute_tool, ways_out
+from handrail.core.jobs.run_checks import run_checks_tool
+from handrail.core.journal.events import Replied
+from handrail.core.journal.records import facts
+from handrail.core.proof.base_commit import red_before
+from handrail.core.proof.checks import run_baseline
+from handrail.core.proof.examination import mendable, objection_to
+from handrail.core.proof.setup import set_up_once
 from handrail.core.sandbox.sandbox import open_sandbox
-from handrail.core.text import headline
-from handrail.core.tools.kit import worker_kit
-from handrail.core.tools.tool import Call, Tool, ToolResult, argument, parameters
+from handrail.core.tools.kanban import KANBAN_BLOCK
+from handrail.core.tools.toolset import worker_toolset
+
+DISPUTE_CHECK = dispute_tool(round_checks)
+RUN_CHECKS = run_checks_tool(round_checks, round_setup, later=not_yet_due)
 
 
 async def build_and_commit(job: Job, start: str) -> Json:
     tree, name = await job.shared(card_tree), f"round/{job.round}"
     await run_baseline(job, tree, start, round_checks(job), round_setup(job))
+    await job.set_state(UNJUDGED, [*map(asdict, round_checks(job))])
     await job.progress(phase="build")
     async with open_sandbox(job, tree.root, cwd=tree.workdir) as sandbox:
-        builder = await _builder(job, name, await job.step("setup", set_up_tree, sandbox))
-        kit = await worker_kit(job, sandbox, "builder")
-        final = await roles.run_role(job, roles.equipped(job, builder, kit))
-    replies = [each.data["text"] for each in final.transcript if each.kind == Kind.REPLY]
+        builder = await _builder(job, name, await set_up_once(job, sandbox))
+        toolset = await worker_toolset(job, sandbox, "builder")
+        final = await roles.run_role(job, roles.equipped(job, builder, toolset))
+    replies = [each.text for each in facts(final.transcript, Replied)]
     commit = await tree.commit(
         f"{headline(job.card.title, 60)} (round {job.round})\n\n{final.text}"
     )
     await tree.set_ref(name, commit)
-    return {"commit": commit, "strategy": next(filter(None, map(read_strategy, replies)), "")}
+    strategy = next(filter(None, map(read_strategy, replies)), "")
+    notes = clip(final.text, handover.NOTES_LIMIT) if final.finished else ""
+    said = re.split(r"(?im)^#+ *how to run", final.text)[0].strip() or final.text
+    return {"commit": commit, "strategy": strategy, "said": said, "notes": notes}
 
 
 async def _builder(job: Job, name: str, trouble: str) -> Agent:
-    papers = await roles.read_papers(job)
+    snapshot = await roles.snapshot_documents(job)
+    checks, rounds = round_checks(job), tries_so_far(job)
+    (own, others), later = handover.own_checks(job, checks), not_yet_due(job, checks)
+    shown = [each for each in own if not each.sealed and each.id not in later]
+    at_the_end = [e for e in own if not e.sealed and e.id in later and e.origin == "project"]
+    contract = with_checks(snapshot.contract, shown, "Checks that must also hold")
     task = {
-        "spec": papers.spec,
-        "contract": with_checks(papers.contract, lasting_checks(job), "Checks that must also hold"),
-        "last_feedback": papers.feedback,
+        "spec": snapshot.spec,
+        **handover.knowledge(job, notes=True),
+        "contract": with_checks(contract, at_the_end, "Checks for the finished product"),
+        "other_checks": others,
+        "sealed_checks": "\n".join(f"- {each.name}" for each in own if each.sealed),
+        "last_feedback": snapshot.feedback,
         "failed_checks": last_failures(job),
+        "doubts": "".join(objection_to(each) for each in rounds[-1:] if mendable(each)),
+        "red_before_you_began": await red_before(job, await job.shared(card_tree)),
         "failed_setup": trouble,
-        "score_history": standings.history(line_of_rounds(job.journal, job.id)),
+        "score_history": round_rules.history(rounds),
     }
     return Agent(
         f"{name}/builder",
         "builder",
-        prompt(__package__, "builder"),
+        prompt(__package__, "builder", honesty=ways_out()),
         f"{sections(task)}\n\nThis is round {job.round}.",
-        tools=[DISPUTE_CHECK],
-        since=papers.since,
+        tools=[RUN_CHECKS, DISPUTE_CHECK, KANBAN_BLOCK],
+        since=snapshot.since,
     )
-
-
-async def _dispute(call: Call) -> ToolResult:
-    job, name = call.job, call.arguments["name"]
-    checks = round_checks(job)
-    check = next((each for each in checks if each.name.casefold() == name.casefold()), None)
-    if check is None:
-        raise Refused(f"No check is named that. They are: {'; '.join(c.name for c in checks)}")
-    question = Question(
-        "waiver",
-        "waive a check",
-        f"The builder thinks that “{check.name}” is wrong: {call.arguments['reason']}",
-        preview=check.script,
-    )
-    approval = await job.ask(call.key, question)
-    if not approval.approved:
-        return ToolResult(f"The check stands. {approval.answer}".strip(), summary="it stands")
-    await job.write(register, job.id, check)  # It may not have run yet.
-    await job.write(waive, approval.actor or "", job.id, check.id)
-    return ToolResult(f"The person waived it. {approval.answer}".strip(), summary="waived")
-
-
-DISPUTE_CHECK = Tool(
-    "dispute_check",
-    "Ask the person to waive a check that a correct product would fail.",
-    parameters({"name": argument("string"), "reason": argument("string")}),
-    _dispute,
-    repeatable=True,
-)

@@ -1,19 +1,29 @@
 """Reads the checks out of a contract, and what the person's edits did to them."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
-from handrail.core.evidence import Check
+from handrail.core.base.markdown import Block, blocks, without_emphasis
+from handrail.core.base.text import headline
+from handrail.core.board.evidence import Check
+from handrail.core.jobs.build.features import (
+    covered_by,
+    heading_level,
+    marked_judged,
+    numbered_features,
+)
 from handrail.core.journal.events import PERSON
 from handrail.core.journal.records import Document
-from handrail.core.markdown import blocks, fenced, without_emphasis
-from handrail.core.text import headline
+from handrail.core.proof.check_blocks import marks, shared_steps, written_out
+from handrail.core.proof.scripts import with_shared_steps
 
 NOT_AGREED = "> Not agreed: the reviewer did not approve this contract."
 
+_CHECKS = {"check", "browser", "sealed"}
 _NAME = re.compile(r"\s*(?:#{1,6}|[-*+]|\d+[.)])\s+(?:\[[ xX]\]\s+)?(\S.*)")
-_OPENER = re.compile(r"\s*(?:`{3,}|~{3,})\s*(?:check|browser)\b", re.I)
+_OPENER = re.compile(r"\s*(?:`{3,}|~{3,})\s*(?:check|browser|sealed)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -21,33 +31,98 @@ class Contract:
     checks: tuple[Check, ...]
     setup: str
     unread: int  # checks that a misplaced fence hides
+    covers: Mapping[str, set[int]] = field(default_factory=dict)  # features, by a check's id
 
 
+@lru_cache(maxsize=256)
 def read_contract(text: str) -> Contract:
     checks: dict[str, Check] = {}
-    setup, name = [], ""
+    covers: dict[str, set[int]] = {}
+    under: dict[int, tuple[int, ...]] = {}  # the features that each level of heading names
+    setup, name, shared = [], "", shared_steps(text)
     for block in blocks(text):
-        words = set(re.findall(r"[a-z]+", block.language or ""))
+        words = marks(block)
         if block.language is None:
             if titled := _NAME.match(block.source):
                 name = headline(without_emphasis(titled[1][:500]).rstrip(":# "), 120)
-        elif not block.closed or not _does_something(block.code):
+                level = heading_level(block.source)
+                under = {at: each for at, each in under.items() if at < level}
+                under[level] = covered_by(name)
+        elif not (block.closed and _does_something(block.code)) or str(block.language).startswith(
+            "steps"
+        ):
             continue
         elif "setup" in words:
             setup.append(block.code)
-        elif words & {"check", "browser"}:
+        elif words & _CHECKS:
+            sealed = "sealed" in words
+            unnamed = "A sealed check" if sealed else headline(block.code)
             check = Check(
-                _unused(name or headline(block.code), [each.name for each in checks.values()]),
-                block.code,
+                _unused(name or unnamed, [each.name for each in checks.values()]),
+                with_shared_steps(block.code, shared) if "browser" in words else block.code,
                 "browser" if "browser" in words else "shell",
+                sealed=sealed,
+                strict=True,
             )
             checks.setdefault(check.id, check)
+            covers.setdefault(check.id, set()).update(*under.values())
     opened = sum(bool(_OPENER.match(line)) for line in text.splitlines())
     whole = sum(each.closed and bool(_OPENER.match(each.source)) for each in blocks(text))
-    return Contract(tuple(checks.values()), "\n".join(setup), opened - whole)
+    return Contract(tuple(checks.values()), "\n".join(setup), opened - whole, covers)
 
 
-def standing_setup(versions: Sequence[Document]) -> str:
+def coverage(versions: Sequence[Document], specs: Sequence[Document]) -> dict[str, set[str]]:
+    """The digests of each check's features, as the spec had them when the check was written."""
+    covers: dict[str, set[str]] = {}
+    before: Mapping[str, set[int]] = {}
+    for version in versions:
+        now = read_contract(version.text).covers
+        for key, numbers in now.items():
+            untouched = version.author == PERSON and before.get(key) == numbers
+            if not untouched and (digests := _digests(numbers, version, specs)):
+                covers[key] = digests
+        before = now
+    return covers
+
+
+def judged_features(versions: Sequence[Document], specs: Sequence[Document]) -> set[str]:
+    """A mark lasts through later contracts, until the person takes it out."""
+    judged: set[str] = set()
+    before: set[str] = set()
+    for version in versions:
+        now = _digests(marked_judged(version.text), version, specs)
+        judged = (judged - before if version.author == PERSON else judged) | now
+        before = now
+    return judged
+
+
+def _digests(numbers: set[int], contract: Document, specs: Sequence[Document]) -> set[str]:
+    """A number that the spec did not have yet means the first feature to be given it."""
+    then = max(0, sum(each.event < contract.event for each in specs) - 1)
+    meant = {f.number: f.digest for s in specs[then:][::-1] for f in numbered_features(s.text)}
+    return {meant[each] for each in numbers if each in meant}
+
+
+def interface_of(text: str) -> str:
+    """What a contract says before its first check, and under any later heading on the interface."""
+    sections: list[list[Block]] = [[]]
+    for block in blocks(text.replace(NOT_AGREED, "")):
+        if block.language is None and heading_level(block.source) < 7:
+            sections.append([])
+        sections[-1].append(block)
+    kept, opening = [], True
+    for section in filter(None, sections):
+        first = next((at for at, each in enumerate(section) if marks(each) & _CHECKS), None)
+        titled = "interface" in section[0].source.lower()
+        if titled or (opening and (first is None or heading_level(section[0].source) < 2)):
+            lines = [each.source for each in section[:first] if "setup" not in marks(each)]
+            said = [each for each in lines if each.strip() and not marked_judged(each)]
+            kept += said if any(heading_level(each) == 7 for each in said) else []
+        opening = opening and first is None
+    return "\n".join(kept)
+
+
+def current_setup(versions: Sequence[Document]) -> str:
     """The last set-up that was given, since earlier checks need it. The person can take it out."""
     setup = before = ""
     for version in versions:
@@ -66,7 +141,13 @@ def edits_of_checks(versions: Sequence[Document]) -> tuple[list[Check], set[str]
     for version in versions:
         now = {check.id: check for check in read_contract(version.text).checks}
         if version.author == PERSON:
-            written |= {key: replace(now[key], origin=PERSON) for key in now if key not in before}
+            # Mending one line of a model's check must not let its other lines fail unseen.
+            strict = {c.name for key, c in before.items() if written.get(key, c).strict}
+            written |= {
+                key: replace(check, origin=PERSON, strict=check.name in strict)
+                for key, check in now.items()
+                if key not in before or check.sealed != before[key].sealed
+            }
             removed = (removed | before.keys()) - now.keys()
         else:
             removed -= now.keys()
@@ -78,11 +159,7 @@ def edits_of_checks(versions: Sequence[Document]) -> tuple[list[Check], set[str]
 def with_checks(text: str, checks: Sequence[Check], heading: str) -> str:
     """The contract, followed by those of `checks` that it lacks."""
     present = {check.id for check in read_contract(text).checks}
-    added = [
-        f"### {check.name}\n{fenced(check.script, 'check' if check.kind == 'shell' else 'browser')}"
-        for check in checks
-        if check.id not in present
-    ]
+    added = [written_out(check) for check in checks if check.id not in present]
     return "\n\n".join([text.rstrip(), f"## {heading}", *added]) if added else text
 
 

@@ -1,27 +1,31 @@
-"""The build loop: plan, then rounds of contract, build, checks and evaluation."""
+"""The build loop: a plan, then each milestone's rounds of contract, build, checks, evaluation."""
 
 from functools import partial
 
-from handrail.core import documents
-from handrail.core.checks import next_round, verify_base
+from handrail.core.base.errors import GaveUp
+from handrail.core.board.doubts import has_passed
+from handrail.core.board.evidence import current_round, line_of_rounds, proves, score_text
 from handrail.core.engine.job import Conclusion, Job, JobKind
-from handrail.core.errors import GaveUp
-from handrail.core.evidence import line_of_rounds, score_text
 from handrail.core.git.tree import card_tree
-from handrail.core.jobs.build import standings
+from handrail.core.jobs.build import course, round_rules
 from handrail.core.jobs.build.builder import build_and_commit
 from handrail.core.jobs.build.evaluator import evaluate
+from handrail.core.jobs.build.goal import Goal, goal_of
 from handrail.core.jobs.build.history import check_out_round
+from handrail.core.jobs.build.milestones import card_milestones
 from handrail.core.jobs.build.negotiation import agree_contract
 from handrail.core.jobs.build.planner import write_spec
-from handrail.core.jobs.build.proof import give_verdict, prove, rubric_of
 from handrail.core.jobs.build.roles import has_browser, note_starting_point
-from handrail.core.jobs.cast import cast_of
+from handrail.core.jobs.build.round_checks import give_verdict, prove
+from handrail.core.jobs.card_roles import roles_of
+from handrail.core.journal.events import DecidedAlone
 from handrail.core.journal.reader import read_round
 from handrail.core.journal.records import Outcome, Round
 from handrail.core.model.probe import check_job
+from handrail.core.proof import documents
+from handrail.core.proof.base_commit import verify_base
+from handrail.core.proof.checks import next_round
 from handrail.core.sandbox.chromium import NoBrowser
-from handrail.core.text import count
 
 PHASES = ("plan", "contract", "build", "checks", "evaluate")
 
@@ -29,34 +33,43 @@ PHASES = ("plan", "contract", "build", "checks", "evaluate")
 async def build(job: Job) -> Conclusion:
     await verify_base(job, await job.shared(card_tree))
     await write_spec(job)
-    first = await job.step("first_round", next_round)
-    last = first + job.settings.build.rounds - 1
+    job.round = await job.step("first_round", next_round)
     played: list[Round] = []
-    for number in range(first, last + 1):
-        job.round = number
+    set_aside: set[str] = set()
+    while goal := await _next_goal(job, played, set_aside):
         try:
-            result = await play_round(job, f"round/{number}", last)
+            played.append(await play_round(job, goal, played))
         except GaveUp as error:
             raise type(error)(await _keep_best(job, str(error))) from error
-        played.append(result)
-        if result.passed:
-            return await _conclude(job, Outcome.PASSED, f"Round {number} {result.reason}.")
-        if result.score is not None and _is_unverified(job, result):
-            scored = score_text(result.score)
-            summary = f"Unverified: round {number} scored {scored}, but has no checks."
-            return await _conclude(job, Outcome.FINISHED, summary)
-        if number < last and standings.plateau(played):
-            why = "Stopped early: the scores stalled, and a PIVOT did not move them."
-            break
-    else:
-        why = f"No pass in {count(len(played), 'round')}."
-    return await _conclude(job, Outcome.FAILED, await job.step("best", _keep_best, why))
+        if why := round_rules.why_to_stop(goal.tries(played), job.settings.build.rounds):
+            why = (
+                f"{course.goal_in_words(job, goal)}. {why}"
+                if played[-1].milestone != 1 or goal.aim
+                else why
+            )
+            if not (job.settings.unattended and goal.aim):
+                return await _conclude(job, Outcome.FAILED, await job.step("best", _keep_best, why))
+            await job.step(f"round/{job.round}/set_aside", _set_aside, why)
+            set_aside.update(goal.aim)
+        job.round += 1
+    return await _conclude(job, *_ending(job, played[-1]))
 
 
-async def play_round(job: Job, name: str, last: int) -> Round:
-    start = await job.step(f"{name}/start", _begin_round, last)
-    agreed = await agree_contract(job, name, start)
-    built = await job.step(f"{name}/build", build_and_commit, start)
+async def _next_goal(job: Job, played: list[Round], set_aside: set[str]) -> Goal | None:
+    again = round_rules.owes_an_answer(played, job.settings.build.rounds)
+    previous, name = played[-1] if played else None, f"round/{job.round}/goal"
+    chosen = await job.step(name, course.choose_goal, previous, set_aside, again=again)
+    return Goal(**chosen) if chosen else None
+
+
+async def play_round(job: Job, goal: Goal, played: list[Round]) -> Round:
+    name, tries = f"round/{job.round}", goal.tries(played)
+    left = job.settings.build.rounds - round_rules.counted(tries) - goal.builds
+    start = await job.step(f"{name}/start", _begin_round, goal, job.round + left, not tries)
+    agreed, built = True, {"commit": start, "strategy": ""}
+    if goal.builds:
+        agreed = await agree_contract(job, name, start)
+        built = await job.step(f"{name}/build", build_and_commit, start)
     proof = await job.step(f"{name}/checks", prove, start, built["commit"])
     report = await job.step(f"{name}/evaluate", evaluate, built["commit"], proof)
     result = Round(
@@ -67,12 +80,17 @@ async def play_round(job: Job, name: str, last: int) -> Round:
         base=job.card.base,
         strategy=built["strategy"],
         agreed=agreed,
+        milestone=goal.milestone,
+        aim=tuple(goal.aim),
+        notes=built.get("notes", ""),
+        built=goal.builds,
     )
-    return read_round(await job.step(f"{name}/verdict", give_verdict, result, proof, report))
+    said = built.get("said", "")
+    return read_round(await job.step(f"{name}/verdict", give_verdict, result, proof, report, said))
 
 
 async def prepare(job: Job) -> None:
-    await check_job(job, *cast_of("build", job.settings, job.card.params))
+    await check_job(job, *roles_of("build", job.settings, job.card.params))
     await note_starting_point(job)
     job.before_request.append(partial(documents.sync, job, job.card))
     await job.progress(phases=PHASES)
@@ -82,33 +100,53 @@ async def prepare(job: Job) -> None:
         )
 
 
-async def _begin_round(job: Job, last: int) -> str:
-    await job.progress(round=job.round, rounds=last, phase="contract")
-    return await (await job.shared(card_tree)).keep_edits()
-
-
-def _is_unverified(job: Job, result: Round) -> bool:
-    threshold = job.settings.build.threshold
-    faults = standings.shortfalls(result.score, result.scores, rubric_of(job), threshold)
-    return not faults and all(check.waived for check in result.checks)
+async def _begin_round(job: Job, goal: Goal, last: int, is_new: bool) -> str:
+    await course.announce(job, goal, is_new=is_new)
+    phase = "contract" if goal.builds else "checks"
+    await job.progress(round=job.round, rounds=max(last, job.round), phase=phase)
+    tree = await job.shared(card_tree)
+    start = await tree.keep_edits()
+    if not goal.builds:
+        await tree.set_ref(f"round/{job.round}", start)
+    return start
 
 
 async def _keep_best(job: Job, why: str) -> str:
-    """Check out the best round since the last pass or merge, and say so."""
+    """Check out the best round since the last pass or merge, or else the last milestone."""
     await (await job.shared(card_tree)).keep_edits()  # The base may have moved.
     rounds = [each for each in line_of_rounds(job.journal, job.id) if each.base == job.card.base]
-    passes = [each.number for each in rounds if each.passed]
-    rounds = [each for each in rounds if each.number > max(passes, default=0)]
-    if not rounds:
+    passes = [each.number for each in rounds if has_passed(job.journal, job.id, each)]
+    tries = [each for each in goal_of(job).tries(rounds) if each.number > max(passes, default=0)]
+    if tries:
+        best, said = round_rules.best(tries), "The best is checked out"
+    elif (kept := current_round(job.journal, job.id)) and kept.aim and kept in rounds:
+        best, said = kept, f"Milestone {kept.milestone} is checked out"
+    else:
         return why
-    best = standings.best(rounds)
     await check_out_round(job, best)
-    return f"{why} The best is checked out: round {best.number}, {best.reason}."
+    await course.show_features(job)
+    return f"{why} {said}: round {best.number}, {best.reason}."
+
+
+async def _set_aside(job: Job, why: str) -> None:
+    text = f"went on without milestone {goal_of(job).milestone}"
+    await job.emit(DecidedAlone(text=text, what="milestone", detail=await _keep_best(job, why)))
+
+
+def _ending(job: Job, result: Round) -> tuple[Outcome, str]:
+    if result.passed:
+        several = len(card_milestones(job.journal, job.id))
+        whole = f"All {several} milestones are built. " * (several > 1)
+        return Outcome.PASSED, f"{whole}Round {result.number} {result.reason}."
+    lack = "proves nothing" if proves(result.checks) else "has no checks"
+    scored = f"round {result.number} scored {score_text(result.score or 0)}"
+    return Outcome.FINISHED, f"Unverified: {scored}, but {lack}."
 
 
 async def _conclude(job: Job, outcome: Outcome, summary: str) -> Conclusion:
     tree = await job.shared(card_tree)
     changes = await tree.measure(await tree.head())
+    await course.show_features(job)
     await job.progress(phase=None)
     return Conclusion(outcome, summary, tree.existing and bool(changes))
 

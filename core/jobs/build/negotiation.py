@@ -1,31 +1,34 @@
 """A proposer and a reviewer agree contract.md."""
 
-import os
-import subprocess
 from functools import partial
 
-from handrail.core import documents
 from handrail.core.agent.agent import Agent, Final
-from handrail.core.checks import run_baseline
+from handrail.core.base.markdown import unwrap
+from handrail.core.base.prompt import prompt, sections
+from handrail.core.base.text import clip
+from handrail.core.board import amendments
+from handrail.core.board.amendments import Amendment
+from handrail.core.board.evidence import Check, line_of_rounds
 from handrail.core.engine.job import Job
-from handrail.core.errors import HandrailError
-from handrail.core.evidence import Check
 from handrail.core.git.tree import card_tree
-from handrail.core.jobs.build import roles
+from handrail.core.jobs.build import handover, roles
+from handrail.core.jobs.build.agreement import OBJECTION, uncovered
 from handrail.core.jobs.build.contract import (
     NOT_AGREED,
     edits_of_checks,
     read_contract,
     with_checks,
 )
-from handrail.core.jobs.build.proof import last_failures, lasting_checks, round_setup
+from handrail.core.jobs.build.features import listed
+from handrail.core.jobs.build.round_checks import last_failures, lasting_checks, round_setup
 from handrail.core.jobs.build.verdict import is_approval
-from handrail.core.jobs.prompt import prompt, sections
-from handrail.core.markdown import unwrap
-from handrail.core.sandbox.sandbox import shell_command
-from handrail.core.text import clip
+from handrail.core.jobs.disputes import REASON_LIMIT, amend_tool
+from handrail.core.jobs.run_checks import run_checks_tool
+from handrail.core.proof import documents
+from handrail.core.proof.check_runner import open_check_runner
+from handrail.core.proof.checks import HELD_BEFORE, run_baseline
+from handrail.core.proof.scripts import unrunnable
 from handrail.core.tools.browser import BROWSER_CHECK_GUIDE
-from handrail.core.tools.browser_steps import parse_browser_check
 
 EXCHANGES = 3
 
@@ -33,8 +36,14 @@ NO_CHECKS = (
     "This contract has no check, so nothing could prove it. Give the whole contract again, with a "
     "fenced block marked `check` under each criterion."
 )
+UNCOVERED = (
+    "Some features have no check and are not marked as judged, so the build could not pass. Name "
+    "each in the heading of its check, as in `### F1: ...`, and give the whole contract again."
+)
 BROWSER_BLOCKS = "To check a web page, use a fenced block marked `browser` in place of `check`."
 NO_BROWSER = "There is no browser here, so every check must be a shell script."
+
+RUN_CHECKS = run_checks_tool(lasting_checks, round_setup, drafts=True)
 
 
 async def agree_contract(job: Job, name: str, start: str) -> bool:
@@ -51,7 +60,8 @@ async def _negotiate(job: Job, name: str, objection: str, *, start: str) -> bool
     for exchange in range(1, EXCHANGES + 1):
         proposal = await _propose(job, f"{name}/{exchange}/proposer", proposal, objection)
         green = await job.step(f"{name}/{exchange}/baseline", _already_holding, proposal, start)
-        objection = await _review(job, f"{name}/{exchange}/reviewer", proposal, green)
+        eased = await job.step(f"{name}/{exchange}/setup", _eased_by_setup, proposal)
+        objection = await _review(job, f"{name}/{exchange}/reviewer", proposal, green, eased)
         if agreed := is_approval(objection):
             break
     else:
@@ -59,6 +69,9 @@ async def _negotiate(job: Job, name: str, objection: str, *, start: str) -> bool
             f"No agreement in {EXCHANGES} exchanges. The last proposal goes on.", "warning"
         )
         proposal = f"{NOT_AGREED}\n\n{proposal}"
+        await job.set_state(OBJECTION, clip(objection, REASON_LIMIT))
+    if eased:
+        await job.step(f"{name}/amend_setup", _amend_setup, proposal, eased, objection)
     await documents.sync(job, job.card)
     theirs, _ = edits_of_checks(job.journal.versions(job.id, "contract"))
     await documents.write(
@@ -68,92 +81,109 @@ async def _negotiate(job: Job, name: str, objection: str, *, start: str) -> bool
 
 
 async def _position(job: Job) -> int:
-    return (await roles.read_papers(job)).since
+    return (await roles.snapshot_documents(job)).since
 
 
 async def _propose(job: Job, name: str, proposal: str, objection: str) -> str:
-    papers = await roles.read_papers(job)
+    snapshot = await roles.snapshot_documents(job)
     browser = f"{BROWSER_BLOCKS}\n\n{BROWSER_CHECK_GUIDE}" if roles.has_browser(job) else NO_BROWSER
-    task = _background(job, papers) | {
-        "last_contract": "" if proposal else papers.contract.replace(NOT_AGREED, ""),
+    task = _background(job, snapshot, notes=True) | {
+        "last_contract": "" if proposal else snapshot.contract.replace(NOT_AGREED, ""),
         "your_proposal": proposal,
         "changes_asked_for": objection,
     }
+    amendable = any(map(amendments.is_amendable, lasting_checks(job)))
+    has_code = not roles.is_bare(await job.shared(card_tree))
     agent = Agent(
         name,
         "proposer",
         prompt(__package__, "proposer", browser=browser),
         f"{sections(task)}\n\nWrite the contract for round {job.round}.",
+        tools=[*[amend_tool(lasting_checks)] * amendable, *[RUN_CHECKS] * has_code],
         review=roles.once_each(partial(_faults, job)),
-        since=papers.since,
+        since=snapshot.since,
     )
     return roles.document_of(agent, await roles.run_reader(job, agent))
 
 
 def _faults(job: Job, final: Final) -> list[str]:
-    contract = read_contract(unwrap(final.text))
+    text, lasting = unwrap(final.text), lasting_checks(job)
+    contract, gone = read_contract(text), amendments.in_force(job.journal, job.id)
     checks = contract.checks
-    if not checks:
+    if not (checks or any(each.origin != "project" for each in lasting)):
         return [NO_CHECKS]
     faults = [f"- {check.name}: {fault}" for check in checks if (fault := _cannot_run(job, check))]
+    faults += [
+        f"- {each.name}: it was amended, so leave it out." for each in checks if each.id in gone
+    ]
     faults += ["- A check is left open, or lies inside another block."] * bool(contract.unread)
     heading = "Some checks could never run. Mend them, and give the whole contract again."
-    return ["\n".join([heading, *faults])] if faults else []
+    bare = listed(uncovered(job, lasting, text))
+    return [*["\n".join([heading, *faults])] * bool(faults), *[f"{UNCOVERED}\n{bare}"] * bool(bare)]
 
 
 def _cannot_run(job: Job, check: Check) -> str:
-    if check.kind != "browser":
-        return _syntax_error(check.script)
-    try:
-        parse_browser_check(check.script)
-    except HandrailError as error:
-        return str(error)
-    return "" if roles.has_browser(job) else NO_BROWSER
+    stranded = check.kind == "browser" and not roles.has_browser(job)
+    return unrunnable(check) or NO_BROWSER * stranded
 
 
-def _syntax_error(script: str) -> str:
-    """The shell only reads it. It also warns of a here-document that a fence has cut short."""
-    try:
-        shell, *arguments = shell_command(script)
-    except HandrailError as error:
-        return str(error)
-    read = subprocess.run(
-        [shell, "-n", *arguments],
-        env={"PATH": os.environ.get("PATH", os.defpath)},
-        capture_output=True,
+async def _eased_by_setup(job: Job, proposal: str) -> list[str]:
+    """The checks that failed on a commit, and that the proposed set-up makes hold on that one."""
+    setup, lasting = read_contract(proposal).setup, {c.id: c for c in lasting_checks(job)}
+    if not setup or setup == round_setup(job):
+        return []
+    for past in reversed(line_of_rounds(job.journal, job.id)):
+        ran = [c for c in past.checks if not (c.skipped or c.setup_failed)]
+        if failed := [lasting[c.id] for c in ran if not c.passed and c.id in lasting]:
+            tree = await job.shared(card_tree)
+            async with open_check_runner(job, tree, past.commit, setup) as runner:
+                return [each.name for each in failed if (await runner.run(each)).passed]
+    return []
+
+
+async def _amend_setup(job: Job, proposal: str, eased: list[str], ruling: str) -> None:
+    old, new = (
+        Check(", ".join(eased), script, amendments.SETUP)
+        for script in (round_setup(job), read_contract(proposal).setup)
     )
-    return clip(read.stderr.decode(errors="replace").strip(), 300)
+    made = Amendment(old, new, "proposer", "", clip(ruling, REASON_LIMIT), job.round)
+    await job.write(amendments.amend, job.id, made)
 
 
 async def _already_holding(job: Job, proposal: str, start: str) -> list[str]:
     contract, tree = read_contract(proposal), await job.shared(card_tree)
     await run_baseline(job, tree, start, contract.checks, contract.setup or round_setup(job))
-    green = [
-        each.name for each in contract.checks if job.journal.state(job.id, f"before/{each.id}")
-    ]
+    green = [each.name for each in contract.checks if job.state(HELD_BEFORE.of(each.id))]
     if green:
         await job.notice(f"Already holding, so kept only as guards: {'; '.join(green)}")
     return green
 
 
-async def _review(job: Job, name: str, proposal: str, green: list[str]) -> str:
-    papers = await roles.read_papers(job)
-    task = _background(job, papers) | {
+async def _review(job: Job, name: str, proposal: str, green: list[str], eased: list[str]) -> str:
+    snapshot = await roles.snapshot_documents(job)
+    task = _background(job, snapshot) | {
         "proposed_contract": proposal,
         "checks_that_already_pass_before_any_work": "\n".join(f"- {each}" for each in green),
+        "failed_checks_that_the_new_setup_alone_makes_pass": "\n".join(f"- {e}" for e in eased),
+        "features_with_no_check": listed(uncovered(job, lasting_checks(job), proposal)),
     }
-    system = prompt(__package__, "reviewer")
+    steps = any(each.kind == "browser" for each in read_contract(proposal).checks)
+    system = prompt(__package__, "reviewer", browser=BROWSER_CHECK_GUIDE * steps)
     agent = Agent(
-        name, "reviewer", system, sections(task), since=papers.since, is_whole=is_approval
+        name, "reviewer", system, sections(task), since=snapshot.since, is_whole=is_approval
     )
     final = await roles.run_reader(job, agent)
     return final.text if final.finished else roles.account(agent, final)
 
 
-def _background(job: Job, papers: roles.Papers) -> dict[str, str]:
+def _background(
+    job: Job, snapshot: roles.DocumentSnapshot, *, notes: bool = False
+) -> dict[str, str]:
+    own, others = handover.own_checks(job, lasting_checks(job))
     return {
-        "spec": papers.spec,
-        "last_feedback": papers.feedback,
+        "spec": snapshot.spec,
+        **handover.knowledge(job, notes=notes),
+        "last_feedback": snapshot.feedback,
         "failed_checks": last_failures(job),
-        "checks_that_keep_running": "\n".join(f"- {each.name}" for each in lasting_checks(job)),
+        "checks_that_keep_running": "\n".join([*(f"- {each.name}" for each in own), others]),
     }

@@ -1,12 +1,23 @@
 """Turns the prompt into spec.md."""
 
-from handrail.core import documents
 from handrail.core.agent.agent import Agent
+from handrail.core.base.markdown import unwrap
+from handrail.core.base.prompt import prompt, sections
 from handrail.core.engine.job import Job
 from handrail.core.jobs.build import roles
-from handrail.core.jobs.prompt import prompt, sections
+from handrail.core.jobs.build.features import lists_unnumbered_features
 from handrail.core.journal.events import PERSON
 from handrail.core.journal.transaction import Transaction
+from handrail.core.proof import documents
+
+UNNUMBERED = (
+    "The features have no numbers, so no check could name one. Give the whole specification again, "
+    "with each as a list item such as `- F1. Play moves the playhead.`"
+)
+TESTERS_BROWSER = (
+    ", and a browser in which it can click, drag, hold keys, upload and download files, and "
+    "measure the loudness and pitch of sound"
+)
 
 
 async def write_spec(job: Job) -> None:
@@ -16,7 +27,7 @@ async def write_spec(job: Job) -> None:
 
 async def _needs_planner(job: Job) -> bool:
     """A spec that was given, or that is left from earlier work on this card, stands."""
-    if (await roles.read_papers(job)).spec:
+    if (await roles.snapshot_documents(job)).spec:
         return False
     given = job.card.params.get("spec")
     if given is None and job.settings.build.planner:
@@ -29,16 +40,19 @@ async def _needs_planner(job: Job) -> bool:
 
 async def _plan(job: Job, name: str, objection: str) -> bool:
     await job.progress(phase="plan")
-    papers = await roles.read_papers(job)
+    snapshot = await roles.snapshot_documents(job)
     scope = prompt(__package__, "scope_existing" if roles.changes_a_project(job) else "scope_new")
-    task = {"request": job.card.body, "rejected_spec": papers.spec, "why_rejected": objection}
+    browser = TESTERS_BROWSER if roles.has_browser(job) else ""
+    task = {"request": job.card.body, "rejected_spec": snapshot.spec, "why_rejected": objection}
     agent = Agent(
         f"{name}/planner",
         "planner",
-        prompt(__package__, "planner", scope=scope),
+        prompt(__package__, "planner", scope=scope, browser=browser),
         sections(task),
-        review=roles.once_each(lambda final: []),
-        since=papers.since,
+        review=roles.once_each(
+            lambda final: [UNNUMBERED] * lists_unnumbered_features(unwrap(final.text))
+        ),
+        since=snapshot.since,
     )
     final = await roles.run_reader(job, agent)
     await documents.write(

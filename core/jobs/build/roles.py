@@ -3,20 +3,22 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
-from handrail.core import documents
 from handrail.core.agent.agent import Agent, Final, Reason
 from handrail.core.agent.loop import run_agent
+from handrail.core.base.errors import GaveUp
+from handrail.core.base.markdown import unwrap
 from handrail.core.engine.job import Job
-from handrail.core.errors import GaveUp
 from handrail.core.git.tree import Tree, card_tree
 from handrail.core.jobs.build.verdict import is_document
-from handrail.core.journal.events import Kind
-from handrail.core.journal.records import Question
+from handrail.core.journal.events import DocumentWritten, Nudged, Prompted, Replied
+from handrail.core.journal.records import Question, facts
+from handrail.core.journal.state import CHANGES_A_PROJECT
 from handrail.core.journal.transaction import Transaction
-from handrail.core.markdown import unwrap
+from handrail.core.proof import documents
+from handrail.core.proof.check_blocks import veiled
 from handrail.core.sandbox.chromium import find_chromium
 from handrail.core.sandbox.sandbox import open_sandbox
-from handrail.core.tools.kit import Kit, reader_kit
+from handrail.core.tools.toolset import Toolset, reader_toolset
 
 NOT_A_DOCUMENT = (
     "That is not the document. Your final reply is saved as it is, so give the whole document now."
@@ -27,8 +29,11 @@ _OUT_OF_BUDGET = (Reason.TOKENS, Reason.MONEY, Reason.TIME)
 
 
 @dataclass(frozen=True)
-class Papers:
-    """The documents as they were at event `since`. Later edits reach an agent as messages."""
+class DocumentSnapshot:
+    """The documents as they were at event `since`. Later edits reach an agent as messages.
+
+    They lack the text of sealed checks, so that no role can pass it on to the builder.
+    """
 
     spec: str
     contract: str
@@ -36,30 +41,30 @@ class Papers:
     since: int
 
 
-async def read_papers(job: Job) -> Papers:
+async def snapshot_documents(job: Job) -> DocumentSnapshot:
     await documents.sync(job, job.card)
     while True:
         since = job.journal.position()
         spec, contract, feedback = (
-            documents.text_of(job.journal, job.id, name) for name in documents.NAMES
+            veiled(documents.text_of(job.journal, job.id, name)) for name in documents.NAMES
         )
-        if not job.journal.events(job.id, kinds=[Kind.DOCUMENT], after=since):
-            return Papers(spec, contract, feedback, since)
+        if not job.journal.events(job.id, kinds=[DocumentWritten], after=since):
+            return DocumentSnapshot(spec, contract, feedback, since)
 
 
 def changes_a_project(job: Job) -> bool:
     """Whether the card began with the person's code, and not in an empty folder or repository."""
-    return bool(job.journal.state(job.id, "changes_a_project"))
+    return bool(job.state(CHANGES_A_PROJECT))
 
 
 async def note_starting_point(job: Job) -> None:
     tree = await job.shared(card_tree)
-    if job.journal.state(job.id, "changes_a_project") is None:
-        existing = tree.existing and not _is_bare(tree)
+    if job.state(CHANGES_A_PROJECT) is None:
+        existing = tree.existing and not is_bare(tree)
         await job.write(Transaction.set_state, job.id, "changes_a_project", existing)
 
 
-def _is_bare(tree: Tree) -> bool:
+def is_bare(tree: Tree) -> bool:
     return all(path.name.startswith(".git") for path in tree.workdir.iterdir())
 
 
@@ -92,9 +97,9 @@ def has_browser(job: Job) -> bool:
     return job.settings.build.browser and find_chromium(job.settings) is not None
 
 
-def equipped(job: Job, agent: Agent, kit: Kit) -> Agent:
-    tools = kit.tools if job.settings.build.browser else kit.without(BROWSER_TOOLS).tools
-    system = f"{agent.system}\n\n{kit.briefing}".strip()
+def equipped(job: Job, agent: Agent, toolset: Toolset) -> Agent:
+    tools = toolset.tools if job.settings.build.browser else toolset.without(BROWSER_TOOLS).tools
+    system = f"{agent.system}\n\n{toolset.briefing}".strip()
     return replace(agent, system=system, tools=[*tools, *agent.tools])
 
 
@@ -111,10 +116,12 @@ async def run_role(job: Job, agent: Agent) -> Final:
 async def run_reader(job: Job, agent: Agent) -> Final:
     """Run an agent that may read the tree, if there is anything in it to read."""
     tree = await job.shared(card_tree)
-    if _is_bare(tree):
+    if is_bare(tree):
         return await run_role(job, agent)
     async with open_sandbox(job, tree.root, cwd=tree.workdir, writable=False) as sandbox:
-        return await run_role(job, equipped(job, agent, await reader_kit(job, sandbox, agent.role)))
+        return await run_role(
+            job, equipped(job, agent, await reader_toolset(job, sandbox, agent.role))
+        )
 
 
 def account(agent: Agent, final: Final) -> str:
@@ -127,7 +134,7 @@ def once_each(
     """A review that sends an agent back with each of its objections at most once."""
 
     async def review(final: Final) -> str | None:
-        made = [each.data["text"] for each in final.transcript if each.kind == Kind.NUDGE]
+        made = [each.text for each in facts(final.transcript, Nudged)]
         raised = objections(final) if is_document(final.text) else [NOT_A_DOCUMENT]
         new = [each for each in raised if not any(_gist(each) in text for text in made)]
         return "\n\n".join(new) or None
@@ -142,8 +149,8 @@ def _gist(objection: str) -> str:
 
 def drafts(final: Final) -> list[str]:
     """The agent's final replies that could be documents, oldest first."""
-    replies = [each.data for each in final.transcript if each.kind == Kind.REPLY]
-    texts = [unwrap(reply["text"]) for reply in replies if not reply["calls"]]
+    replies = facts(final.transcript, Replied)
+    texts = [unwrap(reply.text) for reply in replies if not reply.calls]
     last = [unwrap(final.text)] if final.finished else []
     return [text for text in [*texts[: len(texts) - len(last)], *last] if is_document(text)]
 
@@ -156,4 +163,4 @@ def document_of(agent: Agent, final: Final) -> str:
 
 def began_at(final: Final) -> int:
     """The event at which the agent was given the documents, also before a restart."""
-    return int(final.transcript[0].data["since"])
+    return facts(final.transcript, Prompted)[0].since

@@ -7,7 +7,10 @@ from handrail.core.settings.schema import BuildSettings, Criterion
 
 Rubric = dict[str, Criterion]
 
-_FUNCTIONALITY = "everything in the contract works when you try it, edge cases included"
+# The evaluator's anchors put a broken main path at 4, and one that works at 5 or 6.
+FUNCTIONALITY_FLOOR = 6.0
+
+_FUNCTIONALITY = "every feature of the specification works when you try it, edge cases included"
 
 _RUBRICS = {
     "web": {
@@ -29,7 +32,7 @@ _RUBRICS = {
         "Craft": "small, readable code, with tests of its behaviour",
     },
     "change": {
-        "Functionality": "the change does what was asked, and nothing that worked is broken",
+        "Functionality": "it does all that the specification asks, and breaks nothing that worked",
         "Fit": "it follows the project's conventions, and is no larger than it needs to be",
         "Test Coverage": "tests would fail without the change, and none was weakened",
         "Craft": "clear names, handled errors, updated docs, nothing left over",
@@ -43,13 +46,21 @@ _SIGNS = {
 }
 
 
+class _Standard(Criterion):
+    """Of a rubric that the person did not write."""
+
+
 def choose_rubric(settings: BuildSettings, spec: str, existing: bool) -> Rubric:
     if settings.rubric:
         return settings.rubric
     product: str = settings.product
     if product == "auto":
         product = "change" if existing else _product(spec)
-    return {name: Criterion(description=text) for name, text in _RUBRICS[product].items()}
+    floors = {"Functionality": min(FUNCTIONALITY_FLOOR, settings.threshold)}
+    return {
+        name: _Standard(floor=floors.get(name, 0), description=text)
+        for name, text in _RUBRICS[product].items()
+    }
 
 
 def _product(spec: str) -> str:
@@ -71,7 +82,12 @@ def overall(scores: Scores, rubric: Rubric) -> float | None:
 
 
 def under_floor(criteria: dict[str, float], rubric: Rubric) -> list[str]:
-    """The criteria that have a floor and are not shown to reach it."""
+    """The criteria that have a floor and are not shown to reach it.
+
+    A report that uses no part of a standard rubric is read by its overall score alone.
+    """
+    if all(isinstance(each, _Standard) and name not in criteria for name, each in rubric.items()):
+        return []
     return [name for name, criterion in rubric.items() if criteria.get(name, 0) < criterion.floor]
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from handrail.core.markdown import blocks, plain_lines
+from handrail.core.base.markdown import blocks, plain_lines
 
 _SCORE = (
     r"(?P<number>\d{1,2}(?:[.,]\d+)?)"

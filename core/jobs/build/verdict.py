@@ -2,7 +2,7 @@
 
 import re
 
-from handrail.core.markdown import plain_lines
+from handrail.core.base.markdown import plain_lines
 
 _LONGEST_TALK = 600
 

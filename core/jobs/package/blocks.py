@@ -2,7 +2,7 @@
 
 import re
 
-from handrail.core.errors import Refused
+from handrail.core.base.errors import Refused
 
 FORMAT = "===FILE: path===\nthe file's whole content\n===END_FILE==="
 

@@ -13,7 +13,7 @@ from handrail.core.jobs.package.languages.symbol import (
     Shape,
     Symbol,
 )
-from handrail.core.jobs.package.source import Source
+from handrail.core.jobs.package.source import PackageFiles
 from handrail.core.jobs.package.surface import Export
 
 LISTED = 100
@@ -56,7 +56,7 @@ class Inspection:
         return _listed("Imports that do not resolve, and files that do not parse:", self.problems)
 
 
-def inspect(source: Source, language: Language, exports: tuple[Export, ...]) -> Inspection:
+def inspect(source: PackageFiles, language: Language, exports: tuple[Export, ...]) -> Inspection:
     wanted = [each for each in exports if language.has_types or each.kind != "type"]
     try:
         reading = language.read(source)

@@ -11,22 +11,24 @@ from pathlib import Path
 
 from handrail.core.agent.agent import Final
 from handrail.core.agent.loop import run_agent
+from handrail.core.base.errors import GaveUp, Refused
+from handrail.core.base.record import Json
+from handrail.core.base.text import clip, count, write_text
 from handrail.core.engine.job import Conclusion, Job, JobKind
-from handrail.core.errors import GaveUp, Refused
 from handrail.core.git.tree import card_folder
 from handrail.core.jobs.package.audit import AUDIT_FILE, audit
+from handrail.core.jobs.package.clean_room import CleanRoom, require_vacant
 from handrail.core.jobs.package.languages.catalog import choose_language
 from handrail.core.jobs.package.license import LICENSE_FILE, license_text
 from handrail.core.jobs.package.pack import Pack, read_pack
 from handrail.core.jobs.package.packager import ROLE, go_on_writing, packager
-from handrail.core.jobs.package.room import Room, require_vacant
 from handrail.core.jobs.package.source import read_source
 from handrail.core.jobs.package.verdict import Verdict, judge
-from handrail.core.journal.records import Json, Outcome
+from handrail.core.journal.records import Outcome
+from handrail.core.journal.state import RESULT, Result
 from handrail.core.journal.transaction import Transaction
 from handrail.core.model.probe import check_job
 from handrail.core.sandbox.sandbox import open_sandbox
-from handrail.core.text import clip, count, write_text
 
 SUMMARY_CHARACTERS = 6_000
 
@@ -47,7 +49,7 @@ async def _prepare(job: Job) -> None:
     await job.shared(_open_room)
 
 
-async def _open_room(job: Job) -> Room:
+async def _open_room(job: Job) -> CleanRoom:
     params = job.card.params
     pack = Pack(**await job.step("pack", _read_pack))
     language = choose_language(params["language"])
@@ -61,7 +63,7 @@ async def _open_room(job: Job) -> Room:
         except Refused as error:
             raise GaveUp(str(error)) from error
     folder.mkdir(parents=True, exist_ok=True)
-    return Room(job, pack, language, folder)
+    return CleanRoom(job, pack, language, folder)
 
 
 async def _read_pack(job: Job) -> Json:
@@ -76,7 +78,7 @@ def _claim(tx: Transaction, card: str, folder: Path) -> None:
     tx.update(card, workdir=folder)
 
 
-async def _hand_over(room: Room, verdict: Verdict, final: Final) -> list[str]:
+async def _hand_over(room: CleanRoom, verdict: Verdict, final: Final) -> list[str]:
     """Add the licence, record the audit, and return the files that the package has."""
     job, params = room.job, room.job.card.params
     if verdict.source.files:
@@ -88,8 +90,7 @@ async def _hand_over(room: Room, verdict: Verdict, final: Final) -> list[str]:
     output = await asyncio.to_thread(read_source, room.pack.name, room.folder)
     record = audit(room, output, verdict, final)
     write_text(await card_folder(job) / AUDIT_FILE, json.dumps(record, indent=2) + "\n")
-    result = {"files": list(output.files), "audit": record}
-    await job.write(Transaction.set_state, job.id, "result", result)
+    await job.set_state(RESULT, Result(files=list(output.files), audit=record))
     return list(output.files)
 
 

@@ -4,7 +4,7 @@ import re
 from importlib.resources import files
 from string import Template
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 
 LICENSES = ("MIT", "Apache-2.0", "BSD-2-Clause", "BSD-3-Clause", "ISC", "Unlicense", "CC0-1.0")
 LICENSE_FILE = "LICENSE"

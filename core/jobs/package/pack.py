@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError, os_errors
+from handrail.core.base.text import read_text
 from handrail.core.jobs.package.source import digest
 from handrail.core.jobs.package.surface import Export, field, read_json, read_surface, text_field
-from handrail.core.text import read_text
 
 PACK_LIMIT = 8 * 1024 * 1024
 
@@ -65,7 +65,8 @@ def read_pack(spec: Path) -> Pack:
         raise HandrailError(f"{spec} does not exist. Name a pack's folder or its {MANIFEST}.")
     folder = spec if spec.is_dir() else spec.parent
     # A manifest under another name stands alone: what lies beside it may be another pack's.
-    files = _files(folder) if spec.is_dir() or spec.name.lower() == MANIFEST else []
+    with os_errors(folder, "Check the folder's mode."):
+        files = sorted(folder.iterdir()) if spec.is_dir() or spec.name.lower() == MANIFEST else []
     path = next((each for each in files if each.name.lower() == MANIFEST), None)
     path = path if spec.is_dir() else spec
     manifest = read_json(read_text(path, PACK_LIMIT), str(path)) if path else {}
@@ -96,13 +97,6 @@ def read_pack(spec: Path) -> Pack:
         )
     version = _first(about, "package_version", "version")
     return Pack(name, version, _first(about, "ecosystem", "language"), texts, warnings)
-
-
-def _files(folder: Path) -> list[Path]:
-    try:
-        return sorted(folder.iterdir())
-    except OSError as error:
-        raise HandrailError(f"{folder}: {error.strerror}. Check the folder's mode.") from error
 
 
 def _listed(manifest: Any, origin: str) -> dict[str, _Document]:

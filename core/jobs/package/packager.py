@@ -4,14 +4,15 @@ import json
 from functools import partial
 
 from handrail.core.agent.agent import Agent, Final
+from handrail.core.base.prompt import prompt, sections
 from handrail.core.engine.job import Job
+from handrail.core.jobs.package.clean_room import CleanRoom
 from handrail.core.jobs.package.pack import OVERVIEW, SCENARIOS, SURFACE
-from handrail.core.jobs.package.room import Room
 from handrail.core.jobs.package.testing import NO_TESTS
 from handrail.core.jobs.package.tools import package_tools, spec_tool
 from handrail.core.jobs.package.verdict import judge
-from handrail.core.jobs.prompt import prompt, sections
-from handrail.core.journal.events import Kind
+from handrail.core.journal.events import Nudged
+from handrail.core.journal.records import facts
 from handrail.core.model.client import model_for
 from handrail.core.model.tokens import BYTES_PER_TOKEN
 from handrail.core.sandbox.sandbox import Sandbox
@@ -24,7 +25,7 @@ _FIRST = (SURFACE, OVERVIEW, "03-behavior-spec", SCENARIOS)
 _WRITE_TESTS = f"{NO_TESTS} Write one for each scenario in {SCENARIOS}."
 
 
-async def packager(room: Room, sandbox: Sandbox) -> Agent:
+async def packager(room: CleanRoom, sandbox: Sandbox) -> Agent:
     job, pack, settings = room.job, room.pack, room.job.settings.package
     window = min((await model_for(job, ROLE)).window, settings.context_window)
     documents = {name: _compact(text) for name, text in pack.documents.items()}
@@ -58,11 +59,12 @@ async def go_on_writing(job: Job) -> None:
     await job.progress(phase="write", phases=["write", "test"])
 
 
-async def _review(room: Room, final: Final) -> str | None:
+async def _review(room: CleanRoom, final: Final) -> str | None:
     verdict = await judge(room)
     objection = verdict.objection and f"The package is not finished.\n\n{verdict.objection}"
-    nudges = [entry.data["text"] for entry in final.transcript if entry.kind == Kind.NUDGE]
-    if verdict.tests.output == NO_TESTS and room.pack.has_scenarios and _WRITE_TESTS not in nudges:
+    nudges = [each.text for each in facts(final.transcript, Nudged)]
+    has_none = verdict.tests.skipped and verdict.tests.exit_code == 0
+    if has_none and room.pack.has_scenarios and _WRITE_TESTS not in nudges:
         objection = _WRITE_TESTS
     if objection:
         await go_on_writing(room.job)

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
-from handrail.core.errors import HandrailError
-from handrail.core.text import storable
+from handrail.core.base.decoding import decode
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.text import storable
 
 FILE_COUNT_LIMIT = 5_000
 SIZE_LIMIT = 64 * 1024 * 1024
@@ -17,7 +18,7 @@ _INSTALLED = {"node_modules", "__pycache__"}
 
 
 @dataclass(frozen=True)
-class Source:
+class PackageFiles:
     name: str  # of the package
     files: dict[str, bytes]  # by relative path
 
@@ -27,7 +28,7 @@ class Source:
         return re.sub(r"\W", "_", self.name.rpartition("/")[2])
 
     def text(self, path: str) -> str:
-        return self.files.get(path, b"").decode("utf-8-sig", "replace")
+        return decode(self.files.get(path, b""))[0]
 
     def ending(self, *suffixes: str) -> list[str]:
         return [path for path in self.files if path.endswith(suffixes)]
@@ -50,7 +51,7 @@ def combined(hashes: dict[str, str]) -> str:
     return digest("".join(f"{hashes[path]}  {path}\n" for path in sorted(hashes)))
 
 
-def read_source(name: str, folder: Path) -> Source:
+def read_source(name: str, folder: Path) -> PackageFiles:
     """Leaves out links, hidden folders, and what installing or building puts there."""
     files: dict[str, bytes] = {}
     size = 0
@@ -62,7 +63,7 @@ def read_source(name: str, folder: Path) -> Source:
                 f"{SIZE_LIMIT >> 20} MiB. Remove what is no part of the package."
             )
         files[path.relative_to(folder).as_posix()] = path.read_bytes()
-    return Source(name, dict(sorted(files.items())))
+    return PackageFiles(name, dict(sorted(files.items())))
 
 
 def _walk(folder: Path) -> Iterator[Path]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 from unicodedata import normalize
 
-from handrail.core.errors import HandrailError
-from handrail.core.notation import parse_json
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.notation import parse_json
 
 KINDS = {
     "function": "function",

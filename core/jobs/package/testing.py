@@ -1,16 +1,17 @@
 """Runs a package's tests, on a copy of its files, in a sealed sandbox of their own."""
 
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from handrail.core.base.record import Json
 from handrail.core.engine.job import Job
 from handrail.core.jobs.package import languages
 from handrail.core.jobs.package.languages.language import Language, Runner
-from handrail.core.jobs.package.source import Source, combined
-from handrail.core.journal.records import CheckResult, Json
+from handrail.core.jobs.package.source import PackageFiles, combined
+from handrail.core.journal.records import CheckResult
 from handrail.core.sandbox.sandbox import Sandbox, open_sandbox
 from handrail.core.tools.policy import permit
 
@@ -19,7 +20,7 @@ PROBE_SECONDS = 60
 OUTPUT_CHARACTERS = 8_000
 
 
-async def run_tests(job: Job, language: Language, source: Source) -> CheckResult:
+async def run_tests(job: Job, language: Language, source: PackageFiles) -> CheckResult:
     """The same files are tested once. The result is `skipped` where no test could run."""
     key = f"tests/{combined(source.hashes())}"
     return CheckResult(**await job.step(key, _run, key, language, source))
@@ -29,7 +30,7 @@ def not_run(why: str) -> CheckResult:
     return CheckResult("tests", "tests", passed=False, output=why, skipped=True)
 
 
-async def _run(job: Job, key: str, language: Language, source: Source) -> Json:
+async def _run(job: Job, key: str, language: Language, source: PackageFiles) -> Json:
     await job.progress(phase="test")
     with TemporaryDirectory(prefix="handrail-package-", ignore_cleanup_errors=True) as scratch:
         copy = Path(scratch, source.identifier)
@@ -61,6 +62,6 @@ async def _test(job: Job, key: str, sandbox: Sandbox, runner: Runner) -> CheckRe
     limit = job.settings.project.check_timeout
     ran = await sandbox.run(permission.command, timeout=limit, limit=OUTPUT_CHARACTERS)
     if ran.ok and not re.search(runner.proof, ran.output):
-        return not_run(NO_TESTS)
+        return replace(not_run(NO_TESTS), exit_code=0)
     late = f"\nThe tests were stopped after {limit:g} s." * ran.timed_out
     return CheckResult("tests", "tests", ran.ok, ran.output + late, round(ran.seconds, 3))

@@ -6,24 +6,33 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from handrail.core.errors import HandrailError, JournalError, Refused
+from handrail.core.agent.tool import (
+    Call,
+    Tool,
+    ToolResult,
+    argument,
+    forgiving,
+    parameters,
+    unmasking,
+)
+from handrail.core.base.decoding import decode
+from handrail.core.base.errors import HandrailError, JournalError, Refused, os_errors
+from handrail.core.base.redaction import mask
+from handrail.core.base.text import clip, count, storable
 from handrail.core.jobs.package.blocks import FORMAT, read_blocks
+from handrail.core.jobs.package.clean_room import CleanRoom
 from handrail.core.jobs.package.license import LICENSE_FILE
-from handrail.core.jobs.package.room import Room
 from handrail.core.journal.records import Question
-from handrail.core.redaction import redact
 from handrail.core.sandbox.reach import Reach
 from handrail.core.sandbox.sandbox import Sandbox
-from handrail.core.text import clip, count, storable
 from handrail.core.tools.editing import diff
 from handrail.core.tools.files import ANY_FILE, LOGGED_DIFF, file_tools
 from handrail.core.tools.policy import permit_action
-from handrail.core.tools.tool import Call, Tool, ToolResult, argument, forgiving, parameters
 
 Run = Callable[[Call], Awaitable[ToolResult]]
 
 
-def package_tools(room: Room, sandbox: Sandbox) -> list[Tool]:
+def package_tools(room: CleanRoom, sandbox: Sandbox) -> list[Tool]:
     own = {tool.name: tool for tool in file_tools(sandbox)}
     reading = [own[name] for name in ("read_file", "list_files", "search_files")]
     write = Tool(
@@ -48,7 +57,7 @@ def package_tools(room: Room, sandbox: Sandbox) -> list[Tool]:
         partial(_imports, room),
         read_only=True,
     )
-    tools = [write, own["edit_file"], completeness, imports, *reading]
+    tools = [unmasking(write), own["edit_file"], completeness, imports, *reading]
     # An edit that was cut short may have been made, so it is not tried again.
     tools = [t if t is own["edit_file"] else replace(t, run=patient(t.run)) for t in tools]
     return [forgiving(t if t.read_only else _then_checking(room, t)) for t in tools]
@@ -97,7 +106,7 @@ def patient(run: Run) -> Run:
     return attempt
 
 
-def _then_checking(room: Room, tool: Tool) -> Tool:
+def _then_checking(room: CleanRoom, tool: Tool) -> Tool:
     async def both(call: Call) -> ToolResult:
         _, found = await room.inspect()
         problems = f", {count(len(found.problems), 'problem')}" if found.problems else ""
@@ -120,12 +129,12 @@ def _then_checking(room: Room, tool: Tool) -> Tool:
     return replace(tool, run=run)
 
 
-async def _completeness(room: Room, call: Call) -> ToolResult:
+async def _completeness(room: CleanRoom, call: Call) -> ToolResult:
     _, found = await room.inspect()
     return ToolResult(found.completeness(), ok=not found.missing, summary=found.coverage)
 
 
-async def _imports(room: Room, call: Call) -> ToolResult:
+async def _imports(room: CleanRoom, call: Call) -> ToolResult:
     _, found = await room.inspect()
     summary = count(len(found.problems), "problem")
     return ToolResult(found.imports(), ok=not found.problems, summary=summary)
@@ -143,12 +152,10 @@ def _plan(reach: Reach, content: str) -> tuple[dict[Path, str], str]:
         name = reach.name(path)
         if name.startswith(f"{LICENSE_FILE}/"):
             raise Refused(f"{LICENSE_FILE} is a file that is added for you. Nothing was written.")
-        try:
+        with os_errors(clip(name, 300), "Nothing was written.", Refused):
             if path.is_dir() or any(each in files or each.is_file() for each in path.parents):
                 raise Refused(f"{name} clashes with a folder or a file, so nothing was written.")
-            before = path.read_text("utf-8", "replace") if path.exists() else None
-        except OSError as error:
-            raise Refused(f"{clip(name, 300)}: {error.strerror}. Nothing was written.") from error
+            before = decode(path.read_bytes())[0] if path.exists() else None
         changes.append(diff(name, before, text).text)
     return files, "".join(changes)
 
@@ -170,5 +177,5 @@ async def _write(reach: Reach, call: Call) -> ToolResult:
         reach.write(path, text.encode())
     edited = " The person edited them first." * call.edited
     text = f"Wrote {', '.join(map(reach.name, files))}.{edited}"
-    logged = clip(redact(changes), LOGGED_DIFF)
+    logged = clip(mask(changes), LOGGED_DIFF)
     return ToolResult(text, summary=count(len(files), "file"), diff=logged)

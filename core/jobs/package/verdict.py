@@ -2,21 +2,23 @@
 
 from dataclasses import dataclass, replace
 
-from handrail.core.evidence import logged
+from handrail.core.board.evidence import checked
+from handrail.core.jobs.package.clean_room import CleanRoom
 from handrail.core.jobs.package.inspection import Inspection
-from handrail.core.jobs.package.room import Room
-from handrail.core.jobs.package.source import Source, combined
+from handrail.core.jobs.package.source import PackageFiles, combined
 from handrail.core.jobs.package.testing import not_run, run_tests
-from handrail.core.journal.events import Kind
-from handrail.core.journal.records import CheckResult, Round
+from handrail.core.journal.events import Notice
+from handrail.core.journal.records import CheckResult, ProofLevel, Round
+from handrail.core.journal.state import Key
 from handrail.core.journal.transaction import Transaction
 
+_JUDGED = Key[str]("judged", "")  # the files that the last round was about
 _TESTS_WITHDRAWN = "Tests failed earlier, and now none runs. They have to run and pass."
 
 
 @dataclass(frozen=True)
 class Verdict:
-    source: Source
+    source: PackageFiles
     inspection: Inspection
     checks: tuple[CheckResult, ...]  # files, completeness, imports, tests
 
@@ -40,7 +42,7 @@ class Verdict:
         )
 
 
-async def judge(room: Room) -> Verdict:
+async def judge(room: CleanRoom) -> Verdict:
     """Judge the files as they are now. Each state of them is recorded once, as a round."""
     job, language = room.job, room.language
     source, found = await room.inspect()
@@ -63,15 +65,18 @@ async def judge(room: Room) -> Verdict:
 
 
 def _record(tx: Transaction, card: str, state: str, verdict: Verdict) -> None:
-    if tx.state(card, "judged") == state:
+    if tx.state(card, _JUDGED) == state:
         return
-    tx.set_state(card, "judged", state)
+    tx.set_state(card, _JUDGED, state)
     for check in verdict.checks:
         if not check.skipped:
-            tx.emit(card, Kind.CHECK, **logged(check))
+            tx.emit(card, checked(check))
         elif verdict.passed:
-            tx.emit(card, Kind.NOTICE, text=check.output, level="warning")
+            tx.emit(card, Notice(text=check.output, level="warning"))
     failing = ", ".join(check.name for check in verdict.failures)
     reason = f"{verdict.inspection.coverage}, {f'failing: {failing}' if failing else 'passed'}"
     number = len(tx.rounds(card)) + 1
-    tx.add_round(card, Round(number, "", verdict.passed, checks=verdict.checks, reason=reason))
+    result = Round(number, "", verdict.passed, checks=verdict.checks, reason=reason)
+    if verdict.passed and verdict.tests.passed:
+        result = replace(result, proof=ProofLevel.PROVEN, proved_by=(verdict.tests.name,))
+    tx.add_round(card, result)

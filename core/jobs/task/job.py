@@ -1,28 +1,34 @@
-"""A task: one worker, then the checks, whose failures go back to it, then perhaps one review."""
+"""A task: one worker, then the checks, whose failures go back to it, then perhaps reviews."""
 
 from functools import partial
 
 from handrail.core.agent.agent import Agent
 from handrail.core.agent.loop import run_agent
-from handrail.core.checks import next_round, project_checks, verify_base
+from handrail.core.base.errors import GaveUp
+from handrail.core.base.markdown import fenced
+from handrail.core.base.prompt import prompt, sections
+from handrail.core.base.text import clip
 from handrail.core.engine.job import Conclusion, Job, JobKind
-from handrail.core.errors import GaveUp
 from handrail.core.git.tree import card_tree
-from handrail.core.jobs.cast import cast_of
-from handrail.core.jobs.prompt import prompt, sections
-from handrail.core.jobs.setup import set_up_tree
-from handrail.core.jobs.task.attempt import commit_work, is_failure, judge_attempt
-from handrail.core.jobs.task.review import stored_review
-from handrail.core.journal.events import Kind
+from handrail.core.jobs.card_roles import roles_of
+from handrail.core.jobs.disputes import dispute_tool, ways_out
+from handrail.core.jobs.run_checks import run_checks_tool
+from handrail.core.jobs.task.review import review_verdict
+from handrail.core.jobs.task.rounds import commit_work, is_failure, judge_round
+from handrail.core.journal.events import AgentEnded, Discarded
 from handrail.core.journal.records import Outcome
-from handrail.core.markdown import fenced
 from handrail.core.model.probe import check_job
+from handrail.core.proof.base_commit import red_before, verify_base
+from handrail.core.proof.card_checks import card_checks
+from handrail.core.proof.check_blocks import written_out
+from handrail.core.proof.checks import next_round
+from handrail.core.proof.setup import set_up_once
 from handrail.core.sandbox.sandbox import open_sandbox
-from handrail.core.text import clip
 from handrail.core.tools.kanban import kanban_tools
-from handrail.core.tools.kit import worker_kit
+from handrail.core.tools.toolset import worker_toolset
 
 SUMMARY_LIMIT = 2_000
+RUN_CHECKS = run_checks_tool(card_checks)
 
 
 async def task(job: Job) -> Conclusion:
@@ -31,16 +37,22 @@ async def task(job: Job) -> Conclusion:
     first = await job.step("first_round", next_round)
     job.round = await next_round(job)
     async with open_sandbox(job, tree.root, cwd=tree.workdir) as sandbox:
-        trouble = await job.step("setup", set_up_tree, sandbox)
+        trouble = await set_up_once(job, sandbox)
         await job.progress(phase="work")
-        kit = await worker_kit(job, sandbox, "worker")
+        toolset = await worker_toolset(job, sandbox, "worker")
+        system = prompt(__package__, "worker", card=job.id, honesty=ways_out())
         worker = Agent(
             "worker",
             "worker",
-            f"{prompt(__package__, 'worker', card=job.id)}\n\n{kit.briefing}".strip(),
-            _assignment(job, trouble),
-            tools=[*kit.tools, *kanban_tools(job)],
-            review=partial(judge_attempt, job, first),
+            f"{system}\n\n{toolset.briefing}".strip(),
+            _assignment(job, trouble, await red_before(job, tree)),
+            tools=[
+                *toolset.tools,
+                *kanban_tools(job),
+                dispute_tool(card_checks),
+                *[RUN_CHECKS] * any(not each.sealed for each in card_checks(job)),
+            ],
+            review=partial(judge_round, job, first),
         )
         final = await run_agent(job, worker)
     await job.progress(phase=None)
@@ -56,22 +68,23 @@ async def task(job: Job) -> Conclusion:
 
 async def prepare(job: Job) -> None:
     reviewed = bool(job.card.params.get("review"))
-    await check_job(job, *cast_of("task", job.settings, job.card.params))
+    await check_job(job, *roles_of("task", job.settings, job.card.params))
     await job.shared(card_tree)
-    phases = ["work", *["checks"] * bool(project_checks(job)), *["review"] * reviewed]
+    checked = bool(card_checks(job) or job.card.params.get("tests"))
+    phases = ["work", *["checks"] * checked, *["review"] * reviewed]
     await job.progress(phases=phases)
 
 
-def _assignment(job: Job, trouble: str) -> str:
+def _assignment(job: Job, trouble: str, red: str) -> str:
     journal, card = job.journal, job.card
     parents = [
         f"{parent.id}, {parent.title}:\n{clip(parent.summary, SUMMARY_LIMIT)}"
         for parent in journal.parents(card.id)
     ]
-    discarded = max((each.id for each in journal.events(card.id, kinds=["discard"])), default=0)
-    ended = journal.events(card.id, kinds=[Kind.FINAL], after=discarded)
-    earlier = [each.data["text"] for each in ended if str(each.agent).endswith("worker")]
-    rounds = journal.rounds(card.id)
+    discarded = max((each.id for each in journal.events(card.id, kinds=[Discarded])), default=0)
+    ended = journal.events(card.id, kinds=[AgentEnded], after=discarded)
+    earlier = [each.fact.text for each in ended if str(each.agent).endswith("worker")]
+    rounds, checks = journal.rounds(card.id), card_checks(job)
     so_far = [
         "The card was worked before, and that work is in your files. Go on from it.",
         *(f"Its worker said: {clip(text, SUMMARY_LIMIT)}" for text in earlier[-1:]),
@@ -81,7 +94,13 @@ def _assignment(job: Job, trouble: str) -> str:
         "task": card.body
         if card.body.startswith(card.title[:-1])
         else f"{card.title}\n\n{card.body}",
-        "checks_that_must_hold": "\n".join(fenced(check.script) for check in project_checks(job)),
+        "checks_that_must_hold": "\n".join(
+            fenced(each.script) if each.origin == "project" else written_out(each)
+            for each in checks
+            if not each.sealed
+        ),
+        "red_before_you_began": red,
+        "sealed_checks": "\n".join(f"- {each.name}" for each in checks if each.sealed),
         "work_of_the_cards_before_this_one": "\n\n".join(parents),
         "earlier_work": "\n\n".join(so_far) if earlier else "",
         "failed_setup": trouble,
@@ -91,13 +110,12 @@ def _assignment(job: Job, trouble: str) -> str:
 
 def _verdict(job: Job) -> tuple[Outcome, str]:
     """The outcome, and whatever has to be said before the worker's own summary."""
-    result, review = job.journal.rounds(job.id)[-1], stored_review(job)
+    result = job.journal.rounds(job.id)[-1]
     if is_failure(result):
         return Outcome.FAILED, f"Not done: {result.reason}. The worker said:"
-    if review and review.objects and review.commit == result.commit:
-        asked = clip(review.text, SUMMARY_LIMIT)
-        return Outcome.FAILED, f"The review asked for changes, and none were made.\n\n{asked}"
-    return Outcome.PASSED if result.passed else Outcome.FINISHED, review.caveat if review else ""
+    refused, said = review_verdict(job, result)
+    outcome = Outcome.FAILED if refused else Outcome.PASSED if result.passed else Outcome.FINISHED
+    return outcome, clip(said, SUMMARY_LIMIT)
 
 
 KIND = JobKind(task, prepare)

@@ -1,12 +1,13 @@
 """Chat Completions, with what each of its many servers adds to it."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from handrail.core.journal.records import Json
+from handrail.core.base.record import Json
 from handrail.core.model.dialect import Dialect
-from handrail.core.model.faults import Cause, Fault, stream_fault
+from handrail.core.model.faults import declined, stream_fault, unfinished
 from handrail.core.model.types import Message, Request
 from handrail.core.model.wire.draft import Draft, DraftCall, Tokens, amount
 from handrail.core.model.wire.history import Exchange, safe_name, spoken
@@ -15,6 +16,8 @@ from handrail.core.model.wire.history import Exchange, safe_name, spoken
 STAND_IN = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+_DONE = ("stop", "tool_calls", "function_call", "tool_use", "end_turn", "stop_sequence")
+_DONE_TOO = ("", "eos", "eos_token", "end", "complete", "completed")
 _AT_LIMIT = ("length", "model_length", "max_tokens")
 
 
@@ -25,14 +28,17 @@ class Chat:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._by_index: dict[int, DraftCall] = {}
+        self._refusal = ""
 
     @staticmethod
     def body(request: Request, dialect: Dialect, limit: int | None) -> Json:
         body: Json = {"stream_options": {"include_usage": True}}
         if limit:
             body[dialect.limit_name] = limit
-        if dialect.model.startswith("anthropic/"):  # Claude, through OpenRouter
+        if re.search("claude|anthropic/", dialect.model, re.I):  # through a gateway
             body["cache_control"] = {"type": "ephemeral"}
+        if effort := dialect.effort(request):
+            body["reasoning_effort"] = "none" if effort == "off" else effort
         if request.tools:
             body["tools"] = [
                 {
@@ -76,17 +82,19 @@ class Chat:
                 cached or amount(usage, "prompt_cache_hit_tokens"),
                 amount(usage, "prompt_tokens_details", "cache_write_tokens"),
             )
-            cost = usage.get("cost")
-            # One that is negative or NaN would switch a budget off.
-            draft.cost = cost if isinstance(cost, int | float) and 0 <= cost < 10**6 else None
+            draft.cost = _cost(usage)
         for choice in (event.get("choices") or ())[:1]:
             reason = (choice.get("finish_reason") or "").lower()
             if choice.get("error") or reason in _BROKEN_OFF:
                 raise stream_fault(choice.get("error") or "it broke off its reply")
             if reason.startswith("content_filter"):
-                raise Fault(Cause.REJECTED, "its content filter stopped the reply")
+                raise declined(self._refusal)
+            if reason not in (*_DONE, *_DONE_TOO, *_AT_LIMIT, "refusal"):
+                raise unfinished(choice["finish_reason"])
             whole = "delta" not in choice and "message" in choice
             self._read_delta(choice.get("message" if whole else "delta") or {}, whole)
+            if reason == "refusal" or (self._refusal and (whole or reason)):
+                raise declined(self._refusal)
             draft.finished |= whole or bool(reason)
             draft.cut |= reason in _AT_LIMIT
 
@@ -101,7 +109,10 @@ class Chat:
         draft.add_reasoning(
             thought or "".join(one.get("text") or one.get("summary") or "" for one in details)
         )
-        if content := delta.get("content") or delta.get("refusal"):
+        if delta.get("reasoning") and not details:  # as vLLM and Ollama name it
+            draft.opaque["reasoning_field"] = True
+        self._refusal += delta.get("refusal") or ""
+        if content := delta.get("content"):
             if isinstance(content, list):
                 content = "".join(part.get("text", "") for part in content)
             draft.add_text(content)
@@ -130,6 +141,16 @@ class Chat:
             return call
         another = (id and call.id and id != call.id) or name != call.name
         return None if another or (arguments and _is_whole(call.arguments)) else call
+
+
+def _cost(usage: Json) -> float | None:
+    """With the person's own key, OpenRouter's `cost` is only its fee."""
+    parts = [usage.get("cost")]
+    if usage.get("is_byok"):
+        parts.append((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+    # One that is negative or NaN would switch a budget off.
+    known = [each for each in parts if isinstance(each, int | float) and 0 <= each < 10**6]
+    return sum(known) if len(known) == len(parts) else None
 
 
 def _is_whole(arguments: str) -> bool:
@@ -161,6 +182,8 @@ def _assistant(reply: Message, dialect: Dialect) -> Json:
     wanted = dialect.reasoning_back
     if wanted or (wanted is None and reply.calls and "reasoning_content" in opaque):
         message["reasoning_content"] = reply.reasoning
+    elif wanted is None and reply.calls and "reasoning_field" in opaque:
+        message |= {} if "reasoning_details" in opaque else {"reasoning": reply.reasoning}
     if not reply.calls:
         return message
     message["tool_calls"] = calls = [

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from handrail.core.journal.records import Json
+from handrail.core.base.record import Json
 
 Show = Callable[[str, str], None]  # a kind (text, reasoning or call) and a fragment
 

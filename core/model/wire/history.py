@@ -6,9 +6,10 @@ import zlib
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 
-from handrail.core.journal.records import Json
+from handrail.core.base.record import Json
 from handrail.core.model.types import Message
 
 NOTHING = "(empty)"
@@ -17,6 +18,7 @@ TOO_LARGE = "[An image is left out here: it is over the limit of {:,} bytes.]"
 
 # 5 MB in base64, the most that Anthropic takes. One refused image would cost the run all others.
 IMAGE_BYTES = 3_750_000
+IMAGE_PIXELS = 2_000  # of a side: the most that it takes once there are over 20 images
 
 _SAFE = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
@@ -103,6 +105,11 @@ def spoken(reply: Message) -> str:
     return reply.text if reply.text.strip() else "" if reply.calls else NOTHING
 
 
+def taken(items: list[Json], kind: str) -> Json:
+    """The first item of a type, which leaves the list. Empty if there is none."""
+    return next((items.pop(at) for at, item in enumerate(items) if item["type"] == kind), {})
+
+
 def safe_name(name: str) -> str:
     if _SAFE.fullmatch(name):
         return name
@@ -126,12 +133,18 @@ def _unique(id: str, seen: set[str]) -> str:
 
 def _load(path: Path) -> Image | str:
     """The image, or the words that stand in its place."""
+    from PIL import Image as Pictures
+
     try:
-        if path.stat().st_size > IMAGE_BYTES:
-            return TOO_LARGE.format(IMAGE_BYTES)
-        data = path.read_bytes()
-    except OSError:
+        with Pictures.open(path, formats=("PNG", "JPEG", "GIF", "WEBP")) as picture:
+            if max(picture.size) <= IMAGE_PIXELS and path.stat().st_size <= IMAGE_BYTES:
+                return Image(
+                    f"image/{picture.format}".lower(), b64encode(path.read_bytes()).decode()
+                )
+            picture.thumbnail((IMAGE_PIXELS, IMAGE_PIXELS))
+            picture.convert("RGB").save(smaller := BytesIO(), "JPEG", quality=80)
+    except (OSError, ValueError, Pictures.DecompressionBombError):
         return UNSEEN
-    kinds = {b"\x89PN": "png", b"\xff\xd8\xff": "jpeg", b"GIF": "gif", b"RIF": "webp"}
-    kind = kinds.get(data[:3])
-    return Image(f"image/{kind}", b64encode(data).decode()) if kind else UNSEEN
+    if smaller.tell() > IMAGE_BYTES:
+        return TOO_LARGE.format(IMAGE_BYTES)
+    return Image("image/jpeg", b64encode(smaller.getvalue()).decode())

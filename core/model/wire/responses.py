@@ -1,13 +1,14 @@
 """OpenAI's Responses, used without stored state: encrypted reasoning travels with each request."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 
-from handrail.core.journal.records import Json
+from handrail.core.base.record import Json
 from handrail.core.model.dialect import Dialect
-from handrail.core.model.faults import Cause, Fault, stream_fault
+from handrail.core.model.faults import declined, stream_fault, unfinished
 from handrail.core.model.types import Message, Request
 from handrail.core.model.wire.draft import Draft, DraftCall, Tokens, amount
-from handrail.core.model.wire.history import Exchange, safe_name, spoken
+from handrail.core.model.wire.history import Exchange, safe_name, spoken, taken
 
 
 class Responses:
@@ -26,6 +27,11 @@ class Responses:
         }
         if dialect.summaries:
             body["reasoning"] = {"summary": "auto"}
+        if effort := dialect.effort(request):
+            body.setdefault("reasoning", {})["effort"] = "none" if effort == "off" else effort
+        if request.messages:  # Requests that begin alike go to the machine that has them cached.
+            start = f"{request.system}{request.messages[0].text}".encode(errors="replace")
+            body["prompt_cache_key"] = f"{zlib.crc32(start):08x}"
         if limit:
             body["max_output_tokens"] = limit
         if request.system:
@@ -46,7 +52,10 @@ class Responses:
     @staticmethod
     def items(exchange: Exchange, dialect: Dialect) -> Iterator[Json]:
         if exchange.reply:
-            yield from _replayed(exchange.reply, exchange.ids, dialect)
+            items = [*_replayed(exchange.reply, exchange.ids, dialect)]
+            order = dialect.opaque(exchange.reply).get("order", ())
+            yield from filter(None, [taken(items, kind) for kind in order])
+            yield from items
         for id, (text, _) in zip(exchange.ids, exchange.results, strict=False):
             yield {"type": "function_call_output", "call_id": id, "output": text}
         if exchange.text:
@@ -58,7 +67,7 @@ class Responses:
     def read(self, event: Json) -> None:
         draft = self._draft
         match event.get("type", "").removeprefix("response."):
-            case "output_text.delta" | "refusal.delta":
+            case "output_text.delta":
                 draft.add_text(event["delta"])
             case "reasoning_summary_text.delta" | "reasoning_text.delta":
                 draft.add_reasoning(event["delta"])
@@ -83,7 +92,9 @@ class Responses:
         if response.get("error") or response.get("status") == "failed":
             raise stream_fault(response.get("error") or "it broke off its reply")
         if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
-            raise Fault(Cause.REJECTED, "its content filter stopped the reply")
+            raise declined()
+        if response.get("status") not in (None, "completed", "incomplete"):
+            raise unfinished(response["status"])
         items = response.get("output") or self._items
         calls = [
             DraftCall(str(item.get("call_id") or ""), item["name"], [item.get("arguments") or ""])
@@ -92,6 +103,9 @@ class Responses:
         ]
         draft.calls = calls + draft.calls[len(calls) :]
         messages = [item for item in items if item.get("type") == "message"]
+        parts = [part for item in messages for part in item.get("content") or ()]
+        if refusals := [part.get("refusal") for part in parts if part.get("type") == "refusal"]:
+            raise declined(refusals[0])
         if not draft.text:
             draft.add_text(_words(messages))
         # A document is its role's reply, so remarks on the way to the answer are left out.
@@ -121,10 +135,10 @@ def _reasoning(items: list[Json]) -> Json:
     if not kept or all(item.get("type") == "reasoning" for item in items):
         return {}  # Reasoning that led to nothing is refused.
     ids: dict[str, list[str | None]] = {}
+    items = [e for e in items if e.get("type") != "reasoning" or e.get("encrypted_content")]
     for item in items:
-        if item.get("type") != "reasoning" or item.get("encrypted_content"):
-            ids.setdefault(str(item.get("type")), []).append(item.get("id"))
-    return {"reasoning": kept, "ids": ids}
+        ids.setdefault(str(item.get("type")), []).append(item.get("id"))
+    return {"reasoning": kept, "ids": ids, "order": [item.get("type") for item in items]}
 
 
 def _replayed(reply: Message, call_ids: Sequence[str], dialect: Dialect) -> Iterator[Json]:

@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
+from glob import escape
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from .secrets import is_secret
 
 ENTRIES = 200
 MATCHES = 100
+GLOBS = 200  # that one with braces stands for
 LINE_CHARACTERS = 240
 SEARCHED_BYTES = 16 * 1024 * 1024
 
@@ -55,16 +58,13 @@ def search(path: str, glob: str, hidden: list[str] | None, pattern: str) -> dict
 
 
 def _matches(file: Path, expression: re.Pattern[str]) -> Iterator[tuple[int, str]]:
-    data = b""
+    decoding, data = import_module("decoding"), b""  # core/base/decoding.py
     with suppress(OSError):
         if file.is_file() and not file.is_symlink():
             with file.open("rb") as opened:
-                data = opened.read(SEARCHED_BYTES)
-    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    if not data or (b"\0" in data[:8000] and not wide):
-        return
-    text = data.decode("utf-16" if wide else "utf-8-sig", "replace").replace("\r\n", "\n")
-    if not expression.search(text):
+                data = decoding.read_about(opened, SEARCHED_BYTES)
+    text = decoding.decode(data)[0].replace("\r\n", "\n")
+    if not text or decoding.is_binary(text) or not expression.search(text):
         return
     for number, line in enumerate(text.split("\n"), 1):
         if found := expression.search(line):
@@ -78,11 +78,12 @@ def _files(top: Path, glob: str, hidden: list[str] | None) -> Iterator[Path]:
     if not top.is_dir():
         yield top
         return
+    # A folder that is ignored as a whole was asked for by name, so it is shown.
+    names = _tracked_or_new(top) or _unignored(top)
     # A glob is written from `top`, or as often from the project's folder.
     globs = _alternatives(glob.removeprefix("./") or "*")
     globs += [each.removeprefix(f"{_shown(top)}/") for each in globs]
-    # A folder that is ignored as a whole was asked for by name, so it is shown.
-    names = _tracked_or_new(top) or _unignored(top)
+    globs = [_literal_brackets(each, names) for each in globs]
     for name in sorted(names):
         file = top / name
         if hidden is not None and (
@@ -98,9 +99,23 @@ def _files(top: Path, glob: str, hidden: list[str] | None) -> Iterator[Path]:
 def _alternatives(glob: str) -> list[str]:
     """`**/*.{js,ts}` as patterns for fnmatch, whose `*` also crosses folders."""
     glob = glob.replace("**/", "*" if "/**/" in glob and "**/*" not in glob else "")
-    if braces := re.fullmatch(r"(.*)\{([^{}]*)\}(.*)", glob):
-        return [f"{braces[1]}{each}{braces[3]}" for each in braces[2].split(",")]
-    return [glob]
+    if braces := re.fullmatch(r"(.*)\{([^{}]*,[^{}]*)\}(.*)", glob):
+        spelled = (f"{braces[1]}{each}{braces[3]}" for each in braces[2].split(","))
+        return [glob, *(pattern for each in spelled for pattern in _alternatives(each))][:GLOBS]
+    return [glob, re.sub(r"\{(\w+)\}", r"\1", glob)]
+
+
+def _literal_brackets(glob: str, names: set[str]) -> str:
+    """`[id]` is part of a name where some file has it, and otherwise a choice of characters."""
+    return re.sub(
+        r"\\?\[+[^]/]*\]+",
+        lambda found: (
+            escape(part)
+            if (part := found[0].replace("\\", "")) != found[0] or any(part in n for n in names)
+            else part
+        ),
+        glob,
+    )
 
 
 def _tracked_or_new(top: Path, *options: str) -> set[str]:

@@ -1,12 +1,15 @@
 """The runner: starts commands for the engine, and ends all of them when its socket closes.
 
 It runs inside the sandbox, where the rest of handrail is not visible, so this package imports only
-itself and the standard library. Requests and replies are JSON lines that share an `id`:
+itself, the standard library and what a caller names. Requests and replies are JSON lines that
+share an `id`:
 
     run      argv, cwd, env, keep    any number of {live}, then {code, output}
+             and perhaps talks       its input is then a socket
     kill     command                 {}, once that command and its children are gone
     listen   port                    {}, after passing a socket on the second channel
     connect  port                    the same
+    talk     command                 the same: the other end of that command's input
     ports                            {ports} that something listens on
     cpu                              {seconds} of processor time that the commands have used
 
@@ -49,6 +52,7 @@ class Runner:
         self._received = b""
         self._groups: dict[int, int] = {}  # by request; a group can outlast its shell
         self._running: dict[int, Command] = {}  # by pid
+        self._inputs: dict[int, socket.socket] = {}  # by request, until handed over
         self._unshown: set[Command] = set()
         self._shown_at = 0.0
         self._selector = selectors.DefaultSelector()
@@ -76,6 +80,7 @@ class Runner:
             "kill": self._kill,
             "listen": lambda id, port: self._hand_over(loopback.listen(port)),
             "connect": lambda id, port: self._hand_over(loopback.connect(port)),
+            "talk": self._talk,
             "ports": lambda id: {"ports": loopback.listening()},
             "cpu": lambda id: {"seconds": processes.cpu_seconds(os.getsid(0))},
         }
@@ -87,8 +92,21 @@ class Runner:
             if reply is not None:
                 self._send(request["id"], reply)
 
-    def _run(self, id: int, argv: list[str], cwd: str, env: dict[str, str], keep: int) -> None:
-        pid, pipe = processes.spawn(argv, cwd, env)
+    def _run(
+        self,
+        id: int,
+        argv: list[str],
+        cwd: str,
+        env: dict[str, str],
+        keep: int,
+        talks: bool = False,
+    ) -> None:
+        if talks:
+            self._inputs[id], theirs = socket.socketpair()
+            with theirs:
+                pid, pipe = processes.spawn(argv, cwd, env, theirs.fileno())
+        else:
+            pid, pipe = processes.spawn(argv, cwd, env)
         command = self._running[pid] = Command(id, pid, pipe, keep)
         self._groups[id] = pid
         self._selector.register(pipe, selectors.EVENT_READ, partial(self._read, command))
@@ -97,6 +115,9 @@ class Runner:
         if command in self._groups:
             processes.end(session=os.getsid(0), group=self._groups.pop(command))
         return {}
+
+    def _talk(self, id: int, command: int) -> Message:
+        return self._hand_over(self._inputs.pop(command))
 
     def _hand_over(self, made: socket.socket) -> Message:
         with made:

@@ -33,8 +33,10 @@ def take_charge() -> None:
             prctl(_PR_SET_NAME, b"handrail-runner", 0, 0, 0)
 
 
-def spawn(argv: list[str], cwd: str, env: dict[str, str]) -> tuple[int, int]:
-    """Start a process group with no input. Returns its id and the pipe that has all its output."""
+def spawn(
+    argv: list[str], cwd: str, env: dict[str, str], stdin: int | None = None
+) -> tuple[int, int]:
+    """Start a process group. Returns its id and the pipe that has all its output."""
     os.chdir(cwd)
     reading, writing = os.pipe()
     try:
@@ -43,7 +45,9 @@ def spawn(argv: list[str], cwd: str, env: dict[str, str]) -> tuple[int, int]:
             argv,
             {**os.environ, "PWD": cwd, **env},
             file_actions=[
-                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)
+                if stdin is None
+                else (os.POSIX_SPAWN_DUP2, stdin, 0),
                 (os.POSIX_SPAWN_DUP2, writing, 1),
                 (os.POSIX_SPAWN_DUP2, writing, 2),
             ],

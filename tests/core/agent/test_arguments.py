@@ -1,7 +1,7 @@
 import pytest
 
 from handrail.core.agent.arguments import BadArguments, checked, signature, unknown
-from handrail.core.tools.tool import argument, parameters
+from handrail.core.agent.tool import argument, parameters
 
 ACTION = parameters({"type": {"type": "string", "enum": ["click"]}}, {"value": argument("string")})
 SCHEMA = parameters(

@@ -1,7 +1,7 @@
 import pytest
 
-from handrail.core import commands
 from handrail.core.agent.agent import Reason
+from handrail.core.board import commands
 from handrail.core.journal.events import Kind
 from handrail.core.journal.records import Hold, Usage
 from handrail.core.journal.transaction import Transaction

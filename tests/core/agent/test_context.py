@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from handrail.core import commands
-from handrail.core.errors import GaveUp, Parked
+from handrail.core.base.errors import GaveUp, Parked
+from handrail.core.board import commands
 from handrail.core.journal.events import Kind
 from handrail.core.settings.schema import Retries
 from handrail.core.tools.human import ASK_HUMAN
@@ -169,9 +169,7 @@ async def test_after_any_summary_a_restart_sends_the_very_same_request(endpoint,
     assert all(endpoint.requests[at].raw == endpoint.requests[at - 1].raw for at in refused)
 
 
-@pytest.mark.parametrize(
-    "wire", ["chat", *(pytest.param(w, marks=pytest.mark.slow) for w in ("responses", "messages"))]
-)
+@pytest.mark.parametrize("wire", ["chat", "responses", "messages"])
 async def test_500_steps_in_an_8k_window_with_a_fault_in_one_request_of_five(
     endpoint, open_job, workspace, wire
 ):

@@ -2,9 +2,9 @@ import pytest
 
 from handrail.core.agent import guards
 from handrail.core.agent.agent import Reason
-from handrail.core.errors import HandrailError
+from handrail.core.agent.tool import ToolResult
+from handrail.core.base.errors import HandrailError
 from handrail.core.journal.events import Kind
-from handrail.core.tools.tool import ToolResult
 from tests.support.agents import entries, run_with_kit, tool, worker
 from tests.support.endpoint import at_limit, call, calls, raw_call
 

@@ -1,6 +1,7 @@
 import pytest
 
 from handrail.core.agent.instructions import read_instructions
+from tests.support.git import write
 
 
 @pytest.mark.parametrize(
@@ -40,3 +41,20 @@ def test_an_unreadable_file_is_named(tmp_path):
     (tmp_path / "AGENTS.md").write_bytes("Привет".encode("cp1251"))
     text, [problem] = read_instructions(tmp_path)
     assert (text, "AGENTS.md: line 1 is not UTF-8" in problem) == ("", True)
+
+
+def test_claudes_folder_and_imports_are_read_once_each(tmp_path):
+    files = {
+        "AGENTS.md": "@docs/style.md, not `@docs/no.md` or a@docs/no.md.\n```\n@docs/no.md\n```",
+        ".claude/CLAUDE.md": "@../AGENTS.md and @../../private.md",
+        ".claude/rules/db/sql.md": "No joins.",
+        "docs/style.md": r"Tabs (@my\ names.md). @../.env",
+        "docs/my names.md": "Short names. @style.md",
+        "docs/no.md": "Never read.",
+        ".env": "Never read.",
+        "../private.md": "Never read.",
+    }
+    write(tmp_path / "project", files)
+    text, [problem] = read_instructions(tmp_path / "project")
+    assert [text.count(each) for each in files.values()] == [1, 1, 1, 1, 1, 0, 0, 0]
+    assert "CLAUDE.md: @../../private.md is left out" in problem

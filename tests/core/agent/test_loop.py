@@ -4,14 +4,14 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
-from handrail.core import commands
 from handrail.core.agent.agent import Reason
 from handrail.core.agent.loop import run_agent
+from handrail.core.agent.tool import ToolResult
+from handrail.core.base.errors import Parked
+from handrail.core.board import commands
 from handrail.core.engine.job import Stopping
-from handrail.core.errors import Parked
 from handrail.core.journal.events import Kind
 from handrail.core.journal.records import Question
-from handrail.core.tools.tool import ToolResult
 from tests.support.agents import add_card, asked, assembly, entries, summary, tool, worker
 from tests.support.endpoint import call, calls, hold, no_credit, say
 from tests.support.waiting import until, wait_for

@@ -3,9 +3,9 @@ import asyncio
 import psutil
 import pytest
 
-from handrail.core import commands
 from handrail.core.agent.agent import Reason
 from handrail.core.agent.loop import run_agent
+from handrail.core.board import commands
 from handrail.core.journal.events import PERSON, Kind
 from handrail.core.journal.transaction import Journal, Transaction
 from tests.support.agents import add_card, asked, assembly, entries, summary, tool, worker

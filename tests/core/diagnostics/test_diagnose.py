@@ -2,7 +2,7 @@
 
 import time
 
-from handrail.core import board, commands
+from handrail.core.board import arranging, commands
 from handrail.core.diagnostics.actions import act
 from handrail.core.diagnostics.diagnose import diagnose, diagnose_board
 from handrail.core.journal.records import Outcome, Status
@@ -54,5 +54,5 @@ def test_time_alone_raises_silence_and_a_waiting_approval(desk):
 def test_an_edit_clears_what_a_completion_raised(desk):
     card = desk.ended(desk.add("Name", "See t_0badf00d.")).id
     assert list(found(desk, card)) == ["prose_phantom_refs"]
-    desk.do(board.edit, card, title="Checked")
+    desk.do(arranging.edit, card, title="Checked")
     assert found(desk, card) == {}

@@ -5,7 +5,8 @@ import pytest
 
 from handrail.core.diagnostics import actions, rules
 from handrail.core.diagnostics.diagnose import apply
-from handrail.core.diagnostics.facts import COMPLETED, DOUBTED, REFUSED, Facts
+from handrail.core.diagnostics.facts import Facts
+from handrail.core.journal.events import Completed, CompletionDoubted, CompletionRefused
 from handrail.core.journal.records import (
     Approval,
     Card,
@@ -49,8 +50,9 @@ def runs(*ends):
 def completions(*entries):
     def event(at, verdict, *ids):
         if verdict == "refused":
-            return Event(at, CARD.id, 7, None, REFUSED, at, {"phantom_ids": ids})
-        return Event(at, CARD.id, 7, None, DOUBTED if ids else COMPLETED, at, {"phantom_refs": ids})
+            return Event(at, CARD.id, 7, None, CompletionRefused.kind, at, {"phantom_ids": ids})
+        kind = CompletionDoubted if ids else Completed
+        return Event(at, CARD.id, 7, None, kind.kind, at, {"phantom_refs": ids})
 
     return [event(at, *entry) for at, entry in enumerate(entries, 1)]
 

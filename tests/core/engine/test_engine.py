@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import pytest
 
-from handrail.core import commands
+from handrail.core.base.errors import GaveUp, HandrailError, Parked, Refused, TimedOut
+from handrail.core.board import commands
 from handrail.core.engine.engine import Assembly
 from handrail.core.engine.job import Conclusion, JobKind
-from handrail.core.errors import GaveUp, HandrailError, Parked, Refused, TimedOut
 from handrail.core.journal.records import Hold, Outcome, Question, RunEnd, Status
 from handrail.core.journal.transaction import Transaction
 from handrail.core.settings.schema import BoardSettings, Settings

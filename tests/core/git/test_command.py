@@ -9,7 +9,7 @@ import sys
 import psutil
 import pytest
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 from handrail.core.git.card_diff import card_diff
 from handrail.core.git.command import Git
 from handrail.core.git.tree import card_tree
@@ -108,7 +108,6 @@ def test_a_merge_runs_no_filter_in_the_persons_checkout(desk, alarm):
 
 
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
-@pytest.mark.slow
 async def test_git_lfs_works_on_the_objects_that_are_here(workspace, open_job):
     root = init_repository(workspace.root, {".gitattributes": "*.png filter=lfs\n"})
     git(root, "lfs", "install", "--local", "--skip-repo")

@@ -8,11 +8,12 @@ from subprocess import TimeoutExpired
 
 import pytest
 
-from handrail.core import commands, merge
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
+from handrail.core.board import commands
 from handrail.core.git.command import Git
 from handrail.core.git.tree import card_tree
 from handrail.core.journal.transaction import Transaction
+from handrail.core.merge import merging
 from tests.support.desk import writes
 from tests.support.git import commit, files_at, git, init_repository, script, write
 
@@ -54,18 +55,13 @@ async def change(tree, name):
     return await tree.commit(name)
 
 
-@pytest.mark.parametrize(
-    ("existing", "stride"),
-    [(True, 7), *(pytest.param(kind, 1, marks=pytest.mark.slow) for kind in (True, False))],
-)
-async def test_a_tree_survives_a_crash_at_any_point(
-    workspace, open_job, monkeypatch, existing, stride
-):
+@pytest.mark.parametrize("existing", [True, False])
+async def test_a_tree_survives_a_crash_at_any_point(workspace, open_job, monkeypatch, existing):
     write(workspace.root, {"app": "x"})
     if existing:
         init_repository(workspace.root, {"app": "x"})
     fuse = Fuse(monkeypatch)
-    for moment in count(1, stride):
+    for moment in count(1):
         async with open_job() as job:
             fuse.left = moment
             try:
@@ -102,7 +98,7 @@ async def test_stale_locks_and_leftover_checkouts_are_cleared(workspace, open_jo
 def test_a_merge_that_was_cut_after_its_fast_forward_is_not_made_twice(desk, monkeypatch):
     card = desk.work("Page", {"page.txt": "x"})
     with monkeypatch.context() as patched:
-        patched.setattr(merge, "mark_merged", None)
+        patched.setattr(merging, "mark_merged", None)
         with pytest.raises(HandrailError, match="fault in handrail"):
             desk.request("merge", card, squash=True)
     landed = git(desk.root, "rev-parse", "HEAD")
@@ -111,8 +107,7 @@ def test_a_merge_that_was_cut_after_its_fast_forward_is_not_made_twice(desk, mon
     assert git(desk.root, "rev-parse", "HEAD") == later
 
 
-@pytest.mark.slow
-@pytest.mark.timeout(1800)
+@pytest.mark.timeout(600)
 def test_tasks_and_merges_survive_kill_9_at_random_moments(handrail, endpoint, workspace, journal):
     root, dice = init_repository(workspace.root, {"notes": "old\n"}), random.Random(6)
     script(root / ".git/hooks/pre-commit", "git diff --cached --check")

@@ -2,16 +2,16 @@ import shutil
 
 import pytest
 
-from handrail.core import commands
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.workspace import open_workspace
+from handrail.core.board import commands
 from handrail.core.git.card_diff import card_diff
 from handrail.core.git.diff import Change
 from handrail.core.git.repository import is_repository
 from handrail.core.git.tree import card_tree
 from handrail.core.journal.transaction import Transaction
+from handrail.core.merge.trees import has_unmerged_work
 from handrail.core.settings.schema import ProjectSettings, Settings
-from handrail.core.trees import has_unmerged_work
-from handrail.core.workspace import open_workspace
 from tests.support.git import commit, files_at, git, init_repository, write
 
 
@@ -188,7 +188,6 @@ def test_a_folder_that_its_repository_ignores_is_a_plain_folder(workspace):
     assert not is_repository(workspace.root)
 
 
-@pytest.mark.slow
 async def test_submodules_are_filled_with_no_network(repository, open_job, tmp_path):
     library = init_repository(tmp_path / "library", {"lib.py": "shared\n"})
     git(repository, "submodule", "--quiet", "add", library, "vendor/lib")
@@ -212,7 +211,6 @@ async def test_a_child_starts_from_the_work_of_all_its_parents(repository, worke
     assert files_at(repository, card.base) == [".gitignore", "app.py", "left", "right"]
 
 
-@pytest.mark.slow
 async def test_parents_that_conflict_are_left_to_the_agent(repository, worked, open_job, journal):
     parents = [await worked({"app.py": text}) for text in ("left\n", "right\n")]
     async with open_job(card=child_of(journal, *parents)) as job:
@@ -242,7 +240,6 @@ async def test_a_plain_folder_gets_a_new_project(workspace, worked, journal, tmp
         assert min(map(int, git(card.workdir, "log", "--format=%at").split())) > card.created_at - 2
 
 
-@pytest.mark.slow
 async def test_children_and_forks_of_a_new_project_start_from_it(worked, journal):
     parent = journal.card(await worked({"a": "first"}, kind="build"))
     first = git(parent.workdir, "rev-parse", "HEAD")

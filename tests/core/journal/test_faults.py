@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from handrail.core import commands
-from handrail.core.errors import JournalError
+from handrail.core.base.errors import JournalError
+from handrail.core.board import commands
 from handrail.core.journal import connection, migrations
 from handrail.core.journal.lock import EngineLock
 from handrail.core.journal.transaction import Journal, Transaction

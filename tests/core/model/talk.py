@@ -3,9 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
+from handrail.core.agent.tool import argument, parameters
 from handrail.core.model.listener import Listener
 from handrail.core.model.types import Message, Request
-from handrail.core.tools.tool import argument, parameters
 
 
 @dataclass(frozen=True)

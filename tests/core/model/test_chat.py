@@ -2,7 +2,7 @@
 
 import pytest
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 from handrail.core.model.types import Message
 from tests.core.model.talk import HELLO, Ears, after, call_chunk, chunk, made
 from tests.support.endpoint import call, calls, events, fail

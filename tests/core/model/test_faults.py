@@ -10,7 +10,7 @@ from typing import get_args
 import pytest
 from openai.types.responses import ResponseError
 
-from handrail.core.errors import HandrailError, Parked
+from handrail.core.base.errors import HandrailError, Parked
 from handrail.core.journal.events import Kind
 from handrail.core.model.client import JobListener, model_for
 from handrail.core.model.faults import Cause, http_fault, stream_fault

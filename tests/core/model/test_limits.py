@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from handrail.core import network
+from handrail.core.base import network
+from handrail.core.base.nesting import NESTING_LIMIT
+from handrail.core.base.redaction import redact
 from handrail.core.model import route, transport
 from handrail.core.model.wire import draft
 from handrail.core.model.wire.draft import MOST_CALLS
-from handrail.core.nesting import NESTING_LIMIT
-from handrail.core.redaction import redact
 from tests.core.model.talk import HELLO, Ears, after, call_chunk, chunk
 from tests.support.endpoint import call, calls, events, hold, raw_call, whole
 from tests.support.endpoint_replies import Raw

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from handrail.core.errors import HandrailError, Parked
+from handrail.core.base.errors import HandrailError, Parked
 from handrail.core.model.client import JobListener, Models, model_for
 from handrail.core.model.dialect import Dialect
 from handrail.core.model.probe import check_endpoints, check_job

@@ -6,8 +6,8 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from handrail.core import commands
-from handrail.core.errors import Refused
+from handrail.core.base.errors import Refused
+from handrail.core.board import commands
 from handrail.core.journal.transaction import Transaction
 from handrail.core.sandbox.preview import LAST_SERVER, guess_command, preview, ssh_line
 from handrail.core.settings.schema import Settings

@@ -8,8 +8,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from handrail.core.errors import Refused
-from handrail.core.redaction import keep_secret
+from handrail.core.base.errors import Refused
+from handrail.core.base.redaction import keep_secret, mask
 from handrail.core.sandbox.link import RunnerGone
 from handrail.core.sandbox.output import KEPT_BYTES, KEPT_FILES, shorten
 from handrail.core.sandbox.runner import processes
@@ -141,7 +141,7 @@ def test_kept_output_holds_no_key_and_is_bounded(tmp_path):
     for _ in range(KEPT_FILES + 5):
         shorten("a" * 45 + "sk-kept-output-key" + "b" * 100, tmp_path, 100)
     texts = [file.read_text() for file in tmp_path.iterdir()]
-    assert texts == ["a" * 45 + "[redacted]" + "b" * 100] * KEPT_FILES
+    assert texts == ["a" * 45 + mask("sk-kept-output-key") + "b" * 100] * KEPT_FILES
 
 
 def test_a_character_split_between_reads_stays_whole():

@@ -1,6 +1,6 @@
 import pytest
 
-from handrail.core.errors import Refused
+from handrail.core.base.errors import Refused
 from handrail.core.sandbox import server
 from handrail.core.sandbox.link import PYTHON
 from handrail.core.sandbox.server import DevServer, is_open

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from handrail.core.errors import HandrailError
-from handrail.core.redaction import keep_secret
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.redaction import keep_secret
 from handrail.core.sandbox import mounts, toolchains, walls
 from handrail.core.sandbox.environment import environment
 from handrail.core.sandbox.link import PYTHON

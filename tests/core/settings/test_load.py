@@ -3,9 +3,9 @@ import stat
 
 import pytest
 
-from handrail.core import trust
-from handrail.core.errors import HandrailError
-from handrail.core.redaction import MASK, redact
+from handrail.core.base import trust
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.redaction import MASK, redact
 from handrail.core.settings.load import (
     LiveSettings,
     card_settings,

@@ -1,6 +1,6 @@
 import pytest
 
-from handrail.core import trust
+from handrail.core.base import trust
 from handrail.core.settings.load import environment, load_settings, read_settings
 from handrail.core.settings.schema import Endpoint, Settings
 

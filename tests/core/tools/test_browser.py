@@ -1,13 +1,14 @@
 """Real Chromium. Each visit starts one, so each test asks a lot of a single visit."""
 
 import asyncio
+from dataclasses import asdict
 
 import psutil
 import pytest
 from PIL import Image
 from playwright.async_api import async_playwright
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 from handrail.core.sandbox.chromium import NoBrowser, find_chromium
 from handrail.core.sandbox.preview import LAST_SERVER
 from handrail.core.sandbox.runner.browser import FLAGS
@@ -113,7 +114,8 @@ async def test_a_failing_check_names_its_line_and_stops_its_server(open_box):
         ran = await run_browser_check(box.sandbox, check)
         assert not await is_open(await box.sandbox.link(), port)
     assert ran.code == 1
-    assert ran.output.startswith("line 4: expect no errors\n  but Uncaught ReferenceError: missing")
+    assert ran.output.startswith("Uncaught ReferenceError: missing")
+    assert ran.output.partition("\n")[0].endswith(", at line 4: expect no errors")
     assert f"GET http://localhost:{port}/api/items: HTTP 404" in ran.output
     assert "Page: Todo" in ran.output and '"GET /api/items HTTP/1.1" 404' in ran.output
 
@@ -132,13 +134,29 @@ FAILURES = {
     "expect hidden h1": "h1 is visible",
     "expect hidden h1[": "h1[",
     'expect url "/done"': "the address is about:blank",
-    "expect js document.title.length - 4": "it gives 0",
-    "expect js 0/0": "it gives NaN",
+    "expect js document.title.length - 4": "the script gives 0",
+    "expect js 0/0": "the script gives NaN",
     "expect js nothing.at.all": "nothing is not defined",
     "click #none": "nothing matches #none",
     "click #secret": "#secret is there but hidden",
     "click #off": "",
     'click a "Add"': 'nothing matches a "Add"',
+    "drag h1 to #none": "nothing matches #none",
+    "drag h1 by 0,5000": "outside the window of 1280x720",
+    "click h1 at 5,500": "5,500 is outside h1, which is 1264x",
+    "mouse up": "no mouse button is down",
+    "release Shift": "Shift is not held",
+    'expect pixel h1 at 99%,5 "red"': "the colour there is #ffffff",
+    'expect no pixel h1 at 99%,5 "white"': "the colour there is #ffffff",
+    'expect no pixel h1 "rde"': "is no opaque CSS colour",
+    'upload #none "a.txt" containing "a"': "nothing matches #none",
+    "upload h1 download": "nothing was downloaded",
+    "expect download": "nothing was downloaded",
+    "expect sound": "nothing is connected to the speakers",
+    "expect loudness > -60": "there was silence",
+    "expect pitch A4": "there was silence",
+    "expect louder": "the last two `listen` steps",
+    "before let let\nreload": "SyntaxError",
     "press Nokey": "Unknown key",
 }
 
@@ -152,8 +170,14 @@ async def test_every_kind_of_step_can_fail_and_says_what_was_there(monkeypatch):
         steps = Steps(page, "", 0.05, list)
         for line, found in FAILURES.items():
             step = parse_browser_check(f"open a\n{line}\nexpect no errors")[1]
+            # What a drag does first must have time to succeed.
+            patience = (
+                {"within": 2}
+                if line.startswith(("drag", "click h1", "expect pixel", "expect no pixel"))
+                else {}
+            )
             with pytest.raises(Failed) as failure:
-                await steps.take(vars(step))
+                await steps.take(asdict(step) | patience)
             assert found in str(failure.value), line
         monkeypatch.setattr("handrail.core.sandbox.runner.steps.STUCK_SECONDS", 0.1)
         with pytest.raises(Failed, match="stopped answering"):
@@ -193,7 +217,6 @@ async def test_the_tool_drives_a_dev_server_that_commands_reach_too(box):
     assert (await box.use("stop_dev_server")).text == "No dev server is running."
 
 
-@pytest.mark.slow
 @needs_chromium
 async def test_a_file_name_beside_a_start_command_is_opened_on_its_server_or_after_its_build(box):
     older, port = free_port(), free_port()

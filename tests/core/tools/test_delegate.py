@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from handrail.core import commands
 from handrail.core.agent.loop import run_agent
+from handrail.core.board import commands
 from handrail.core.journal.events import PERSON, Kind
 from handrail.core.journal.transaction import Journal, Transaction
 from handrail.core.tools.delegate import delegate_tool

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 from handrail.core.settings.schema import Settings
 from handrail.core.tools import files
 from handrail.core.tools.editing import diff
@@ -289,3 +289,43 @@ async def test_a_write_that_is_repeated_after_a_kill_leaves_no_draft(box):
 async def test_a_glob_may_be_written_from_the_projects_folder(box, path, glob):
     write(box.root, {"src/a.py": "", "src/a.js": "", "b.py": ""})
     assert (await box.use("list_files", path=path, glob=glob)).text == "src/a.py"
+
+
+ROUTES = ["app/[id]/page.tsx", "app/[[...all]]/a.jsx", "app/(shop)/b.ts", "app/d/c.tsx", "{{n}}/e"]
+
+
+async def test_brackets_and_braces_in_a_name_are_part_of_it(box):
+    write(box.root, dict.fromkeys(ROUTES, "hit"))
+    for path, glob, wanted in [
+        (".", "app/[id]/*.tsx", [0]),
+        (".", r"app/\[id\]/*.tsx", [0]),
+        ("app/[id]", "app/[id]/*", [0]),
+        (".", "app/[[...all]]/*.[jt]sx", [1]),
+        (".", "app/{[id],(shop)}/*.{ts,tsx}", [2, 0]),
+        (".", "app/[a-d]/*", [3]),
+        (".", "{{n}}/*", [4]),
+    ]:
+        listed = await box.use("list_files", path=path, glob=glob)
+        assert listed.text.split("\n") == [ROUTES[each] for each in wanted], glob
+    found = await box.use("search_files", pattern="hit", glob="app/[id]/*.tsx")
+    assert found.text == "app/[id]/page.tsx:1: hit"
+
+
+@with_and_without_bubblewrap
+@pytest.mark.parametrize("before", [0, 40_000])
+async def test_every_tool_reads_windows_1252_alike_and_keeps_it(open_box, tree, walls, before):
+    text = "--\n" * before + "preço = 1\n"
+    (file := tree / "a.py").write_bytes(text.encode("cp1252"))
+    async with open_box(Settings(sandbox=walls, approvals="never"), network=False) as box:
+        number = before + 1
+        assert (await box.use("search_files", pattern="preço")).text == f"a.py:{number}: preço = 1"
+        assert (await box.use("read_file", path="a.py", offset=number)).text.endswith("preço = 1")
+        assert (await box.use("write_file", path="a.py", content=f"{text}# €\n")).summary == "+1 −0"
+        assert "has no '→'" in (await box.use("write_file", path="a.py", content="→")).text
+    assert file.read_bytes() == f"{text}# €\n".encode("cp1252")
+
+
+async def test_a_whole_new_text_keeps_the_endings_of_the_lines_that_stay(box):
+    (box.root / "mixed").write_bytes(b"a\r\n\nb\n\r\nc\n")
+    await box.use("write_file", path="mixed", content="a\n\nB\n\nc\n")
+    assert (box.root / "mixed").read_bytes() == b"a\r\n\nB\n\r\nc\n"

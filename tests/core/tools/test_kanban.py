@@ -1,6 +1,6 @@
 import re
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.journal.records import Hold, Outcome, Status
 from handrail.core.settings.schema import BoardSettings
 from tests.support.desk import writes

@@ -4,18 +4,21 @@ import sys
 import threading
 from contextlib import suppress
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import psutil
 import pytest
 
-from handrail.core import commands
+from handrail.core.base.redaction import keep_secret, mask
+from handrail.core.board import commands
 from handrail.core.journal.events import Kind
 from handrail.core.sandbox.sandbox import open_sandbox
+from handrail.core.settings.load import user_config
 from handrail.core.settings.schema import McpServer, Settings
 from handrail.core.tools import mcp_server
-from handrail.core.tools.kit import named_tools
 from handrail.core.tools.mcp import list_mcp_tools, names_for
+from handrail.core.tools.toolset import named_tools
 from tests.support import unruly_mcp
 from tests.support.agents import add_card, asked, assembly, entries, run_with_kit, summary
 from tests.support.endpoint import call
@@ -122,6 +125,13 @@ async def test_a_server_that_dies_or_hangs_fails_its_call_and_starts_again(
     assert not any(psutil.pid_exists(int(pid)) for pid in pids)
 
 
+async def test_a_server_is_given_a_key_for_its_mask_but_its_own_is_lent_to_nobody(results, unruly):
+    keep_secret([own := "the-servers-token", other := "sk-in-a-source-file"])
+    server = replace(unruly, env={"TOKEN": own})
+    [result] = await results({"odd": server}, call("environment", **{"with": mask(other)}))
+    assert result["text"].startswith(f"[redacted] {mask(other)} {len(other)}\n")
+
+
 async def test_what_a_server_started_ends_with_it(workspace, unruly):
     script = 'sleep 600 >&- & echo $! > child; exec "$@"'
     server = McpServer("sh", ("-c", script, "sh", unruly.command, *unruly.args))
@@ -131,7 +141,6 @@ async def test_what_a_server_started_ends_with_it(workspace, unruly):
         wait_for(lambda: not lives(child))
 
 
-@pytest.mark.slow
 def test_a_hung_server_and_its_children_do_not_outlive_a_killed_engine(
     handrail, endpoint, workspace, starts
 ):
@@ -217,3 +226,23 @@ def test_every_tool_gets_a_name_of_its_own_that_endpoints_accept():
     assert names_for(listed) == ["search", "b__search", "my_db__run_bash", "x_y"]
     names = names_for([("s" * 70, "t" * 70)] * 4)
     assert (len(set(names)), max(map(len, names))) == (4, 64)
+
+
+async def test_a_structure_beside_text_reaches_the_model(results, unruly):
+    [result] = await results({"db": unruly}, call("fail", structured=True))
+    assert result["text"] == 'Two rows.\n{"rows": [1, 2]}'
+
+
+@pytest.mark.parametrize(("status", "fix"), [(401, "mcp.team.headers"), (405, "Streamable HTTP")])
+def test_a_server_that_wants_a_login_or_the_old_protocol_is_told_apart(handrail, status, fix):
+    class Refusing(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_error(status)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        user_config().write_text(f'[mcp.team]\nurl = "http://127.0.0.1:{server.server_port}/sse"')
+        findings = handrail("doctor", "--json").out
+        server.shutdown()
+    assert fix in findings

@@ -2,7 +2,7 @@
 
 import pytest
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.engine.engine import Assembly
 from handrail.core.engine.job import Conclusion, JobKind
 from handrail.core.journal.records import Outcome, Status

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from handrail.core import trust
-from handrail.core.text import read_text
+from handrail.core.agent.tool import Call
+from handrail.core.base import trust
+from handrail.core.base.text import read_text
+from handrail.core.base.workspace import config_home
 from handrail.core.tools.skills import find_skills, skill_tool, skills_briefing
-from handrail.core.tools.tool import Call
-from handrail.core.workspace import config_home
 from handrail.skills.catalog import load_catalog
 
 CORPUS = Path(__file__).parents[4] / "shared/corpus/skills"

@@ -6,12 +6,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from handrail.core import commands
-from handrail.core.errors import HandrailError
+from handrail.core.agent.tool import Call
+from handrail.core.base.errors import HandrailError
+from handrail.core.board import commands
 from handrail.core.sandbox.sandbox import open_sandbox
 from handrail.core.settings.schema import Settings
 from handrail.core.tools import page_text, web
-from handrail.core.tools.tool import Call
 from tests.support.agents import add_card, asked, assembly, summary
 from tests.support.endpoint import call
 

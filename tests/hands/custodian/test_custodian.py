@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from handrail.core import board, commands
+from handrail.core.board import arranging, commands
 from handrail.core.engine import dispatch
 from handrail.core.engine.job import Conclusion
 from handrail.core.journal.records import Hold, Outcome, Question, RunEnd, Status
@@ -39,7 +39,7 @@ def in_state(tx, state):
         case "paused":
             commands.pause(tx, "ada", card.id)
         case "flagged":
-            board.flag(tx, "ada", card.id, "Look")
+            arranging.flag(tx, "ada", card.id, "Look")
         case "failed" | "unmerged" | "done":
             outcome = Outcome.FAILED if state == "failed" else Outcome.FINISHED
             ending = Conclusion(outcome, "Ended.", state == "unmerged")
@@ -69,7 +69,7 @@ def test_it_makes_only_these_moves_and_each_can_be_undone(journal, state, allowe
         [line] = journal.transact(carry_out, own, card, wanted, journal.position())
         if line.startswith("✓"):
             moved.add(journal.card(card).status)
-            back = journal.transact(board.undo, "ada")
+            back = journal.transact(arranging.undo, "ada")
             assert back.status is (Status.READY if state == "running" else before.status)
             assert back.outcome is before.outcome
         else:

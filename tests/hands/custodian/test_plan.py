@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 from handrail.core.journal.records import Status
 from handrail.hands.custodian.plan import (
     ACTION_LIMIT,

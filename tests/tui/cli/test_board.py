@@ -1,6 +1,6 @@
 import pytest
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.engine import dispatch
 from handrail.core.journal.records import RunEnd
 from handrail.core.settings.schema import BoardSettings
@@ -63,7 +63,7 @@ def test_diagnostics_are_listed_with_the_commands_that_act_on_them(here, journal
         journal.transact(crash)
     [found] = here("diagnostics", "--json", code=0).json
     assert (found["card"], found["kind"], found["count"]) == (parked[0], "repeated_crashes", 2)
-    assert set(found["actions"][0]) == {"kind", "label", "payload", "suggested"}
+    assert set(found["actions"][0]) == {"kind", "label", "payload", "suggested", "shows"}
     said = here("diagnostics", parked[0], code=0).out
     assert all(text in said for text in ("No space left", "handrail log", "handrail resume"))
 
@@ -84,7 +84,6 @@ def test_work_is_read_merged_and_pruned(here, endpoint, workspace):
     assert here("prune", "--days", "0", "--json", code=0).json["pruned"] == [card["id"]]
 
 
-@pytest.mark.slow
 def test_a_card_is_worked_again_and_merged_after_its_workspace_moved(handrail, endpoint, tmp_path):
     top = init_repository(tmp_path / 'it\'s "mine"', {"web app/app.txt": "one\n"})
     script(top / ".git/hooks/pre-commit", "git diff --cached --check")
@@ -97,7 +96,6 @@ def test_a_card_is_worked_again_and_merged_after_its_workspace_moved(handrail, e
     assert git(moved, "status", "--porcelain") == ""
 
 
-@pytest.mark.slow
 def test_a_conflict_is_handed_to_the_agent_from_the_command_line(handrail, endpoint, workspace):
     root = init_repository(workspace.root, FILES)
     endpoint.script([writes({"app.txt": "ONE\n"}), "Done.", writes({"app.txt": "UNO\n"}), "Both."])

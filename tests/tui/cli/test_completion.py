@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from handrail.core import commands
+from handrail.core.board import commands
 from tests.support.cli import PROGRAM
 from tests.support.terminal import Terminal
 

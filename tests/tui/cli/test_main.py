@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.journal.records import Question
 from handrail.tui.cli import reading
 from handrail.tui.cli.main import KNOWN, command_parser, parse

@@ -28,6 +28,15 @@ def test_a_pack_becomes_a_licensed_package_in_the_language_of_its_ecosystem(
     assert f"{folder} is not empty" in again.err
 
 
+@pytest.mark.parametrize(("tested", "proof"), [(True, "proven"), (False, None)])
+def test_a_package_is_proven_only_if_a_test_ran(tested, proof, here, endpoint, workspace):
+    write_pack(workspace.root / "pack")
+    files = {name: t for name, t in package("javascript").items() if tested or "test" not in name}
+    endpoint.script([call("write_files", content=blocks(files)), "Done.", "I will write none."])
+    card = here("package", "pack", "--language", "javascript", "--json", code=0).json
+    assert (card["outcome"], card["proof"]) == ("passed", proof)
+
+
 def test_a_package_with_no_files_fails_with_what_is_missing(here, endpoint, workspace):
     write_pack(workspace.root / "slug")
     endpoint.script(["All done."])

@@ -1,6 +1,6 @@
 import pytest
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.journal.events import Kind
 from handrail.tui.cli import printer as printing
 from handrail.tui.cli.output import Output

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.engine import dispatch
 from handrail.core.journal.events import Kind
 from handrail.core.journal.records import CheckResult, Question, Round, Usage

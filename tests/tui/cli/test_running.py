@@ -6,7 +6,7 @@ import pytest
 
 from handrail.core.journal.lock import engine_pid
 from handrail.core.journal.records import Status
-from handrail.tui.session import Session
+from handrail.tui.runtime.session import Session
 from tests.support.endpoint import StrictEndpoint, call, fail, hold
 from tests.support.waiting import PATIENCE, wait_for
 
@@ -26,7 +26,7 @@ def test_a_task_streams_and_ends_with_its_verdict_and_its_place(here, endpoint, 
     said = [line.strip() for line in ran.out.splitlines()]
     assert said[0] == f"{card.id}  Greet"
     assert "✓ write_file  hello.txt" in ran.out
-    assert f"✓ {card.id} passed" in said
+    assert f"✓ {card.id} passed, proven" in said
     assert str(card.workdir) in ran.out
     assert "\x1b" not in ran.out
 

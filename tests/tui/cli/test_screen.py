@@ -170,7 +170,6 @@ def test_quitting_can_keep_the_work_running_and_give_the_prompt_back(
     assert len(endpoint.requests) == 2
 
 
-@pytest.mark.slow
 def test_a_second_key_hands_over_without_waiting(handrail, endpoint, journal):
     endpoint.script([held := hold("Never ends"), "Done."])
     terminal = handrail.terminal("task", "Greet")
@@ -184,7 +183,6 @@ def test_a_second_key_hands_over_without_waiting(handrail, endpoint, journal):
     finishes(journal)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("key", "status", "held_by", "code"),
     [("p", Status.BLOCKED, Hold.PAUSED, 3), ("c", Status.REVIEW, Hold.NONE, 1)],
@@ -211,7 +209,6 @@ def test_a_pty_that_closes_with_no_signal_is_noticed(handrail, tries):
         assert terminal.wait() == 0
 
 
-@pytest.mark.slow
 def test_sigterm_gives_the_terminal_back_and_leaves_the_card_to_be_resumed(
     handrail, endpoint, journal
 ):
@@ -224,7 +221,6 @@ def test_sigterm_gives_the_terminal_back_and_leaves_the_card_to_be_resumed(
     assert journal.cards()[0].status is Status.READY
 
 
-@pytest.mark.slow
 def test_work_outlives_a_hang_up_inside_the_editor(handrail, endpoint, journal):
     endpoint.script({"planner": ["# Greeter\n\nIt greets."], "builder": [held := hold("Done.")]})
     editor = {"VISUAL": "echo editing; read line; :"}
@@ -241,7 +237,6 @@ def test_work_outlives_a_hang_up_inside_the_editor(handrail, endpoint, journal):
     assert terminal.wait() == 1
 
 
-@pytest.mark.slow
 def test_sigterm_after_a_hang_up_stops_the_work_for_good(handrail, endpoint, journal, workspace):
     endpoint.script([held := hold("Never ends"), "Done."])
     terminal = handrail.terminal("task", "Greet")

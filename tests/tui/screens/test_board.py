@@ -7,13 +7,13 @@ import time
 import pytest
 from textual.events import MouseScrollDown, MouseScrollUp
 
-from handrail.core import board, commands
+from handrail.core.base.text import write_text
+from handrail.core.base.workspace import config_home
+from handrail.core.board import arranging, commands
 from handrail.core.journal.records import CheckResult, Hold, Outcome, Round, RunEnd, Status
 from handrail.core.journal.transaction import Transaction
 from handrail.core.settings.load import kept
 from handrail.core.settings.schema import Settings
-from handrail.core.text import write_text
-from handrail.core.workspace import config_home
 from tests.support.board import add_card, add_step
 from tests.support.screen import at_board
 from tests.support.waiting import until
@@ -91,7 +91,7 @@ async def test_a_huge_board_is_read_only_where_it_is_looked_at(workspace, journa
 async def test_the_filter_narrows_as_it_is_typed_and_finds_archived_cards(
     workspace, journal, timer
 ):
-    journal.transact(board.archive, "sam", REVIEW)
+    journal.transact(arranging.archive, "sam", REVIEW)
     async with at_board(workspace, timer) as person:
         await person.press("/", *"ORDER")
         await person.misses("Pomodoro")
@@ -193,10 +193,12 @@ async def test_edit_prioritise_link_and_reassign(workspace, journal, timer):
     async with at_board(workspace, PARKED) as person:
         await person.press("+", "+", "-", "e", "ctrl+u")
         await person.send("Translate it")
-        await person.press("E", "enter", *"x", "enter", *READY, "enter", *"make test", "enter")
+        await person.press(
+            "E", "enter", *"x", "enter", *READY, "enter", *"make test", "enter", "enter"
+        )
         await person.sees("no whole number")
         await person.press(
-            "up", "up", "backspace", "enter", "enter", "enter", "A", *"other", "enter", "enter"
+            *["up"] * 3, "backspace", *["enter"] * 4, "A", *"other", "enter", "enter"
         )
         card = journal.card(PARKED)
         assert (card.title, card.priority, card.params["checks"]) == (
@@ -356,6 +358,24 @@ async def test_a_retry_can_take_the_present_endpoint(workspace, journal, timer):
     assert journal.card(REVIEW).status is Status.READY
 
 
+async def test_a_retry_can_be_unattended(workspace, journal, timer):
+    async with at_board(workspace, REVIEW) as person:
+        await person.press("R", "u")
+    assert journal.card_settings(REVIEW)["unattended"] is True
+    assert journal.card(REVIEW).generation == 2
+
+
+async def test_an_unattended_card_is_given_a_budget_by_key(workspace, journal, timer):
+    async with at_board(workspace, REVIEW) as person:
+        await person.press("n", *"Go", "tab", "G", "space", "k", "space")
+        await person.sees("$50.00 or 8 hours of work")
+        await person.press("j", "space", "space", "enter")
+        await person.misses("New card")
+    [card] = [each.id for each in journal.cards() if each.body == "Go"]
+    budget = journal.card_settings(card)["budget"]
+    assert (budget["dollars"], budget["minutes"]) == (20, 480)
+
+
 async def test_a_card_that_another_process_removes_leaves_the_board(workspace, journal, timer):
     async with at_board(workspace, REVIEW) as person:
         await person.sees("Dark mode")
@@ -365,7 +385,6 @@ async def test_a_card_that_another_process_removes_leaves_the_board(workspace, j
         await person.sees(*COLUMNS)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 async def test_no_run_of_keys_and_resizes_takes_the_board_down(workspace, timer, seed):
     keys = [*"hjklhjklgGazy/nNficr[]01234567psFERXx>u+-AmLwW!?t", *["enter", "escape"] * 6]
@@ -400,7 +419,7 @@ async def test_a_running_card_names_the_call_in_flight(workspace, journal):
     read, run = ("read_file", {"path": "a"}, {"text": ""}), ("run_bash", {"command": "make"}, None)
     journal.transact(add_step, card, "worker", "", read, run, ("list_files", {}, None))
     async with at_board(workspace, card) as person:
-        assert person.app.board.board.face.doing == "run_bash make"
+        assert person.app.board.board.tile.doing == "run_bash make"
 
 
 async def test_a_held_key_does_not_keep_the_engine_standing(workspace, timer, monkeypatch):

@@ -3,7 +3,7 @@
 import pytest
 
 from handrail.core.journal.records import Hold, Outcome, Status, Usage
-from handrail.hands import runs
+from handrail.core.journal.state import RESULT
 from tests.support.board import add_card
 from tests.tui.screens.test_snapshots import NOW, looks_right  # noqa: F401
 
@@ -39,7 +39,7 @@ def add_runs(tx):
     run("a1", "changelog", WEEK + 84_600, Status.REVIEW, outcome=Outcome.FAILED, summary=why)
     card = run("a2", "changelog", 84_600, Status.DONE, outcome=Outcome.FINISHED, summary=NOTES)
     files = ["reports/changelog_20260313_150000.md"]
-    tx.set_state(card, runs.RESULT, {"output": NOTES, "format": "markdown", "files": files})
+    tx.set_state(card, RESULT, {"output": NOTES, "format": "markdown", "files": files})
     run("b1", "links", 120, Status.BLOCKED, Hold.APPROVAL, "web_fetch: example.com")
 
 

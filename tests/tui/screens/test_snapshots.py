@@ -7,8 +7,8 @@ import pytest
 
 from handrail.core.sandbox import status
 from handrail.tui.app import Handrail
-from handrail.tui.session import Session
-from handrail.tui.theme import Look
+from handrail.tui.render.theme import Look
+from handrail.tui.runtime.session import Session
 from tests.support.screen import Person
 from tests.support.waiting import until
 

@@ -2,10 +2,10 @@ import time
 
 import pytest
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.journal.records import Decision, Question, Status
-from handrail.tui import outside
-from handrail.tui.line import text_of
+from handrail.tui.render.line import text_of
+from handrail.tui.terminal import outside
 from handrail.tui.widgets.approvals import _asked
 from tests.support.board import DIFF, add_card, ask
 from tests.support.screen import at_board

@@ -2,7 +2,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from handrail.core import review
+from handrail.core.board import line_comments
 from handrail.core.git.tree import card_tree
 from handrail.tui.widgets import diff_rows
 from handrail.tui.widgets.diff import DiffPane, DiffView
@@ -57,7 +57,7 @@ async def test_comments_are_kept_under_their_lines_and_sent_together(reviewing, 
         await person.sees("◆ Why 2?", "3 comments: r sends")
         await person.press("c", *["backspace"] * 9, "enter")
         await person.sees("2 comments")
-        assert [each.anchor for each in review.drafts(journal, card)] == [
+        assert [each.anchor for each in line_comments.drafts(journal, card)] == [
             ("a.py", 0, False),
             ("a.py", 2, False),
         ]

@@ -6,7 +6,7 @@ from handrail.core.journal import overview
 from handrail.core.journal.overview import Log
 from handrail.core.journal.records import Status, Usage
 from handrail.core.journal.transaction import Transaction
-from handrail.tui.line import text_of
+from handrail.tui.render.line import text_of
 from handrail.tui.widgets.log.stream import KEPT_LINES, Stream
 from handrail.tui.widgets.log.window import MOST_ENTRIES, Window
 from tests.support.board import add_card, add_step, busy_day

@@ -8,13 +8,29 @@ from typing import NamedTuple
 
 from rich.style import Style
 
-from handrail.core.journal.events import Kind
-from handrail.core.journal.records import Event, Json
-from handrail.core.text import clip, count, headline
-from handrail.tui import words
-from handrail.tui.line import Line, cells, cut, line, paragraphs, rule
-from handrail.tui.markup import code_lines, diff_lines, hunks, markdown
-from handrail.tui.theme import BAD, FAINT, GOOD, HEADING, MUTED, PLAIN, TONES, WARN
+from handrail.core.base.text import clip, count, headline
+from handrail.core.journal.events import (
+    CallEnded,
+    Checked,
+    Created,
+    DocumentWritten,
+    DoubtRaised,
+    Fact,
+    Notice,
+    Nudged,
+    PhaseBegan,
+    Prompted,
+    Replied,
+    SetUpRan,
+    StoredCall,
+    Summarised,
+    Told,
+)
+from handrail.core.journal.records import Event, is_a
+from handrail.tui.render import words
+from handrail.tui.render.line import Line, cells, cut, line, paragraphs, rule
+from handrail.tui.render.markup import code_lines, diff_lines, hunks, markdown
+from handrail.tui.render.theme import BAD, FAINT, GOOD, HEADING, MUTED, PLAIN, TONES, WARN
 
 SHOWN_CHARACTERS = 100_000  # of one unfolded entry; copying it gives the whole
 # A reply past either of these shows only its beginning.
@@ -48,7 +64,7 @@ class Entry:
 
     def __post_init__(self) -> None:
         self.speaker = Speaker(self.event.card or "", self.event.agent or "")
-        self._counting = time.time() < (self.event.data.get("until") or 0)
+        self._counting = time.time() < _until(self.event)
         self.place = (self.event.id, self.part)
         self.clock = time.strftime("%H:%M", time.localtime(self.event.at))
 
@@ -60,36 +76,30 @@ class Entry:
 
     def holds(self, text: str) -> bool:
         # A prompt only repeats the documents, and would match nearly everything.
-        return self.event.kind != Kind.PROMPT and text.lower() in self.text.lower()
+        return not is_a(self.event, Prompted) and text.lower() in self.text.lower()
 
     def tick(self) -> bool:
         """Whether it shows a countdown, which is then drawn afresh."""
         if not self._counting:
             return False
-        self._counting, self._drawn = time.time() < self.event.data["until"], None
+        self._counting, self._drawn = time.time() < _until(self.event), None
         return True
 
 
-def entries_of(event: Event, reply: Event | None) -> list[Entry]:
+def entries_of(event: Event, reply: Event[Replied] | None) -> list[Entry]:
     """`reply` is the last one of the event's agent, which holds the call of a result."""
-    if event.kind == Kind.REPLY:
+    if is_a(event, Replied):
         return _reply(event)
-    if event.kind == Kind.RESULT:
-        calls = reply.data.get("calls") or [] if reply else []
-        index = event.data.get("index", 0)
-        return [
-            _result(
-                event, calls[index] if index < len(calls) else {"name": event.data.get("name", "")}
-            )
-        ]
-    if event.kind == Kind.PHASE:
-        title = line((event.data["text"], HEADING))
-        return [Entry(event, event.data["text"], lambda width, _: [[], rule(title, width)])]
+    if is_a(event, CallEnded):
+        return [_result(event, event.fact.call_among(reply.fact.calls if reply else ()))]
+    if is_a(event, PhaseBegan):
+        title = line((event.fact.text, HEADING))
+        return [Entry(event, event.fact.text, lambda width, _: [[], rule(title, width)])]
     said = words.event(event)
     return [_note(event, said)] if said else []
 
 
-def call_line(mark: tuple[str, Style], call: Json, after: Line, width: int) -> Line:
+def call_line(mark: tuple[str, Style], call: StoredCall, after: Line, width: int) -> Line:
     """A tool call on one line. What it is about gives way to how it went."""
     name, _, subject = words.call(call["name"], call.get("arguments", ""), 200).partition("  ")
     after = cut(line("  ", after), width // 2) if after else []
@@ -97,8 +107,8 @@ def call_line(mark: tuple[str, Style], call: Json, after: Line, width: int) -> L
     return cut(start, width - cells(after)) + after
 
 
-def _reply(event: Event) -> list[Entry]:
-    thought, text = (str(event.data.get(key) or "").strip() for key in ("reasoning", "text"))
+def _reply(event: Event[Replied]) -> list[Entry]:
+    thought, text = event.fact.reasoning.strip(), event.fact.text.strip()
 
     def reasoning(width: int, unfolded: bool) -> list[Line]:
         head = line(
@@ -120,9 +130,9 @@ def _reply(event: Event) -> list[Entry]:
     return [entry for entry in parts if entry.text]
 
 
-def _result(event: Event, call: Json) -> Entry:
-    data = event.data
-    text, diff, ok = str(data.get("text", "")), data.get("diff", ""), data.get("ok", True)
+def _result(event: Event[CallEnded], call: StoredCall) -> Entry:
+    ended = event.fact
+    text, diff, ok = ended.text, ended.diff, ended.ok
     given = words.call_arguments(call.get("arguments", ""))
     named = given if isinstance(given, dict) else {"arguments": given}
     values = {
@@ -131,8 +141,7 @@ def _result(event: Event, call: Json) -> Entry:
     }
 
     def draw(width: int, unfolded: bool) -> list[Line]:
-        seconds = data.get("seconds") or 0
-        notes = (data.get("summary", ""), words.duration(seconds) if seconds >= 2 else "")
+        notes = (ended.summary, words.duration(ended.seconds) if ended.seconds >= 2 else "")
         after = line(("  ".join(filter(None, notes)), MUTED if ok else BAD))
         head = call_line(("✓", GOOD) if ok else ("✗", BAD), call, after, width)
         if not unfolded:
@@ -143,7 +152,7 @@ def _result(event: Event, call: Json) -> Entry:
         output = code_lines(clip(text, SHOWN_CHARACTERS), language, width, _BAR)
         return [head, *_arguments(values, width), *output]
 
-    whole = [call["name"], *values.values(), data.get("summary", ""), diff or text]
+    whole = [call["name"], *values.values(), ended.summary, diff or text]
     return Entry(event, "\n".join(filter(None, whole)), draw)
 
 
@@ -159,37 +168,49 @@ def _arguments(values: dict[str, str], width: int) -> list[Line]:
     return lines
 
 
-def _note(event: Event, said: words.Line) -> Entry:
+def _note(event: Event, said: words.Remark) -> Entry:
     """Any other event: its line, and under it what it carries."""
-    data, ink = event.data, TONES[said.tone]
-    carries_text = event.kind in (Kind.PROMPT, Kind.NUDGE, Kind.SUMMARY, Kind.MESSAGE)
-    more = str(
-        data.get("diff") or data.get("output") or (data.get("text") if carries_text else "") or ""
-    )
-    is_diff = bool(data.get("diff") or data.get("document"))
-    body = str(data.get("body", ""))
-    text = f"{data['actor']}: {body}" if body else said.text
+    fact, ink = event.fact, TONES[said.tone]
+    more, is_diff = _carried(fact)
+    body = fact.body if isinstance(fact, Created) else ""
+    text = f"{fact.actor}: {body}" if body else said.text
     ink = TONES["accent"] if body else ink
     mark = ("›" if body or said.mark == "▸" else said.mark, ink)
     # A check that holds is routine: only its mark needs colour.
-    ink = PLAIN if event.kind == Kind.CHECK and data.get("passed") else ink
+    ink = PLAIN if isinstance(fact, Checked) and fact.passed else ink
 
     def draw(width: int, unfolded: bool) -> list[Line]:
         shown = clip(text, SHOWN_CHARACTERS if unfolded else LONG_CHARACTERS)
         lines = paragraphs(shown, width, ink, line(mark, " "))
         if not unfolded and len(lines) > LONG_LINES // 2:
             lines[LONG_LINES // 2 - 1 :] = [line(("  ▸ more", MUTED))]
-        if (left := (data.get("until") or 0) - time.time()) > 0:
+        if (left := _until(event) - time.time()) > 0:
             lines.append(line((f"  trying again in {words.countdown(left)}", WARN)))
         if unfolded and more:
             full = clip(more, SHOWN_CHARACTERS)
             return lines + (diff_lines(full, width, _BAR) if is_diff else _quoted(full, width))
-        if event.kind == Kind.CHECK and not data.get("passed") and more.strip():
+        if isinstance(fact, Checked) and not fact.passed and more.strip():
             last = more[-2_000:].strip().split("\n")[-FAILURE_LINES:]
             lines += [cut(line(_BAR, (row, MUTED)), width) for row in last]
         return lines
 
     return Entry(event, f"{text}\n{more}".strip(), draw)
+
+
+def _carried(fact: Fact) -> tuple[str, bool]:
+    """What unfolds under an event's line, and whether it is a diff."""
+    match fact:
+        case DocumentWritten() | DoubtRaised():
+            return fact.diff, True
+        case Checked() | SetUpRan():
+            return fact.output, False
+        case Prompted() | Nudged() | Summarised() | Told():
+            return fact.text, isinstance(fact, Told) and bool(fact.document)
+    return "", False
+
+
+def _until(event: Event) -> float:
+    return (event.fact.until or 0) if is_a(event, Notice) else 0
 
 
 def _quoted(text: str, width: int) -> list[Line]:

@@ -3,13 +3,20 @@
 import time
 from collections.abc import Iterator
 
-from handrail.core.journal.events import Kind
+from handrail.core.base.text import plain
+from handrail.core.journal.events import (
+    AgentEnded,
+    CallEnded,
+    CallStarted,
+    Replied,
+    Retried,
+    StoredCall,
+)
 from handrail.core.journal.overview import Log
-from handrail.core.journal.records import Event, Json, Status
-from handrail.core.text import plain
-from handrail.tui import words
-from handrail.tui.line import Line, cut, line
-from handrail.tui.theme import ACCENT, FAINT, MUTED
+from handrail.core.journal.records import Event, Status, is_a
+from handrail.tui.render import words
+from handrail.tui.render.line import Line, cut, line
+from handrail.tui.render.theme import ACCENT, FAINT, MUTED
 from handrail.tui.widgets.log.entries import Speaker, call_line
 from handrail.tui.widgets.log.stream import Stream
 
@@ -24,7 +31,7 @@ class Live:
         self._streams: dict[tuple[str, str, str], Stream] = {}
         self._seen = 0
         # For each agent: the calls of its last reply that have no result, and when it last moved.
-        self._open: dict[Speaker, tuple[list[Json], float]] = {}
+        self._open: dict[Speaker, tuple[list[StoredCall], float]] = {}
 
     @property
     def ticking(self) -> bool:
@@ -34,14 +41,14 @@ class Live:
         if event.card is None:
             return
         speaker = Speaker(event.card, event.agent or "")
-        if event.kind == Kind.REPLY:
-            self._open[speaker] = (list(event.data.get("calls") or ()), event.at)
-        elif event.kind in (Kind.RESULT, Kind.STARTED) and speaker in self._open:
+        if is_a(event, Replied):
+            self._open[speaker] = (list(event.fact.calls), event.at)
+        elif isinstance(event.fact, CallStarted | CallEnded) and speaker in self._open:
             calls, _ = self._open[speaker]
-            self._open[speaker] = (calls[1:] if event.kind == Kind.RESULT else calls, event.at)
-        elif event.kind == Kind.FINAL:
+            self._open[speaker] = (calls[1:] if is_a(event, CallEnded) else calls, event.at)
+        elif is_a(event, AgentEnded):
             self._open.pop(speaker, None)
-        elif event.kind == "retry":
+        elif is_a(event, Retried):
             self._open = {who: calls for who, calls in self._open.items() if who.card != event.card}
 
     def read(self) -> bool:

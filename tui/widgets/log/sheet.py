@@ -4,8 +4,8 @@ from bisect import bisect_right
 from itertools import pairwise
 from typing import NamedTuple
 
-from handrail.tui.line import Line, fit, line
-from handrail.tui.theme import ACCENT, FAINT, MUTED, STRONG
+from handrail.tui.render.line import Line, fit, line
+from handrail.tui.render.theme import ACCENT, FAINT, MUTED, STRONG
 from handrail.tui.widgets.log.entries import Entry, Speaker
 from handrail.tui.widgets.log.window import Window
 
@@ -13,7 +13,7 @@ TIME_CELLS, TITLE_CELLS, ROLE_CELLS = 7, 18, 11
 ROOM_FOR_TIME = 100
 
 
-class Source(NamedTuple):
+class RowOrigin(NamedTuple):
     """Where a row comes from. One that is still streaming has no entry."""
 
     entry: Entry | None
@@ -37,7 +37,7 @@ class Sheet:
             for speaker, lines in window.live.lines(room):
                 self._add(None, speaker, lines)
 
-    def source(self, row: int) -> Source | None:
+    def source(self, row: int) -> RowOrigin | None:
         return self._source(row) if 0 <= row < len(self.rows) else None
 
     def rows_of(self, entry: Entry) -> range:
@@ -68,11 +68,11 @@ class Sheet:
         self._parts.append((entry, speaker))
         self.rows += lines
 
-    def _source(self, row: int) -> Source:
+    def _source(self, row: int) -> RowOrigin:
         part = bisect_right(self._starts, row) - 1
         entry, speaker = self._parts[part]
-        return Source(entry, row - self._starts[part], speaker)
+        return RowOrigin(entry, row - self._starts[part], speaker)
 
 
-def _clock(source: Source) -> str:
+def _clock(source: RowOrigin) -> str:
     return source.entry.clock if source.entry else ""

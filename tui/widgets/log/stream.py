@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from itertools import cycle
 
-from handrail.tui.line import Line, line, wrap
-from handrail.tui.theme import CODE, FAINT, PLAIN, STRONG
+from handrail.tui.render.line import Line, line, wrap
+from handrail.tui.render.theme import CODE, FAINT, PLAIN, STRONG
 
 KEPT_CHARACTERS = 20_000
 KEPT_LINES = 500

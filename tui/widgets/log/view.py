@@ -11,10 +11,10 @@ from textual.binding import BindingType
 
 from handrail.core.journal.overview import Log
 from handrail.core.journal.reader import Reader
-from handrail.tui.base import errors_shown
-from handrail.tui.keys import key, key_for
-from handrail.tui.line import Line, dotted, line, marked, spread, text_of
-from handrail.tui.theme import ACCENT, HEADING, MATCH, MUTED
+from handrail.tui.dialogs.dialog import Choice, Option, errors_shown
+from handrail.tui.render.line import Line, dotted, line, marked, spread, text_of
+from handrail.tui.render.theme import ACCENT, HEADING, MATCH, MUTED
+from handrail.tui.terminal.keys import key, key_for
 from handrail.tui.widgets.lines import Lines
 from handrail.tui.widgets.log.entries import Entry
 from handrail.tui.widgets.log.sheet import Sheet
@@ -224,7 +224,7 @@ class LogView(Lines):
         self.redraw()
 
     async def action_search(self) -> None:
-        from handrail.tui.screens.query import Query
+        from handrail.tui.dialogs.query import Query
 
         await self.app.push_screen(Query("Search the log", "", done=self._search))
 
@@ -275,8 +275,6 @@ class LogView(Lines):
         self.redraw()
 
     async def action_role(self) -> None:
-        from handrail.tui.screens.dialogs import Choice, Option
-
         log = self.window.log
         options = [
             Option(role or "every role", partial(self._open, Log(log.journal, log.card, role)))
@@ -285,7 +283,7 @@ class LogView(Lines):
         await self.app.push_screen(Choice("Show", options))
 
     def action_copy(self) -> None:
-        from handrail.tui.outside import copy
+        from handrail.tui.terminal.outside import copy
 
         if entry := self._entry() or next(reversed(self.window.entries), None):
             copy(self.app, entry.text, self.window.log.journal.workspace)

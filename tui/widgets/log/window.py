@@ -1,11 +1,11 @@
 """The stretch of a log that is in memory. It slides, so a long log costs what a short one does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from handrail.core.journal.events import Kind
+from handrail.core.journal.events import CallEnded, Created, Replied
 from handrail.core.journal.overview import Log
-from handrail.core.journal.records import Event
+from handrail.core.journal.records import Event, is_a
 from handrail.tui.widgets.log.entries import Entry, entries_of
 from handrail.tui.widgets.log.live import Live
 
@@ -113,11 +113,11 @@ class Window:
         return next(each for each in self.entries if each.place == wanted.place)
 
     def _results(self, reply: Event) -> list[Entry]:
-        calls = len(reply.data.get("calls") or ()) if reply.kind == Kind.REPLY else 0
+        calls = len(reply.fact.calls) if is_a(reply, Replied) else 0
         if not calls:
             return []
         results = self.log.journal.events(
-            reply.card, agent=reply.agent, kinds=[Kind.RESULT], after=reply.id, first=calls
+            reply.card, agent=reply.agent, kinds=[CallEnded], after=reply.id, first=calls
         )
         return self._entries(results)
 
@@ -125,21 +125,19 @@ class Window:
         self.entries = self._entries(events)
         self._first, self._last = (events[0].id, events[-1].id) if events else (0, 0)
 
-    def _entries(self, events: list[Event]) -> list[Entry]:
-        replies: dict[tuple[str | None, str | None], Event | None] = {}
+    def _entries(self, events: Sequence[Event]) -> list[Entry]:
+        replies: dict[tuple[str | None, str | None], Event[Replied] | None] = {}
         entries = []
         for event in events:
             who = event.card, event.agent
-            if event.kind == Kind.REPLY:
+            if is_a(event, Replied):
                 replies[who] = event
-            elif event.kind == Kind.RESULT and who not in replies:
+            elif is_a(event, CallEnded) and who not in replies:
                 earlier = self.log.journal.events(
-                    event.card, agent=event.agent, kinds=[Kind.REPLY], before=event.id, last=1
+                    event.card, agent=event.agent, kinds=[Replied], before=event.id, last=1
                 )
                 replies[who] = next(iter(earlier), None)
-            elif event.kind == Kind.CREATED and (
-                card := self.log.journal.find_card(event.card or "")
-            ):
+            elif is_a(event, Created) and (card := self.log.journal.find_card(event.card or "")):
                 event = replace(event, data=event.data | {"body": card.body})
             entries += entries_of(event, replies.get(who))
         return entries

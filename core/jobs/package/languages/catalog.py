@@ -2,7 +2,7 @@
 
 import re
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 from handrail.core.jobs.package.languages.go import GO
 from handrail.core.jobs.package.languages.javascript import JAVASCRIPT, TYPESCRIPT
 from handrail.core.jobs.package.languages.language import Language

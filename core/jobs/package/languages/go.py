@@ -11,7 +11,7 @@ from handrail.core.jobs.package.languages.language import Language, Runner
 from handrail.core.jobs.package.languages.naming import OWN_PASCAL
 from handrail.core.jobs.package.languages.symbol import RESULT, Link, Reading, Shape, Symbol, member
 from handrail.core.jobs.package.languages.syntax import matches, parse, part, place, text
-from handrail.core.jobs.package.source import Source
+from handrail.core.jobs.package.source import PackageFiles
 
 # Each match defines @name, as the shape that its other capture is called, or adds to @owner.
 DECLARATIONS = """
@@ -33,7 +33,7 @@ DECLARATIONS = """
 IMPORTS = "(import_spec path: (_) @path)"
 
 
-def read(source: Source) -> Reading:
+def read(source: PackageFiles) -> Reading:
     problems: list[str] = []
     declared = re.search(r'^module\s+"?([^\s"]+)', source.text("go.mod"), re.MULTILINE)
     module = declared[1] if declared else source.name

@@ -21,7 +21,7 @@ from handrail.core.jobs.package.languages.language import Language, Runner
 from handrail.core.jobs.package.languages.naming import CAMEL
 from handrail.core.jobs.package.languages.symbol import DEFAULT, Reading, Shape, Symbol
 from handrail.core.jobs.package.languages.syntax import matches, parts, place, text
-from handrail.core.jobs.package.source import Source
+from handrail.core.jobs.package.source import PackageFiles
 
 IMPORTS = """
 (import_statement source: (string) @path) @statement
@@ -32,15 +32,15 @@ IMPORTS = """
 _NODE_RULES = r'(?im)^[^/\n]*"module(Resolution)?"\s*:\s*"node(1[68]|2\d|next)"'  # in tsconfig.json
 
 
-def read_javascript(source: Source) -> Reading:
+def read_javascript(source: PackageFiles) -> Reading:
     return _read(source, typed=False)
 
 
-def read_typescript(source: Source) -> Reading:
+def read_typescript(source: PackageFiles) -> Reading:
     return _read(source, typed=True)
 
 
-def _read(source: Source, *, typed: bool) -> Reading:
+def _read(source: PackageFiles, *, typed: bool) -> Reading:
     modules = Modules(source, JS + TS if typed else JS)
     manifest = modules.json("package.json")
     if (

@@ -24,7 +24,8 @@ from handrail.core.jobs.package.languages.js_values import (
 )
 from handrail.core.jobs.package.languages.symbol import Link, Shape, Symbol, follow
 from handrail.core.jobs.package.languages.syntax import Grammar, has, parse, part, parts, text
-from handrail.core.jobs.package.source import Source
+from handrail.core.jobs.package.source import PackageFiles
+from handrail.core.proof.ecosystems.project import table_at
 
 JS = (".js", ".cjs", ".mjs", ".jsx")
 TS = (".ts", ".cts", ".mts", ".tsx")
@@ -58,7 +59,7 @@ class Namespace(Symbol):
 
 
 class Modules(Evaluator):
-    def __init__(self, source: Source, suffixes: tuple[str, ...]) -> None:
+    def __init__(self, source: PackageFiles, suffixes: tuple[str, ...]) -> None:
         super().__init__()
         self.source = source
         self.problems: list[str] = []
@@ -67,10 +68,9 @@ class Modules(Evaluator):
 
     def json(self, path: str) -> dict[str, Any]:
         try:
-            found = json.loads(self.source.text(path))
+            return table_at(json.loads(self.source.text(path)))
         except ValueError:
             return {}
-        return found if isinstance(found, dict) else {}
 
     def resolve(self, importer: str, specifier: str) -> str | None:
         """The file that a relative specifier means, as Node or the TypeScript compiler finds it."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from handrail.core.jobs.package.languages.naming import PASCAL, UPPER, Case
 from handrail.core.jobs.package.languages.symbol import Reading
-from handrail.core.jobs.package.source import Source
+from handrail.core.jobs.package.source import PackageFiles
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Language:
     name: str
     aliases: tuple[str, ...]  # other words for it and for its ecosystem
     suffixes: tuple[str, ...]
-    read: Callable[[Source], Reading]
+    read: Callable[[PackageFiles], Reading]
     layout: str  # tells the agent where things go
     toolchain: str  # tells the person what to install
     runners: tuple[Runner, ...]  # the first that works is used

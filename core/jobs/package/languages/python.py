@@ -16,13 +16,13 @@ from handrail.core.jobs.package.languages.symbol import (
     Symbol,
     member,
 )
-from handrail.core.jobs.package.source import Source
+from handrail.core.jobs.package.source import PackageFiles
 
 _MODULE_FILE = re.compile(r"(?:src/)?(.+?)(?:/__init__)?(?:\.py|\.pyx|(?:\.[\w-]+)?\.(?:so|pyd))")
 _NOT_THE_PACKAGE = re.compile(r"tests?|test_.*|.*_test|conftest|setup|docs?|examples?|_.*")
 
 
-def read(source: Source) -> Reading:
+def read(source: PackageFiles) -> Reading:
     package = Package(source)
     for name in package.paths:
         package.module(name)
@@ -35,7 +35,7 @@ def read(source: Source) -> Reading:
 
 
 class Package:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: PackageFiles) -> None:
         self.source = source
         self.own_name = source.identifier
         self.paths: dict[str, str] = {}

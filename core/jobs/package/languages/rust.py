@@ -30,7 +30,8 @@ from handrail.core.jobs.package.languages.symbol import (
     having,
 )
 from handrail.core.jobs.package.languages.syntax import parse, part, parts, place, text
-from handrail.core.jobs.package.source import Source
+from handrail.core.jobs.package.source import PackageFiles
+from handrail.core.proof.ecosystems.project import table_at
 
 # A function and a module may share a name, so the names of values carry this mark.
 VALUE = "()"
@@ -66,9 +67,9 @@ class _Module(Symbol):
     open: bool = False  # a macro or another crate may have added names
 
 
-def read(source: Source) -> Reading:
+def read(source: PackageFiles) -> Reading:
     crate = _Crate(source)
-    roots = [_table(crate.manifest, "lib").get("path"), "src/lib.rs", "lib.rs"]
+    roots = [table_at(crate.manifest, "lib").get("path"), "src/lib.rs", "lib.rs"]
     entry = next((path for path in roots if isinstance(path, str) and path in source.files), "")
     library = crate.externs[crate.name] = crate.root(entry)
     for path in source.ending(".rs"):
@@ -82,7 +83,7 @@ def read(source: Source) -> Reading:
 
 
 class _Crate:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: PackageFiles) -> None:
         self.source = source
         self.problems: list[str] = []
         self.manifest: dict[str, Any] = {}
@@ -90,7 +91,7 @@ class _Crate:
             self.manifest = tomllib.loads(source.text("Cargo.toml"))
         except tomllib.TOMLDecodeError as error:
             self.problems.append(f"Cargo.toml: syntax error: {error}")
-        named = _table(self.manifest, "package") | _table(self.manifest, "lib")
+        named = table_at(self.manifest, "package") | table_at(self.manifest, "lib")
         self.name = str(named.get("name", source.name)).replace("-", "_")
         known = ["std", "core", "alloc", "proc_macro", "test", *_dependencies(self.manifest)]
         self.externs: dict[str, Symbol] = {name.replace("-", "_"): Symbol() for name in known}
@@ -244,14 +245,9 @@ def _top(module: _Module) -> _Module:
     return _top(module.parent) if module.parent else module
 
 
-def _table(table: dict[str, Any], key: str) -> dict[str, Any]:
-    found = table.get(key)
-    return found if isinstance(found, dict) else {}
-
-
 def _dependencies(table: dict[str, Any]) -> Iterator[str]:
     for key in table:
-        inner = _table(table, key)
+        inner = table_at(table, key)
         yield from inner if key.endswith("dependencies") else _dependencies(inner)
 
 

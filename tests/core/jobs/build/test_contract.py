@@ -1,4 +1,4 @@
-from handrail.core.evidence import Check
+from handrail.core.board.evidence import Check
 from handrail.core.jobs.build.contract import edits_of_checks, read_contract, with_checks
 from handrail.core.journal.records import Document
 from tests.support.builds import contract
@@ -56,7 +56,7 @@ def test_checks_are_named_by_what_is_above_them_and_identified_by_their_text():
 
 
 def test_a_check_that_holds_a_fence_is_written_so_that_it_reads_back():
-    check = Check("Fenced", "cat <<EOF\n```\nEOF")
+    check = Check("Fenced", "cat <<EOF\n```\nEOF", sealed=True, strict=True)
     assert read_contract(with_checks("# Contract", [check], "More")).checks == (check,)
 
 
@@ -71,3 +71,11 @@ def test_the_persons_checks_last_until_they_take_them_out():
     written, removed = edits_of_checks(versions)
     assert [(each.name, each.origin) for each in written] == [("mine", "person")]
     assert removed == {Check("", "run b").id, Check("", "run brief").id}
+
+
+def test_browser_checks_share_named_steps():
+    opening = "```steps browser check\nopen index.html\n```\n"
+    text = f"{opening}### It plays\n```browser\nuse Browser check\nexpect sound\n```"
+    found = read_contract(text)
+    assert [each.script for each in found.checks] == ["open index.html\nexpect sound"]
+    assert found.unread == 0

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.journal.records import Outcome, RunEnd, Status
 from tests.support.builds import GREETS, RIGHT, SPEC, Cast, contract, judges, report, two_rounds
 from tests.support.endpoint import call
@@ -59,6 +59,12 @@ def test_in_a_repository_it_works_on_a_branch_and_plans_no_more_than_asked(build
     assert "Test Coverage" in build.requests("evaluator")[0].system
 
 
+@pytest.mark.parametrize("browser", [True, False])
+def test_the_planner_is_told_what_can_be_tested(build, browser):
+    build.run(Cast(), browser=browser)
+    assert ("pitch of sound" in build.requests("planner")[0].system) is browser
+
+
 def test_without_agreement_the_third_proposal_goes_on_marked(build):
     def propose(request):
         return contract(**{f"try{len(build.requests('proposer'))}": GREETS})
@@ -69,7 +75,8 @@ def test_without_agreement_the_third_proposal_goes_on_marked(build):
     written = build.path("contract").read_text()
     assert written.startswith("> Not agreed")
     assert "try3" in written
-    assert (card.outcome, build.rounds[0].agreed) == (Outcome.PASSED, False)
+    assert (card.outcome, build.rounds[0].agreed) == (Outcome.FINISHED, False)
+    assert [each.kind for each in build.rounds[0].doubts] == ["contract_not_agreed"]
 
 
 def test_a_good_score_with_no_checks_is_unverified(build):

@@ -1,9 +1,7 @@
 import shutil
 
-import pytest
-
-from handrail.core import commands
-from handrail.core.evidence import line_of_rounds
+from handrail.core.board import commands
+from handrail.core.board.evidence import line_of_rounds
 from handrail.core.jobs.build import history
 from handrail.core.journal.records import Outcome
 from handrail.core.settings.schema import ProjectSettings
@@ -215,7 +213,6 @@ def test_no_round_from_before_a_merge_is_laid_over_later_commits(build, handrail
     assert "handrail fork" in handrail("rewind", card.id, 1, code=2).err
 
 
-@pytest.mark.slow
 def test_no_round_from_before_a_rebase_is_laid_over_what_it_brought(build, handrail, workspace):
     init_repository(workspace.root, {"README": "A shop\n"})
     card = build.run(Cast(evaluator=[judges(6)]), rounds=1)

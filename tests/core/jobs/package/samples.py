@@ -6,7 +6,7 @@ from textwrap import dedent
 
 from handrail.core.jobs.package.inspection import inspect
 from handrail.core.jobs.package.languages.catalog import choose_language
-from handrail.core.jobs.package.source import Source
+from handrail.core.jobs.package.source import PackageFiles
 from handrail.core.jobs.package.surface import read_surface
 
 DOCUMENTS = {
@@ -166,6 +166,6 @@ def write_pack(folder, documents=DOCUMENTS, *, manifest=True, files=False, name=
 
 def inspected(language, files, exports, name="lib", key="exports"):
     """Both checks, on files given as text and exports given as a pack gives them."""
-    source = Source(name, {path: dedent(text).encode() for path, text in files.items()})
+    source = PackageFiles(name, {path: dedent(text).encode() for path, text in files.items()})
     surface = read_surface(json.dumps({key: exports}), "surface")
     return inspect(source, choose_language(language), surface)

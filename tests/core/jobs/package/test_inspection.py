@@ -1,14 +1,14 @@
 import pytest
 import tree_sitter_bash
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 from handrail.core.jobs.package.inspection import inspect
 from handrail.core.jobs.package.languages.catalog import choose_language
 from handrail.core.jobs.package.languages.language import Language
 from handrail.core.jobs.package.languages.naming import SNAKE
 from handrail.core.jobs.package.languages.symbol import Reading, Symbol
 from handrail.core.jobs.package.languages.syntax import matches, parse, text
-from handrail.core.jobs.package.source import Source
+from handrail.core.jobs.package.source import PackageFiles
 from handrail.core.jobs.package.surface import Export
 from tests.core.jobs.package.samples import inspected
 
@@ -139,6 +139,6 @@ def test_one_small_description_adds_a_language():
         )
 
     bash = Language("bash", (), (".sh",), read, "Write lib.sh.", "bash", (), SNAKE)
-    source = Source("lib", {"lib.sh": b"left_pad() { :; }\n# right_pad() { :; }\n"})
+    source = PackageFiles("lib", {"lib.sh": b"left_pad() { :; }\n# right_pad() { :; }\n"})
     wanted = (Export("leftPad", "function"), Export("rightPad", "function"))
     assert inspect(source, bash, wanted).missing == ["rightPad (function, as right_pad)"]

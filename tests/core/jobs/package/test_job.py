@@ -7,11 +7,11 @@ from hashlib import sha256
 
 import pytest
 
-from handrail.core import commands
+from handrail.core.board import commands
 from handrail.core.engine.engine import Assembly
 from handrail.core.jobs.package.job import KIND
 from handrail.core.jobs.package.languages.python import PYTHON
-from handrail.core.jobs.package.source import Source
+from handrail.core.jobs.package.source import PackageFiles
 from handrail.core.jobs.package.testing import run_tests
 from handrail.core.journal.records import ENDED, Outcome
 from handrail.core.settings.schema import McpServer, PackageSettings, ProjectSettings
@@ -287,7 +287,7 @@ async def test_python_is_tested_with_unittest_where_there_is_no_pytest(open_job,
     }
     async with open_job() as job:
         language = replace(PYTHON, runners=PYTHON.runners[1:])
-        result = await run_tests(job, language, Source("tally", files))
+        result = await run_tests(job, language, PackageFiles("tally", files))
     assert (result.passed, result.skipped) == (passed, False)
 
 
@@ -303,7 +303,7 @@ async def test_without_pytest_a_test_in_its_style_is_not_passed_over(open_job, p
     files = {p: text.encode() for p, text in (package("python") | {path: code}).items()}
     async with open_job() as job:
         language = replace(PYTHON, runners=PYTHON.runners[1:])
-        result = await run_tests(job, language, Source("tally", files))
+        result = await run_tests(job, language, PackageFiles("tally", files))
     assert not result.passed
     assert "AssertionError: noticed" in result.output
 

@@ -2,7 +2,7 @@ from hashlib import sha256
 
 import pytest
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 from handrail.core.jobs.package.license import LICENSES, find_license, license_text
 
 # Of the files as their stewards publish them, which Debian ships in /usr/share/common-licenses.

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from handrail.core.errors import HandrailError
+from handrail.core.base.errors import HandrailError
 from handrail.core.jobs.package.pack import read_pack
 from handrail.core.jobs.package.surface import read_surface
 from tests.core.jobs.package.samples import DOCUMENTS, write_pack

@@ -2,12 +2,12 @@ import asyncio
 
 import pytest
 
-from handrail.core.errors import HandrailError, Refused
+from handrail.core.agent.tool import Call, ToolResult
+from handrail.core.base.errors import HandrailError, Refused
 from handrail.core.jobs.package.blocks import read_blocks
 from handrail.core.jobs.package.tools import patient
 from handrail.core.journal.events import Kind
 from handrail.core.settings.schema import PackageSettings, Settings
-from handrail.core.tools.tool import Call, ToolResult
 
 QUICK = Settings(package=PackageSettings(tool_timeout=0.05, tool_retry_delay=0.01))
 

@@ -1,9 +1,9 @@
 import pytest
 
-from handrail.core import board, commands, review
-from handrail.core.evidence import logged_unchecked
+from handrail.core.board import arranging, commands, line_comments
+from handrail.core.board.evidence import logged_unchecked
+from handrail.core.board.line_comments import LineComment
 from handrail.core.journal.records import Hold, Outcome, RunEnd, Status
-from handrail.core.review import LineComment
 from handrail.core.settings.schema import ProjectSettings
 from tests.support.desk import writes
 from tests.support.endpoint import call, hold
@@ -42,19 +42,23 @@ def test_without_checks_a_task_is_finished_and_never_passed(desk):
     assert (asked.status, asked.outcome) == (Status.DONE, Outcome.FINISHED)
 
 
-def test_the_one_review_sees_the_diff_and_its_findings_go_back(desk, endpoint):
+def test_a_review_sees_the_diff_and_its_findings_go_back(desk, endpoint):
     commit(desk.root, {"tests/test_app.py": "assert True\n"})
     desk.workers.review = "REVISE\napp.txt:1 lacks a full stop."
+
+    def revise(request):
+        desk.workers.review = "APPROVED"
+        return writes({"app.txt": "fixed.\n"})
+
     first = writes({"app.txt": "fixed\n", "tests/test_app.py": ""})
-    replies = (first, "Done.", writes({"app.txt": "fixed.\n"}), "Added it.")
+    replies = (first, "Done.", revise, "Added it.")
     card = desk.ended(desk.add("Fix it", *replies, checks=[FIXED], review=True))
-    [asked] = [request for request in endpoint.requests if request.role == "reviewer"]
+    asked, again = [request for request in endpoint.requests if request.role == "reviewer"]
     assert "+fixed" in asked.text
     assert "tests/test_app.py (changed)" in asked.text
-    assert sorted(asked.tools) == ["list_files", "read_file", "search_files"]
     assert "lacks a full stop" in endpoint.requests[3].last
-    assert card.outcome is Outcome.PASSED
-    assert card.summary.startswith("Revised after its review, and not reviewed again.")
+    assert "lacks a full stop" in again.text and "+fixed." in again.text
+    assert (card.outcome, card.summary) == (Outcome.PASSED, "Added it.")
 
 
 @pytest.mark.parametrize(
@@ -70,14 +74,14 @@ def test_a_check_added_during_the_review_must_hold_too(desk, endpoint, checks, l
     replies = (writes({"app.txt": "fixed\n"}), "Done.", writes({"more.txt": ""}), "Added it.")
     card = desk.add("Fix it", *replies, checks=checks, review=True)
     wait_for(reviewing.reached.is_set)
-    desk.do(board.edit, card, checks=[*checks, late])
+    desk.do(arranging.edit, card, checks=[*checks, late])
     reviewing.release()
     assert desk.ended(card).outcome is Outcome.PASSED
     rounds = desk.journal.rounds(card)
     assert [each.passed for each in rounds] == verdicts
     assert [each.name for each in rounds[-1].checks if each.passed] == [*checks, late]
     roles = [request.role for request in endpoint.requests]
-    assert (roles.count("reviewer"), roles.count("worker")) == (1, 2 if all(verdicts) else 4)
+    assert (roles.count("reviewer"), roles.count("worker")) == ((1, 2) if all(verdicts) else (2, 4))
 
 
 def test_a_review_that_is_ignored_fails_the_card(desk):
@@ -100,14 +104,14 @@ def test_a_worker_that_is_stopped_fails_and_keeps_its_work(desk):
 def test_comments_on_lines_start_new_work_that_carries_them(desk, endpoint):
     card = desk.work("Fix it", {"app.txt": "fixed\n"}, checks=[FIXED])
     comment = LineComment("app.txt", 1, False, "fixed", "Say how.")
-    desk.journal.transact(review.draft, card.id, comment)
+    desk.journal.transact(line_comments.draft, card.id, comment)
     desk.workers.replies["Fix it"] = [writes({"app.txt": "fixed by hand\n"}), "Said how."]
-    desk.do(review.send, card.id)
+    desk.do(line_comments.send, card.id)
     assert desk.ended(card.id).summary == "Said how."
     assert "app.txt:1\n> fixed\n\nSay how." in endpoint.requests[2].text
     assert "Its worker said: Done." in endpoint.requests[2].text
     assert [each.number for each in desk.journal.rounds(card.id)] == [1, 2]
-    assert review.drafts(desk.journal, card.id) == []
+    assert line_comments.drafts(desk.journal, card.id) == []
 
 
 def test_a_child_starts_from_its_parents_work_and_summary(desk, endpoint):
@@ -122,17 +126,17 @@ def test_set_up_and_copied_files_make_the_tree_and_the_checks_usable(desk, endpo
     write(desk.root, {"db.local": "mine"})
     desk.set(project=ProjectSettings(setup="cp db.local built.local", copy=("db.local",)))
     look = call("run_bash", command="cat built.local")
-    card = desk.ended(desk.add("Look", look, "Seen.", checks=["grep -q mine built.local"]))
+    replies = (look, writes({"seen.txt": ""}), "Seen.")
+    card = desk.ended(desk.add("Look", *replies, checks=["grep -q mine built.local"]))
     assert "mine" in endpoint.requests[1].last
     assert card.outcome is Outcome.PASSED
 
 
-@pytest.mark.slow
 def test_a_set_up_that_needs_the_network_asks_once_per_card(desk):
     desk.set(project=ProjectSettings(setup="echo install > built.local"))
     card = desk.add("Fix it", writes({"a": "a"}), "Done.", "Again.", checks=["test -f built.local"])
     [approval] = wait_for(desk.journal.open_approvals)
-    assert approval.question.kind == "network"
+    assert approval.question.kind == "install"
     assert desk.journal.card(card).hold is Hold.APPROVAL
     desk.do(commands.approve, approval.id)
     assert desk.ended(card).outcome is Outcome.PASSED

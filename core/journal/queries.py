@@ -1,0 +1,99 @@
+"""Named questions about cards, for the code outside this folder, which holds no SQL."""
+
+import json
+from collections.abc import Collection
+
+from handrail.core.journal.events import CompletionDoubted, CompletionRefused
+from handrail.core.journal.reader import Reader
+from handrail.core.journal.records import Card, Status
+
+
+def due(journal: Reader, now: float, limit: int) -> list[Card]:
+    # A card whose approval was answered goes first: its servers are up and a person is watching.
+    order = "ORDER BY run IS NULL, priority DESC, moved_at"
+    return journal.cards_where(f"status = 'ready' AND not_before <= ? {order} LIMIT ?", now, limit)
+
+
+def delayed(journal: Reader, now: float) -> list[Card]:
+    return journal.cards_where("status = 'ready' AND not_before > ?", now)
+
+
+def under_way(journal: Reader) -> list[Card]:
+    """Those that have not ended and are not parked."""
+    working = "status IN ('ready', 'running', 'blocked')"
+    return journal.cards_where(f"{working} OR hold = 'parents' ORDER BY rowid")
+
+
+def latest(journal: Reader, limit: int) -> list[Card]:
+    return journal.cards_where("status != 'archived' ORDER BY moved_at DESC LIMIT ?", limit)
+
+
+def starting_with(journal: Reader, start: str, limit: int) -> list[Card]:
+    return journal.cards_where("id >= ? AND id < ? LIMIT ?", start, f"{start}g", limit)
+
+
+def created_by(journal: Reader, card: str) -> list[Card]:
+    return journal.cards_where("creator = ? ORDER BY rowid", card)
+
+
+def created_around(journal: Reader, at: float) -> list[Card]:
+    return journal.cards_where("abs(created_at - ?) < 1", at)
+
+
+def changed_since(journal: Reader, event: int) -> list[Card]:
+    return journal.cards_where("revision > ?", event)
+
+
+def others_in(journal: Reader, status: Status, card: str, limit: int, oldest: bool) -> list[Card]:
+    """The oldest or newest in a status, but for one card. Flagged ones come last."""
+    order = f"ORDER BY needs_human, moved_at {'' if oldest else 'DESC'}"
+    return journal.cards_where(f"status = ? AND id != ? {order} LIMIT ?", status, card, limit)
+
+
+def with_new_documents(journal: Reader, limit: int) -> list[Card]:
+    recent = "SELECT card FROM documents GROUP BY card ORDER BY max(event) DESC LIMIT ?"
+    return journal.cards_where(f"id IN ({recent}) AND status != 'archived'", limit)
+
+
+def prunable(journal: Reader, before: float, among: Collection[str] | None = None) -> list[Card]:
+    """A card that another still has to start from, or to be merged after, stays."""
+    return journal.cards_where(
+        """
+        status IN ('done', 'archived') AND moved_at <= ?1
+        AND (?2 = 'null' OR id IN (SELECT value FROM json_each(?2)))
+        AND NOT EXISTS (
+            SELECT 1 FROM links JOIN cards AS child ON child.id = links.child
+            WHERE links.parent = cards.id AND child.status NOT IN ('done', 'archived')
+        )
+        AND id NOT IN (
+            SELECT coalesce(json_extract(params, '$.source'), '') FROM cards
+            WHERE status NOT IN ('done', 'archived')
+        ) ORDER BY rowid
+        """,
+        before,
+        json.dumps(among),
+    )
+
+
+def suspects(journal: Reader) -> list[Card]:
+    """The cards that a diagnostic could be about. On a large board, most are none of them."""
+    return journal.cards_where(
+        """
+        status != 'archived' AND (
+            status IN ('running', 'blocked') OR hold = 'parents'
+            OR status != 'done' AND coalesce(outcome, '') != 'passed'
+                AND EXISTS (SELECT 1 FROM runs WHERE card = cards.id)
+            OR EXISTS (SELECT 1 FROM events WHERE card = cards.id AND kind IN (?, ?))
+        ) ORDER BY rowid
+        """,
+        CompletionDoubted.kind,
+        CompletionRefused.kind,
+    )
+
+
+def heard_at(journal: Reader, card: Card) -> float:
+    """When it last moved or, if it is running, had an event or streamed text."""
+    tables = ("events", "chunks") if card.status is Status.RUNNING else ()
+    sql = "SELECT at FROM {} WHERE card = ? ORDER BY id DESC LIMIT 1"
+    times = [at for table in tables for (at,) in journal.rows(sql.format(table), card.id)]
+    return float(max([card.moved_at, *times]))

@@ -1,0 +1,34 @@
+"""A card's doubts: the evidence beside the agent's reason, and the person's answer."""
+
+from functools import partial
+
+from handrail.core.base.text import count, headline
+from handrail.core.board import doubts
+from handrail.core.journal.records import Card
+from handrail.tui.dialogs.dialog import Choice, Option
+from handrail.tui.dialogs.opener import Opener
+from handrail.tui.dialogs.prompt import Prompt
+from handrail.tui.render.evidence import doubt_lines
+
+
+def doubts_menu(screen: Opener, card: Card) -> Choice:
+    unanswered = [e for e in doubts.doubts_of(screen.journal, card.id) if not e.accepted_by]
+    accept = partial(screen.command, doubts.accept, card)
+    send_back = partial(screen.command, doubts.send_back, card)
+
+    def typing(title: str, then: partial[Card], placeholder: str) -> object:
+        asking = Prompt(title, then, placeholder=placeholder, journal=screen.journal)
+        return screen.app.push_screen(asking)
+
+    options = [
+        Option("Accept", accept, "a", "for this evidence only"),
+        Option("Accept, and say why", partial(typing, "Accept", accept, "Why is it right?"), "w"),
+        Option("Send it back", send_back, "b", "the agent is shown the evidence"),
+        Option(
+            "Send it back with a message",
+            partial(typing, "Send back", send_back, "What should it put right?"),
+            "s",
+        ),
+    ]
+    title = f"{count(len(unanswered), 'doubt')}: “{headline(card.title, 40)}”"
+    return Choice(title, options, partial(doubt_lines, unanswered, evidence=True))

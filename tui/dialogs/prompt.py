@@ -1,0 +1,280 @@
+"""The box that a prompt, a message or a reason is typed in."""
+
+import os
+import re
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+from textual import events
+from textual.binding import BindingType
+from textual.widget import Widget
+from textual.widgets import TextArea
+
+from handrail.core.base.text import plain
+from handrail.core.board.commands import checked_text
+from handrail.core.journal.state import Key
+from handrail.core.journal.transaction import Journal
+from handrail.tui.dialogs.dialog import Entry, Text, errors_shown
+from handrail.tui.dialogs.file_names import list_files, matching
+from handrail.tui.render.line import Line, cells, cut, fit, join, line
+from handrail.tui.render.theme import ACCENT, FAINT, HEADING, MUTED, STRONG
+from handrail.tui.terminal.keys import key
+from handrail.tui.widgets.lines import Lines, Note
+
+HISTORY_LIMIT = 100
+SUGGESTIONS = 5
+
+_MENTION = re.compile(r"(?:^|\s)@(\S*)$")
+
+
+@dataclass
+class Switch:
+    """A choice that goes with the text. `notes` says what each value means."""
+
+    label: str
+    notes: dict[str, str]
+    value: str
+    applies: Callable[[], bool] = lambda: True
+
+    @property
+    def note(self) -> str:
+        return self.notes[self.value]
+
+    def turn(self, step: int) -> None:
+        values = list(self.notes)
+        self.value = values[(values.index(self.value) + step) % len(values)]
+
+
+_HISTORY = Key[list[str]]("history", [])
+
+
+class Switches(Lines):
+    has_cursor = True
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("space,right,l", "next_value", "Change this option", "change"),
+        key("left,h", "previous_value", "Change it back"),
+    ]
+
+    def __init__(self, switches: Sequence[Switch]) -> None:
+        super().__init__()
+        self._switches = switches
+
+    @property
+    def shown(self) -> list[Switch]:
+        return [each for each in self._switches if each.applies()]
+
+    def lines(self, width: int) -> list[Line]:
+        rows = [(each, _values(each)) for each in self.shown]
+        room = max((cells(values) for _, values in rows), default=0) + 3
+        margin = max(10, *(len(each.label) + 2 for each in self._switches))
+        return [
+            cut(
+                line((each.label.ljust(margin), MUTED), fit(values, room), (each.note, MUTED)),
+                width,
+            )
+            for each, values in rows
+        ]
+
+    def turn(self, row: int, step: int = 1) -> None:
+        self.shown[row].turn(step)
+        self.reload()
+        self.refresh(layout=True)
+
+    def action_next_value(self) -> None:
+        self.turn(self.cursor)
+
+    def action_previous_value(self) -> None:
+        self.turn(self.cursor, -1)
+
+    def on_click(self, event: events.Click) -> None:
+        self.call_later(lambda: self.turn(self.cursor))
+
+
+def _values(switch: Switch) -> Line:
+    values = [
+        line(("● ", ACCENT), (value, STRONG))
+        if value == switch.value
+        else line((f"○ {value}", MUTED))
+        for value in switch.notes
+    ]
+    return join("  ", values)
+
+
+class Editor(TextArea):
+    def on_paste(self, event: events.Paste) -> None:
+        """Runs before TextArea's own, which inserts the text."""
+        pasted, event.text = event.text, ""
+        with errors_shown(self):
+            if pasted.strip():
+                checked_text(self.text + pasted, "pasted text")
+            event.text = plain(pasted.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+class Prompt(Entry):
+    """With a `journal` it keeps a history, drafts included, and completes `@file`."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("enter", "send", "Send the text", "send", priority=True),
+        key(
+            "ctrl+j,alt+enter,shift+enter",
+            "new_line",
+            "Start a new line",
+            "new line",
+            priority=True,
+        ),
+        key("tab", "complete", "Complete an @file", "complete", priority=True),
+        key(
+            "tab",
+            "options",
+            "Go to the options, or back",
+            "options",
+            priority=True,
+            name="complete",
+        ),
+        key("ctrl+o", "first_option", "Change the first option", "switch", priority=True),
+        key("up", "earlier", "Bring back an earlier text", "history", priority=True),
+        key("pagedown", "read_on", "Scroll the text down", "read on", priority=True),
+        key("pageup", "read_back", "Scroll the text up", priority=True),
+        key("down", "later", "Go to a later text", priority=True),
+    ]
+
+    def __init__(
+        self,
+        title: str,
+        submit: Callable[[str], Awaitable[object] | object],
+        text: str = "",
+        hint: str = "",
+        *,
+        placeholder: str = "",
+        switches: Sequence[Switch] = (),
+        journal: Journal | None = None,
+        working: str = "Working…",
+        lead: str = "",
+    ) -> None:
+        super().__init__(title, hint, working)
+        self._submit = submit
+        self._journal = journal
+        self._first_text = text
+        self._history: list[str] = [
+            *(journal.state("screen", _HISTORY) if journal else ()),
+            text,
+        ]
+        self._place = len(self._history) - 1
+        self._files: list[str] | None = None
+        self._editor = Editor(text, placeholder=placeholder, highlight_cursor_line=False)
+        self._editor.cursor_blink = False
+        self._editor.add_class("many-lines")
+        self._lead = Text(lead, leads=True) if lead else None
+        self._switches = Switches(switches) if switches else None
+        self._suggestions = Note(self._suggested)
+
+    def parts(self) -> Iterable[Widget]:
+        if self._lead:
+            yield self._lead
+        yield self._editor
+        yield self._suggestions
+        if self._switches:
+            yield Note(lambda width: [line(("─" * width, FAINT))])
+            yield self._switches
+        yield self.status
+
+    def on_mount(self) -> None:
+        self._editor.move_cursor(self._editor.document.end)
+
+    def on_text_area_changed(self) -> None:
+        self._suggestions.reload()
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        editor = self._editor
+        typing = self.focused is editor
+        match action:
+            case "earlier":
+                on_top = editor.navigator.is_first_wrapped_line(editor.cursor_location)
+                return typing and on_top and self._place > 0
+            case "later":
+                at_end = editor.navigator.is_last_wrapped_line(editor.cursor_location)
+                return typing and at_end and self._place < len(self._history) - 1
+            case "complete":
+                return bool(self._matches())
+            case "first_option" | "options":
+                return bool(self._switches)
+            case "read_on" | "read_back":
+                return self._lead is not None and self._lead.overflows
+            case "new_line":
+                return typing
+        return True
+
+    def action_read_on(self) -> None:
+        if self._lead:
+            self._lead.action_next_page()
+
+    def action_read_back(self) -> None:
+        if self._lead:
+            self._lead.action_previous_page()
+
+    def action_send(self) -> None:
+        self.submit(partial(self._submit, self._editor.text))
+
+    def action_close(self) -> None:
+        text = self._editor.text
+        if self._journal and text.strip() and text != self._first_text:
+            earlier = [each for each in self._journal.state("screen", _HISTORY) if each != text]
+            kept = [*earlier, text][-HISTORY_LIMIT:]
+            with errors_shown(self):
+                self._journal.transact(lambda tx: tx.set_state("screen", _HISTORY, kept))
+        super().action_close()
+
+    def action_new_line(self) -> None:
+        self._editor.insert("\n", maintain_selection_offset=False)
+        self._editor.scroll_cursor_visible()
+
+    def action_first_option(self) -> None:
+        if self._switches:
+            self._switches.turn(0)
+
+    def action_options(self) -> None:
+        self.focus_next()
+
+    def action_complete(self) -> None:
+        matches, typed = self._matches(), self._mention() or ""
+        common = os.path.commonprefix(matches)  # noqa: RUF071 (letters are meant, not folders)
+        longer = len(matches) > 1 and common.startswith(typed) and common != typed
+        row, column = end = self._editor.cursor_location
+        self._editor.replace(
+            common if longer else f"{matches[0]} ", (row, column - len(typed)), end
+        )
+
+    def action_earlier(self) -> None:
+        self._recall(-1)
+
+    def action_later(self) -> None:
+        self._recall(1)
+
+    def _recall(self, step: int) -> None:
+        self._history[self._place] = self._editor.text
+        self._place += step
+        self._editor.text = self._history[self._place]
+        self._editor.move_cursor(self._editor.document.end)
+
+    def _mention(self) -> str | None:
+        row, column = self._editor.cursor_location
+        found = _MENTION.search(self._editor.document[row][max(0, column - 300) : column])
+        return found[1] if found and self.focused is self._editor else None
+
+    def _matches(self) -> list[str]:
+        typed = self._mention()
+        if typed is None or self._journal is None:
+            return []
+        if self._files is None:
+            self._files = list_files(self._journal.workspace.root)
+        return matching(self._files, typed)
+
+    def _suggested(self, width: int) -> list[Line]:
+        return [
+            cut(line(("tab " if not number else "    ", HEADING), (name, MUTED)), width)
+            for number, name in enumerate(self._matches()[:SUGGESTIONS])
+        ]
