@@ -37,7 +37,7 @@ def _occurrence(journal: Reader, hand: Hand, move: Event) -> Occurrence | None:
     if status not in hand.triggers.statuses:
         return None
     card = journal.find_card(move.card or "")
-    if card is None or is_dry(card):
+    if card is None or is_dry(card) or card.kind == "ask":
         return None
     if hand.triggers.outcomes and card.outcome not in hand.triggers.outcomes:
         return None

@@ -37,7 +37,9 @@ async def notify_channels(engine: Engine) -> None:
         while engine.settings.notify:
             position = journal.position()
             for event in journal.events(kinds=(Asked, RunEnded), after=seen, before=position + 1):
-                if event.at > time.time() - STALE_SECONDS:
+                card = journal.find_card(event.card or "")
+                # Whoever asks a question is at the terminal.
+                if card and card.kind != "ask" and event.at > time.time() - STALE_SECONDS:
                     for title, body in news(journal, event):
                         await _tell(engine, f"{journal.workspace.root.name}: {title}", body)
                 await engine.write(Transaction.set_state, _SCOPE, _TOLD, event.id)

@@ -77,9 +77,9 @@ TASKS = {
 
 def reply(request):
     if request.role == "worker":
-        return next(turns for title, (_, turns) in TASKS.items() if title in request.text)[
-            request.turn
-        ]
+        # The log that a worker is shown has the titles of the merged ones too.
+        title = next(each for each in TASKS if f"<task>\n{each}" in request.text)
+        return TASKS[title][1][request.turn]
     return long_build.reply(request)
 
 

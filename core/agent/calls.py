@@ -33,6 +33,7 @@ _MASKED = (
     "\n[A mask such as [redacted:…] stands for a key. Copy it whole: files and commands get the "
     "real text.]"
 )
+_UNSEEN = "\n[Your model takes no images, so none is shown.]"
 _SKIPPED = "Not run: the person interrupted this step."
 _TRIPPED = (
     "Not run: {name} has failed several times in a row, and is switched off for a few steps. "
@@ -145,6 +146,7 @@ class Calls:
             text = clip(text, room + ROOM_FOR_HINTS)
             if tool and not answer.fault:
                 text += _ignored(asked["arguments"], tool) + _MASKED * bool(masks_in(text))
+            text += _UNSEEN * bool(result.images and not self._context.room_for_images())
             if unread := [each for each in approvals if each.answer not in text]:
                 text += f"\n[{_persons_words(unread)}]"
         ended = CallEnded(

@@ -6,7 +6,7 @@ from handrail.core.agent.conversation import Conversation
 from handrail.core.agent.summary import summarise
 from handrail.core.agent.transcript import Turn
 from handrail.core.base.errors import GaveUp, HandrailError, Parked
-from handrail.core.journal.events import Summarised
+from handrail.core.journal.events import Summarised, Told
 from handrail.core.journal.records import facts, is_a
 from handrail.core.model.client import Model
 from handrail.core.model.tokens import BYTES_PER_TOKEN, IMAGE, request_tokens
@@ -57,6 +57,17 @@ class Context:
         """How many images of one result the model is shown."""
         sees = self._model.images
         return max(int(self._room() * ONE_STEP) // IMAGE, 1) if sees else 0
+
+    async def tell_of_unseen_images(self) -> None:
+        """The person who attached one would otherwise take the answer to be about it."""
+        job, model = self._talk.job, self._model
+        for told in () if model.images else facts(self._transcript.entries, Told):
+            if told.image and await job.first_time(f"unseen/{model.name}/{told.source}"):
+                await job.notice(
+                    f"{model.name} takes no images, so it gets only the name of yours. "
+                    "Describe it, or reassign the card to a model that takes them.",
+                    "warning",
+                )
 
     async def shrink_if_full(self) -> bool:
         """Make the context smaller if it has grown past a threshold, and say whether it was."""
@@ -148,6 +159,7 @@ class Context:
             f"{self.window:,}-token context window of {self._model.name}. Load the model with a "
             "larger window, choose another model, or shorten the task."
         )
+        text += " Or retry it in a fresh conversation." * bool(self._talk.agent.follows)
         # Work that is under way waits for a larger window instead of ending.
         return Parked(text) if self._transcript.steps else GaveUp(text)
 

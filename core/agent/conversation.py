@@ -6,6 +6,8 @@ from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 from handrail.core.agent.agent import Agent, Final, Reason
+from handrail.core.agent.attachments import as_message
+from handrail.core.agent.follow_up import entries_up_to
 from handrail.core.agent.transcript import Nudge, Transcript
 from handrail.core.base.text import clip, count, headline
 from handrail.core.engine.job import Job, decision
@@ -13,11 +15,13 @@ from handrail.core.journal.events import (
     PERSON,
     TRANSCRIPT,
     AgentEnded,
+    Attached,
     Commented,
     DecidedAlone,
     DocumentWritten,
     Fact,
     Nudged,
+    Prompted,
     Replied,
     Summarised,
     Told,
@@ -39,7 +43,24 @@ class Conversation:
         self.agent = agent
         self.name = job.key(agent.name)
         entries = job.journal.events(job.id, agent=self.name, kinds=TRANSCRIPT)
-        self.transcript = Transcript(entries, job.workspace.files(job.id))
+        follows = facts(entries, Prompted)[0].follows if entries else agent.follows
+        earlier = entries_up_to(job.journal, job.id, follows)
+        self.transcript = Transcript(entries, job.workspace.files(job.id), earlier)
+
+    async def begin(self, model: str) -> None:
+        """Store the prompt, unless that has been done."""
+        if not self.transcript.entries:
+            agent = self.agent
+            prompt = Prompted(
+                system=agent.system,
+                text=agent.task,
+                role=agent.role,
+                model=model,
+                since=agent.since,
+                follows=agent.follows,
+                chat=agent.chat,
+            )
+            await self.add(prompt)
 
     async def add(
         self, entry: Fact, usage: Usage | None = None, model: str = "", role: str = ""
@@ -60,11 +81,15 @@ class Conversation:
         await self.add(Nudged(text=text, reason=reason))
 
     async def deliver(self, limit: int) -> bool:
-        """Add what the person has said or edited since the last step, and say if there was any."""
+        """Add what the person has said, edited or attached since the last step. True if any."""
         for look in self.job.before_request:
             await look()
         waiting = self._waiting(self.job.journal)
         for event in waiting:
+            if is_a(event, Attached):
+                room = limit // len(facts(waiting, Attached))
+                await self.add(await asyncio.to_thread(as_message, self.job.workspace, event, room))
+                continue
             edit = event.fact if is_a(event, DocumentWritten) else None
             edited, text = (edit.name, edit.diff) if edit else ("", event.fact.text)
             if len(text) > limit:
@@ -73,7 +98,8 @@ class Conversation:
                     f"model has room for {limit:,}. It gets the beginning and the end.",
                     "warning",
                 )
-            await self.add(Told(text=clip(text, limit), source=event.id, document=edited))
+            text, chat = clip(text, limit), self.agent.chat
+            await self.add(Told(text=text, source=event.id, document=edited, chat=chat))
         return bool(waiting)
 
     def final(self, text: str, reason: Reason) -> Final:
@@ -144,7 +170,7 @@ class Conversation:
     def _waiting(self, journal: Reader) -> list[Event]:
         if not self.agent.steerable:
             return []
-        kinds, since = (Commented, DocumentWritten), self.transcript.prompt.fact.since
+        kinds, since = (Commented, DocumentWritten, Attached), self.transcript.prompt.fact.since
         events = journal.events(self.job.id, kinds=kinds, after=self.transcript.delivered)
         return [event for event in events if _is_persons(event, since)]
 

@@ -15,7 +15,7 @@ from handrail.core.agent.transcript import Nudge
 from handrail.core.base.errors import GaveUp, Parked
 from handrail.core.base.text import clip
 from handrail.core.engine.job import Job
-from handrail.core.journal.events import AgentEnded, CallEnded, Prompted, Replied, Summarised
+from handrail.core.journal.events import AgentEnded, CallEnded, Replied, Summarised
 from handrail.core.journal.records import facts, is_a
 from handrail.core.model.client import JobListener, Model, model_for
 from handrail.core.model.types import Overflow
@@ -35,10 +35,7 @@ async def run_agent(job: Job, agent: Agent) -> Final:
     talk = Conversation(job, agent)
     if not facts(talk.transcript.entries[-1:], AgentEnded):
         model = await model_for(job, agent.role, agent.model)
-        if not talk.transcript.entries:
-            role, system, task, since = agent.role, agent.system, agent.task, agent.since
-            prompt = Prompted(system=system, text=task, role=role, model=model.name, since=since)
-            await talk.add(prompt)
+        await talk.begin(model.name)
         token = running_agent.set(agent)
         try:
             await Loop(talk, model).run()
@@ -114,6 +111,7 @@ class Loop:
             await self._correct(Nudge.RESUMED)
             self._lost_processes = False
         await talk.deliver(context.window)
+        await context.tell_of_unseen_images()
         if await context.shrink_if_full():
             return None
         asking = self._model.ask(context.request(), JobListener(talk.job, talk.name))

@@ -32,6 +32,7 @@ _FROM_PERSON = (
     "It outranks your task where they differ. Do not just acknowledge it: act on it and carry on. "
     "If you had finished, give your whole final reply again with this taken into account."
 )
+_NOT_ANSWERED = "Interrupted: the work was stopped before this call had a result."
 _NOTES = {
     "compact": "Notes on your earlier work, which no longer fits here:",
     "reset": "You have a fresh context with plenty of room. This is the hand-off of your work:",
@@ -82,7 +83,7 @@ class Step:
 
     @property
     def messages(self) -> list[Event[Told]]:
-        return [entry for entry in self.prompted_by if is_a(entry, Told)]
+        return [entry for entry in self.prompted_by if is_a(entry, Told) and not entry.fact.file]
 
     def followed(self, nudge: Nudge) -> bool:
         return any(is_nudge(entry, nudge) for entry in self.prompted_by)
@@ -102,9 +103,13 @@ def turn_of(entry: Event, message: Message) -> Turn:
 
 
 class Transcript:
+    """The entries of `earlier` agents give it turns. Its entries and steps are its own."""
+
     prompt: Event[Prompted]  # its first entry
 
-    def __init__(self, entries: Iterable[Event], files: Path) -> None:
+    def __init__(
+        self, entries: Iterable[Event], files: Path, earlier: Iterable[Iterable[Event]] = ()
+    ) -> None:
         self.entries: list[Event] = []
         self.steps: list[Step] = []
         self.turns: list[Turn] = []
@@ -116,6 +121,10 @@ class Transcript:
         self.handoffs: list[int] = []  # the number of steps before each
         self._files = files
         self._unanswered: list[Event] = []
+        for theirs in earlier:
+            for entry in theirs:
+                self.add(entry)
+            self._take_over()
         for entry in entries:
             self.add(entry)
 
@@ -155,21 +164,31 @@ class Transcript:
         elif is_a(entry, CallEnded):
             self._add_result(entry)
         elif is_a(entry, Told):
-            self.delivered = entry.fact.source
-            self._unanswered.append(entry)
-            self.lasting.append(self._append(entry, _from_person(entry.fact)))
+            self._add_message(entry)
         elif is_a(entry, Nudged):
             self._add_nudge(entry)
         elif is_a(entry, Summarised):
             self.handoffs += [len(self.steps)] * entry.fact.handoff
             trim = entry.fact.mode == "trim"
-            self.turns = self.trimmed(entry.fact.upto) if trim else self._summarised(entry)
-            self.turns = [turn_of(t.entry, t.message.without_thinking()) for t in self.turns]
-            self.tokens = sum(turn.tokens for turn in self.turns)
+            self._rewrite(self.trimmed(entry.fact.upto) if trim else self._summarised(entry))
 
     def trimmed(self, upto: int) -> list[Turn]:
         """The turns as they would be without the long tool output up to an entry."""
         return [_trimmed(turn) if turn.entry.id <= upto else turn for turn in self.turns]
+
+    def _take_over(self) -> None:
+        """Make what is here the past of another agent, whose prompt and tools may differ."""
+        for step in self.steps[-1:]:
+            for _ in step.calls[len(step.results) :]:
+                self._append(self.last, Message("tool", _NOT_ANSWERED, failed=True))
+        self._rewrite(self.turns)
+        self.lasting = [each for each in self.lasting if not is_a(each.entry, Nudged)]
+        self.entries, self.steps, self.handoffs, self._unanswered = [], [], [], []
+        self.sent_back = 0
+
+    def _rewrite(self, turns: list[Turn]) -> None:
+        self.turns = [turn_of(each.entry, each.message.without_thinking()) for each in turns]
+        self.tokens = sum(turn.tokens for turn in self.turns)
 
     def _append(self, entry: Event, message: Message) -> Turn:
         turn = turn_of(entry, message)
@@ -184,6 +203,18 @@ class Transcript:
         self._append(entry, Message("tool", result.text, images, failed=not result.ok))
         if result.said:
             self.lasting.append(turn_of(entry, Message("user", result.said)))
+
+    def _add_message(self, entry: Event[Told]) -> None:
+        told = entry.fact
+        self.delivered = told.source
+        self._unanswered.append(entry)
+        if told.file:
+            images = (self._files / told.file,) * told.image
+            self._append(entry, Message("user", told.text, images))
+            # Only where it is outlasts a summary, since it can be read again.
+            self.lasting.append(turn_of(entry, Message("user", told.text.partition("\n")[0])))
+        else:
+            self.lasting.append(self._append(entry, _from_person(told)))
 
     def _add_nudge(self, entry: Event[Nudged]) -> None:
         self._unanswered.append(entry)
@@ -208,6 +239,8 @@ def _reply(reply: Replied) -> Message:
 
 
 def _from_person(told: Told) -> Message:
+    if told.chat:
+        return Message("user", told.text)
     document = told.document
     what = f"The person edited {document}.md, as this diff shows." if document else "A message:"
     return Message("user", _FROM_PERSON.format(what=what, text=told.text))

@@ -84,6 +84,8 @@ MOVED = {
     "core.proof.check_runner:Bench": "core.proof.check_runner:CheckRunner",
     "core.proof.check_runner:open_bench": "core.proof.check_runner:open_check_runner",
     "core.merge.merging:Wish": "core.merge.merging:MergeOptions",
+    "core.merge.merging:SUMMARY_LIMIT": "core.board.commit_messages:BODY_LIMIT",
+    "core.jobs.task.rounds:MESSAGE_LIMIT": "core.board.commit_messages:BODY_LIMIT",
     "core.jobs.card_roles:cast_of": "core.jobs.card_roles:roles_of",
     "core.jobs.task.rounds:judge_attempt": "core.jobs.task.rounds:judge_round",
     "core.jobs.build.roles:read_papers": "core.jobs.build.roles:snapshot_documents",

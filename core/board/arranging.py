@@ -34,6 +34,8 @@ def edit(
     found = tx.card(card)
     if base is not None and found.base and base != found.params.get("base", ""):
         raise Refused(f"{card} has started, so its base is fixed. Make a new card with --base.")
+    if base and found.params.get("dirty"):
+        raise Refused(f"{card} starts from your uncommitted changes. Make a new card with --base.")
     if review is not None and found.kind != "task":
         raise Refused(f"{card} is a {found.kind} card, and only a task has a review to switch.")
     body = found.body if body is None else commands.checked_text(body, "prompt")

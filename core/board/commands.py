@@ -99,6 +99,18 @@ def comment(tx: Transaction, actor: str, card: str, text: str, *, interrupt: boo
     return tx.card(card)
 
 
+def say(tx: Transaction, actor: str, card: str, text: str, *, interrupt: bool = False) -> Card:
+    """A person's own comment. It also answers a plan that waits, or asks the next question."""
+    found = tx.card(card)
+    if found.kind == "ask" and found.run is None and found.hold is not Hold.APPROVAL:
+        return retry(tx, actor, card, checked_text(text, "question"))
+    comment(tx, actor, card, text, interrupt=interrupt)
+    for approval in tx.open_approvals(card):
+        if approval.question.kind == "plan":
+            reject(tx, actor, approval.id)
+    return tx.card(card)
+
+
 def pause(tx: Transaction, actor: str, card: str) -> Card:
     found = _unended(tx, card, "pause")
     if found.hold is not Hold.PAUSED:
@@ -158,16 +170,25 @@ def reclaim(tx: Transaction, actor: str, card: str) -> Card:
     return tx.card(card)
 
 
-def retry(tx: Transaction, actor: str, card: str, text: str = "") -> Card:
-    """Work a card again, on top of what it has made. `text` says what more is wanted."""
+def retry(tx: Transaction, actor: str, card: str, text: str = "", *, fresh: bool = False) -> Card:
+    """Work a card again, on top of what it has made. `text` says what more is wanted.
+
+    Its worker goes on in the same conversation, or if `fresh` begins a new one.
+    """
     found = tx.card(card)
     if found.status is Status.RUNNING:
         raise Refused(f"{card} is running. Steer it with `handrail comment`, or cancel it first.")
     if text:
         comment(tx, actor, card, text)
-    if found.status not in ENDED:
+    if found.status not in ENDED and not fresh:
         return resume(tx, actor, card)
-    tx.log_command("retry", card, actor, f"started again by {actor}")
+    if fresh:
+        tx.end_run(found, RunEnd.RECLAIMED, "started afresh")
+        withdraw_approvals(tx, actor, card)
+        tx.log_command("retry", card, actor, f"started afresh by {actor}", fresh=True)
+    else:
+        asks_on = found.kind == "ask" and text  # The question says it all.
+        tx.log_command("retry", card, actor, "" if asks_on else f"started again by {actor}")
     tx.update(
         card,
         generation=found.generation + 1,
@@ -199,6 +220,9 @@ def approve(
             raise Refused(f"No rule can stand for {found.id}. Approve it once.")
         card = found.card if scope == "card" else None
         save_rule(tx, actor, card, question.action, question.rule)
+    if answer.strip() not in question.choices:
+        numbered = {str(number): each for number, each in enumerate(question.choices, 1)}
+        answer = numbered.get(answer.strip(), answer)
     return _answer(tx, found, Decision.APPROVED, actor, answer, edited)
 
 

@@ -7,7 +7,7 @@ from handrail.core.base.text import headline
 from handrail.core.board import commands, doubts
 from handrail.core.engine.job import Conclusion
 from handrail.core.journal import queries
-from handrail.core.journal.events import Notice, RunStarted
+from handrail.core.journal.events import Commented, Notice, RunStarted
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import SUCCEEDED, Card, Hold, Outcome, RunEnd, Status
 from handrail.core.journal.state import JOB_VERSION
@@ -29,11 +29,11 @@ def recover(tx: Transaction) -> None:
 
 def due(journal: Reader, now: float, limit: int, busy: Collection[str]) -> list[Card]:
     """The ready cards that get a slot now. `busy` ones are still winding up an earlier run."""
-    free = limit - len(journal.cards(Status.RUNNING))
-    if free <= 0:
-        return []
-    cards = queries.due(journal, now, free + len(busy))
-    return [card for card in cards if card.id not in busy][:free]
+    free = max(0, limit - sum(card.kind != "ask" for card in journal.cards(Status.RUNNING)))
+    cards = queries.due(journal, now, free + len(busy)) if free else []
+    # A person is waiting for an answer, so a question needs no slot.
+    asked = queries.questions_due(journal, now) if limit else []
+    return [c for c in asked if c.id not in busy] + [c for c in cards if c.id not in busy][:free]
 
 
 def grant_slots(tx: Transaction, limit: int, busy: Collection[str]) -> None:
@@ -77,6 +77,9 @@ def conclude(tx: Transaction, card: Card, conclusion: Conclusion, end: RunEnd) -
     for child in tx.children(card.id):
         if child.hold is Hold.PARENTS:
             commands.release(tx, child.id)
+    if (heard := conclusion.heard) is not None:
+        for said in tx.events(card.id, kinds=[Commented], after=heard, last=1):
+            commands.retry(tx, said.fact.actor, card.id)
 
 
 def give_up(tx: Transaction, card: Card, end: RunEnd, why: str) -> None:

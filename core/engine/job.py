@@ -43,6 +43,7 @@ class Conclusion:
     outcome: Outcome
     summary: str
     to_merge: bool = False
+    heard: int | None = None  # of an answer: a message after this event is the next question
 
 
 class Job:
@@ -201,7 +202,7 @@ class Job:
 
     async def _answer_alone(self, name: str, question: Question) -> Approval:
         """No, but for a stop to look at a document: going on from there grants nothing."""
-        if question.kind == "stop":
+        if question.kind in ("stop", "plan"):
             given, reason = Decision.APPROVED, ""
             await self.decided_alone(name, "question", f"{question.action}?", "It went on unread.")
         else:

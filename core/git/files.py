@@ -34,9 +34,9 @@ async def snapshot(git: Git, leave_out: Sequence[str] = (), *, stage: bool = Tru
         return await git.line("write-tree", "--missing-ok", env=index)
 
 
-async def snapshot_of(git: Git, paths: Sequence[str]) -> str:
+async def snapshot_of(git: Git, paths: Sequence[str], *, stage: bool = True) -> str:
     """The tree of the index, with just these files as they are now."""
-    with _draft_index(git, keep=True) as index:
+    with _draft_index(git, keep=stage) as index:
         await _record(git, index, paths)
         return await git.line("write-tree", "--missing-ok", env=index)
 
@@ -45,10 +45,16 @@ async def edited_tree(git: Git, commit: str, entries: Mapping[str, tuple[str, st
     """A commit's tree with these modes and objects by path. A mode of zeros takes the file out."""
     with _draft_index(git, keep=False, empty=True) as index:
         await git.run("read-tree", commit, env=index, settings=_WHOLE)
-        ordered = sorted(entries.items(), key=lambda each: each[1])
-        listed = "".join(f"{mode} {blob}\t{path}\0" for path, (mode, blob) in ordered)
-        await git.run("update-index", "-z", "--replace", "--index-info", stdin=listed, env=index)
+        await set_entries(git, entries, index)
         return await git.line("write-tree", "--missing-ok", env=index)
+
+
+async def set_entries(
+    git: Git, entries: Mapping[str, tuple[str, str]], index: Index | None = None
+) -> None:
+    ordered = sorted(entries.items(), key=lambda each: each[1])
+    listed = "".join(f"{mode} {blob}\t{path}\0" for path, (mode, blob) in ordered)
+    await git.run("update-index", "-z", "--replace", "--index-info", stdin=listed, env=index)
 
 
 async def lay_out(git: Git, commit: str, *, files: bool = True) -> None:

@@ -42,7 +42,7 @@ async def footing(journal: Reader, card: Card, tip: str, target: Target) -> Foot
     dropped = await lacking(stored(ORIGINS))
     # Counted a second time, they would bring back the conflict that the agent has resolved.
     shared = sorted((squashed | dropped) - stored(_RECONCILED))
-    commit = target.commit
+    commit = target.over or target.commit
     if shared:
         commit = await home.commit_tree(await home.tree_of(commit), "Stand in", commit, *shared)
     return Footing(commit, shared, dropped)

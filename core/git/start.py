@@ -15,6 +15,7 @@ from handrail.core.git.command import Git
 from handrail.core.git.lineage import merged_tip, note_origins, own_target
 from handrail.core.git.place import PROJECT_BRANCH, Place, place_of
 from handrail.core.git.repository import current_branch, uncommitted
+from handrail.core.git.target import named
 from handrail.core.journal.records import Card
 from handrail.core.journal.state import MERGED, TARGET
 
@@ -39,7 +40,7 @@ async def starting_points(job: Job, place: Place) -> list[str]:
     """The commit to start from, then any others whose work has to be merged into it."""
     card = job.card
     fresh = job.state(MERGED) is None
-    base = card.params.get("base") if fresh else None
+    base = (card.params.get("base") or card.params.get("dirty")) if fresh else None
     if place.existing:
         await _choose_target(job, place, base)
     elif source := card.params.get("source"):
@@ -53,13 +54,18 @@ async def starting_points(job: Job, place: Place) -> list[str]:
     head = (await own_target(job.journal, place)).commit
     if head:
         origin = await place.home.answer("merge-base", head, points[0]) if base else head
-        await job.write(note_origins, card.id, [origin] if origin else [], [])
+        # Uncommitted changes are the person's too, and no work of the card's.
+        origins = filter(None, (origin, base and card.params.get("dirty")))
+        await job.write(note_origins, card.id, [*origins], [])
     if points and head and not base and not all(tips):
         points.append(head)  # It holds the work of the other parents.
+    if base and base == card.params.get("dirty"):
+        changed = await place.home.fields("diff-tree", "-r", "-z", "--name-only", f"{base}^", base)
+        await job.notice(f"The card starts from your uncommitted changes to {named(changed)}.")
     if not points and card.kind != "hand" and (left := await uncommitted(place.home)):
         await job.notice(
             f"The card starts from the last commit, without your {count(len(left), 'change')} "
-            "since. To include them, commit them and start a new card."
+            "since. To include them, start a card from them, as --dirty does."
         )
     return points or [head or await _empty_root(place.home)]
 

@@ -1,11 +1,13 @@
 """The branch that a card is merged into, and the one step that changes the person's checkout."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from handrail.core.base.errors import Refused
 from handrail.core.base.text import count
 from handrail.core.git.command import Git, disarmed
+from handrail.core.git.files import set_entries
 from handrail.core.git.repository import check_at_rest, checkouts, current_branch, uncommitted
 
 NAMED_FILES = 20
@@ -17,6 +19,14 @@ class Target:
     branch: str  # empty for a detached HEAD
     commit: str | None  # None while it has no commit
     checkout: Git | None  # where it is checked out
+    # Uncommitted files that go in with a card which started from them: modes and objects by path.
+    carried: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    over: str = field(default="", compare=False)  # `commit` with those, on no branch
+
+    @property
+    def ground(self) -> str | None:
+        """The commit whose files the card's own work is laid on."""
+        return self.over or self.commit
 
     @property
     def name(self) -> str:
@@ -44,10 +54,11 @@ async def check_clear(target: Target, tree: str) -> None:
     if git is None:
         return
     check_at_rest(git)
-    old = target.commit or await git.line("mktree")
+    old = target.ground or await git.line("mktree")
     listed = await git.fields("diff-tree", "-r", "-z", "--name-status", "--no-renames", old, tree)
     changed = dict(zip(listed[1::2], listed[::2], strict=True))
-    if touched := _in_the_way(git, changed, await uncommitted(git)):
+    dirty = [path for path in await uncommitted(git) if path not in target.carried]
+    if touched := _in_the_way(git, changed, dirty):
         raise Refused(
             f"The merge would touch your uncommitted changes in {named(touched)}. Nothing was "
             "changed. Commit or stash them, then merge again."
@@ -63,11 +74,17 @@ async def fast_forward(
     target: Target, commit: str, message: str, holding: int | None = None
 ) -> None:
     """It runs to its end even if the engine dies. If git dies too, see `landing`."""
-    if target.checkout is None:
+    git = target.checkout
+    if git is None:
         moved = (f"refs/heads/{target.branch}", commit, target.commit or "")
         await target.home.run("update-ref", "-m", message, *moved)
         return
-    await target.checkout.run(
+    if target.carried:
+        # git moves no file that differs from HEAD, so it is told which files these are to be.
+        await set_entries(git, target.carried)
+        await git.run("update-index", "-q", "--ignore-submodules", "--refresh")
+        await git.run("read-tree", "-m", "-u", target.over, commit, tethered=False, holding=holding)
+    await git.run(
         *("merge", "--quiet", "--ff-only", "--no-squash", "--commit", "--no-stat"),
         *("--no-overwrite-ignore", commit),
         env={"GIT_REFLOG_ACTION": message},

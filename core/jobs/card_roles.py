@@ -11,4 +11,4 @@ def roles_of(kind: str, settings: Settings, params: Json) -> list[str]:
         return [*planning, *agreeing, "builder", "evaluator"]
     if kind == "task":
         return ["worker", "reviewer"] if params.get("review") else ["worker"]
-    return {"package": ["packager"], "init": []}.get(kind, ["hand"])
+    return {"ask": ["worker"], "package": ["packager"], "init": []}.get(kind, ["hand"])

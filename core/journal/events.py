@@ -12,6 +12,7 @@ PERSON = "person"
 # Fields that are stored only when they say something.
 _SPARSE = {"summary", "diff", "images", "unseen", "ends", "fault", "said", "afraid", "usage"}
 _SPARSE |= {"until", "cause", "command", "undecided", "handoff", "gives_up"}
+_SPARSE |= {"follows", "chat", "image"}
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
@@ -56,6 +57,8 @@ class Prompted(Fact, kind="prompt"):
     model: str = ""
     system: str = ""
     since: int = 0  # edits of documents after this event are news to the agent
+    follows: str = ""  # the agent whose conversation it goes on with, as that is stored
+    chat: bool = False
 
 
 class Replied(Fact, kind="reply"):
@@ -91,8 +94,11 @@ class CallEnded(Fact, kind="result"):
 
 
 class Told(Fact, kind="message"):
-    source: int  # the comment or edit that it delivers
+    source: int  # the comment, edit or attachment that it delivers
     document: str = ""
+    file: str = ""  # of an attachment, which the first line of the text names
+    image: bool = False
+    chat: bool = False  # it is the next question, and no word on work under way
 
 
 class Nudged(Fact, kind="nudge"):
@@ -194,10 +200,17 @@ class Commented(Fact, kind="comment"):
     interrupt: bool = False
 
 
+class Attached(Fact, kind="attached"):
+    name: str  # as the person knows it
+    file: str  # its copy, in the card's files folder
+    image: bool = False
+
+
 class Edited(Fact, kind="edit"): ...
 
 
-class Retried(Fact, kind="retry"): ...
+class Retried(Fact, kind="retry"):
+    fresh: bool = False  # the conversation so far is left behind
 
 
 class Reassigned(Fact, kind="reassign"): ...

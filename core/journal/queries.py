@@ -7,11 +7,17 @@ from handrail.core.journal.events import CompletionDoubted, CompletionRefused
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card, Status
 
+_DUE = "status = 'ready' AND not_before <= ?"
+
 
 def due(journal: Reader, now: float, limit: int) -> list[Card]:
     # A card whose approval was answered goes first: its servers are up and a person is watching.
     order = "ORDER BY run IS NULL, priority DESC, moved_at"
-    return journal.cards_where(f"status = 'ready' AND not_before <= ? {order} LIMIT ?", now, limit)
+    return journal.cards_where(f"{_DUE} AND kind != 'ask' {order} LIMIT ?", now, limit)
+
+
+def questions_due(journal: Reader, now: float) -> list[Card]:
+    return journal.cards_where(f"{_DUE} AND kind = 'ask'", now)
 
 
 def delayed(journal: Reader, now: float) -> list[Card]:

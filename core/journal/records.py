@@ -154,7 +154,7 @@ def facts(events: Iterable[Event], kind: type[K]) -> list[K]:
 class Question:
     """What a run wants a person to decide."""
 
-    kind: str  # tool, network, install, gate, question, budget, stop or conflict
+    kind: str  # tool, network, install, gate, question, budget, stop, plan or conflict
     action: str  # a tool's or a gate's name
     description: str  # for a command, the exact command
     preview: str = ""  # what would be written or sent
@@ -162,6 +162,7 @@ class Question:
     editable: str | None = None  # the text that the person may change before approving
     rule: str | None = None  # what approving for this card, or always, would allow
     auto_approve_after: float | None = None
+    choices: list[str] = field(default_factory=list)  # answers to offer; any other may be given
 
 
 @record

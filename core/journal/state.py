@@ -33,7 +33,18 @@ class Landing(TypedDict, total=False):
     commit: str
     into: str  # the branch, or empty for a detached HEAD
     was: str | None  # the commit that the target is moved from
+    over: str  # that, with the uncommitted files that go in too, if any do
     at: float  # when that began; absent once it is known how it ended
+
+
+class Plan(TypedDict):
+    text: str  # as agents may read it, with what the person said in approving it
+    checks: list[Json]
+
+
+class CommitMessage(TypedDict, total=False):
+    proposed: str  # by an agent
+    edited: str  # by the person, which wins
 
 
 class Result(TypedDict, total=False):
@@ -59,6 +70,8 @@ ENVIRONMENT_TRIES = Key[int]("environment_tries", 0)
 ORIGINS = Key[list[str]]("origins", [])  # the target's commits that the card builds on
 CHANGES_A_PROJECT = Key[bool | None]("changes_a_project", None)
 IGNORED = Key[list[str]]("ignored", [])  # files in the tree that no commit holds
+PLAN = Key[Plan | None]("plan", None)  # of a task, once it is approved
+COMMIT_MESSAGE = Key[CommitMessage]("commit_message", {})
 RESULT = Key[Result]("result", {})
 EXTENDED = Key[float]("", 0)  # a budget's raised limit, by `PURSE/METER`
 JOB_VERSION = Key[int | None]("job_version", None)

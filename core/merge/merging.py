@@ -10,11 +10,13 @@ from handrail.core.base.record import Json
 from handrail.core.base.redaction import redact, restore
 from handrail.core.base.text import clip, headline
 from handrail.core.board import commands, doubts
+from handrail.core.board.commit_messages import message_for
 from handrail.core.board.evidence import binding_checks, current_round, describe_failures
 from handrail.core.engine.engine import Engine
 from handrail.core.engine.job import Job
 from handrail.core.git.checkout import combine
 from handrail.core.git.command import GitError
+from handrail.core.git.dirty import with_uncommitted
 from handrail.core.git.free import free
 from handrail.core.git.landing import clear_locks, turn_to_land, undo
 from handrail.core.git.lineage import footing, forebears, merged_tip, note_origins
@@ -33,7 +35,6 @@ from handrail.core.proof.examination import examine
 from handrail.core.proof.verdict import decide
 
 TRIES = 3  # where the target moves while the checks run
-SUMMARY_LIMIT = 4_000
 
 _turns: WeakKeyDictionary[Engine, asyncio.Lock] = WeakKeyDictionary()
 
@@ -122,7 +123,8 @@ class Merge:
         wanted = self._options.into or self._job.journal.state(self._card.id, TARGET)
         if wanted == place.branch:
             raise Refused(f"{wanted} is the card's own branch. Name another to merge it into.")
-        return await find_target(place.home, wanted, strict=bool(self._options.into))
+        target = await find_target(place.home, wanted, strict=bool(self._options.into))
+        return await with_uncommitted(self._job.journal, place, target)
 
     async def _land(self, tree: Tree, tip: str, target: Target) -> str | None:
         """The commit through which the target now holds the work, or None if the target moved."""
@@ -145,6 +147,8 @@ class Merge:
             return None
         await check_clear(target, draft.tree)
         landing = Landing(tip=tip, commit=commit, into=target.branch, was=target.commit)
+        if target.over:
+            landing["over"] = target.over
         await job.write(_begin_landing, job.id, self._command, landing)
         try:
             async with turn_to_land(job.workspace.state) as lock:
@@ -166,7 +170,7 @@ class Merge:
             target = await find_target(place.home, cut["into"])
             clear_locks(target, place.common, cut["at"])
             if target.checkout and (target.branch, target.commit) == (cut["into"], cut["was"]):
-                old = target.commit or await place.home.line("mktree")
+                old = cut.get("over") or target.commit or await place.home.line("mktree")
                 await undo(target.checkout, old, cut["commit"])
         await job.set_state(LANDING, Landing(tip=cut["tip"], commit=cut["commit"]))
 
@@ -177,6 +181,12 @@ class Merge:
             raise Obstacle(text, f"conflicts in {named(marked)}")
         if target.commit:
             ours = await footing(self._job.journal, self._card, tip, target)
+            if target.carried:
+                self._options = replace(self._options, squash=True)
+                await self._job.notice(
+                    f"Your changes that the card started from go in with it, in one commit: "
+                    f"{named([*target.carried])}"
+                )
             if ours.dropped and not self._options.squash:
                 self._options = replace(self._options, squash=True)
                 await self._job.notice(
@@ -192,10 +202,9 @@ class Merge:
         return Draft(files, self._message(target), target.commit, tree.place.branch)
 
     def _message(self, target: Target) -> str:
-        card = self._card
-        subject = card.title if self._options.squash or not target.commit else f"Merge {card.title}"
-        body = clip(card.summary, SUMMARY_LIMIT)
-        return self._options.message.strip() or redact(f"{subject}\n\n{body}\n\nCard: {card.id}")
+        joins = bool(target.commit) and not self._options.squash
+        kept = message_for(self._job.journal, self._card, merge=joins)
+        return self._options.message.strip() or redact(kept)
 
     async def _commit(self, draft: Draft, tip: str, target: Target) -> str:
         home = target.home
@@ -217,7 +226,7 @@ class Merge:
         if checks := list({check.id: check for check in wanted}.values()):
             await self._doing("merging: running its checks")
             results = await run_checks(job, tree, commit, checks)
-            result, into = Round(0, commit, False, None, tuple(results)), target.commit or ""
+            result, into = Round(0, commit, False, None, tuple(results)), target.ground or ""
             result = decide(await examine(job, tree, result, merged_into=into or job.card.base))
             if not (result.passed or result.unchecked):
                 text = f"Merged with {target.name}, the work fails its checks."
@@ -236,13 +245,13 @@ class Merge:
             refusal.resolvable = True
             raise refusal
         text = f"The merge into {target.name} was refused. Put this right:\n{obstacle}"
-        if target.commit:
+        if ground := target.ground:
             theirs = await footing(job.journal, self._card, tip, target)
-            left = await tree.absorb(target.commit, f"Merge {target.name}", seen_as=theirs.commit)
-            await job.write(note_origins, job.id, [target.commit], theirs.shared)
+            left = await tree.absorb(ground, f"Merge {target.name}", seen_as=theirs.commit)
+            await job.write(note_origins, job.id, [ground], theirs.shared)
             if left:
                 text = conflict_note(f"The latest work on {target.name}", left)
-        await job.write(_hand_over, self._actor, job.id, text, target.commit or self._card.base)
+        await job.write(_hand_over, self._actor, job.id, text, ground or self._card.base)
         return {"merged": False, "text": f"{job.id} is back with its agent: {obstacle.note}."}
 
     async def _settle(self, tree: Tree, tip: str, target: Target, commit: str) -> Json:

@@ -12,8 +12,10 @@ from handrail.core.base.text import count
 from handrail.core.board.arranging import MOVES
 from handrail.core.engine.engine import Engine
 from handrail.core.git import files
+from handrail.core.git.dirty import dirty_ref
 from handrail.core.git.free import free
 from handrail.core.git.place import place_of
+from handrail.core.git.repository import find_repository
 from handrail.core.journal import queries
 from handrail.core.journal.events import Pruned
 from handrail.core.journal.reader import Reader
@@ -81,6 +83,8 @@ async def _remove_files(engine: Engine, card: Card) -> bool:
         return False
     if place := place_of(engine.journal, card):
         await free(place, keep_refs=False)
+    if card.params.get("dirty") and (repository := find_repository(engine.workspace.root)):
+        await repository.git.run("update-ref", "-d", dirty_ref(card.id))
     own, folder = engine.workspace.root / ".handrail", card.folder
     if folder and folder.parent == own and not (own.is_symlink() or _holds_a_product(folder, card)):
         await asyncio.to_thread(files.remove, folder)

@@ -23,7 +23,7 @@ from handrail.core.git.tree import card_tree, ignored_files
 from handrail.core.journal.events import Discarded, Merged
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import ENDED, Card, Command, Status
-from handrail.core.journal.state import CONFLICTS, IGNORED, LANDING, MERGED
+from handrail.core.journal.state import COMMIT_MESSAGE, CONFLICTS, IGNORED, LANDING, MERGED
 from handrail.core.journal.transaction import Transaction
 
 LOOK_SECONDS = 30.0
@@ -188,7 +188,7 @@ def _merged(tx: Transaction, card: Card, actor: str, merged: Json) -> bool:
     if tx.state(card.id, MERGED) != merged:
         tx.emit(card.id, Merged(text=f"{note} as {merged['commit'][:10]}", actor=actor, **merged))
     tx.set_state(card.id, MERGED, merged)
-    for key in (LANDING, CONFLICTS, IGNORED):
+    for key in (LANDING, CONFLICTS, IGNORED, COMMIT_MESSAGE):
         tx.set_state(card.id, str(key), None)
     if now.generation != card.generation:
         return False
@@ -200,5 +200,6 @@ def _merged(tx: Transaction, card: Card, actor: str, merged: Json) -> bool:
 def _discarded(tx: Transaction, actor: str, card: str, text: str) -> None:
     tx.emit(card, Discarded(text=text, actor=actor))
     forget_tree(tx, card)
+    tx.set_state(card, COMMIT_MESSAGE, None)
     if tx.card(card).status in ENDED:
         tx.move(card, Status.ARCHIVED, note="discarded")

@@ -9,11 +9,18 @@ from handrail.core.base.text import count, headline
 from handrail.core.board.evidence import Check, known_checks
 from handrail.core.engine.job import Job
 from handrail.core.git.tree import Tree
+from handrail.core.journal.events import PERSON
 from handrail.core.journal.records import CheckResult, Decision, Question
 from handrail.core.journal.state import ENVIRONMENT_TRIES
 from handrail.core.proof import unattended
 from handrail.core.proof.check_runner import SETUP_FAILED
-from handrail.core.proof.checks import HELD_BEFORE, project_checks, run_baseline, sealed_checks
+from handrail.core.proof.checks import (
+    HELD_BEFORE,
+    planned_checks,
+    project_checks,
+    run_baseline,
+    sealed_checks,
+)
 from handrail.core.proof.ecosystems.catalog import MANIFESTS
 from handrail.core.proof.environments.prepared import preparer_of
 from handrail.core.proof.environments.recipe import (
@@ -119,7 +126,8 @@ def _was_let_through(job: Job, fault: Json) -> bool:
 
 
 def _checks(job: Job) -> list[Check]:
-    return [*project_checks(job), *sealed_checks(job)]
+    found = [*planned_checks(job), *project_checks(job), *sealed_checks(job)]
+    return [*{each.id: each for each in found}.values()]
 
 
 async def _faults(job: Job, tree: Tree, again: bool) -> list[Json]:
@@ -129,7 +137,9 @@ async def _faults(job: Job, tree: Tree, again: bool) -> list[Json]:
         await job.set_state(HELD_BEFORE.of(check.id), None)
     faults = []
     for result in await run_baseline(job, tree, job.card.base, checks):
-        if not result.passed and (found := await fault_of(job, tree, result)):
+        found = None if result.passed else await fault_of(job, tree, result)
+        # A plan's check may well call what the work is to write.
+        if found and (result.origin != PERSON or found.get("wants_packages")):
             faults.append(asdict(result) | found)
     return faults
 

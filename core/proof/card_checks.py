@@ -5,12 +5,13 @@ from handrail.core.board.evidence import Check, waivers
 from handrail.core.engine.job import Job
 from handrail.core.journal.records import Doubt, DoubtKind
 from handrail.core.proof import edits
-from handrail.core.proof.checks import project_checks, sealed_checks
+from handrail.core.proof.checks import planned_checks, project_checks, sealed_checks
 
 
 def card_checks(job: Job) -> list[Check]:
-    """The person's, open and sealed, and those that a review handed in, as amended."""
-    found = [*project_checks(job), *sealed_checks(job), *amendments.handed_in(job.journal, job.id)]
+    """The person's, open, sealed and planned, and those that a review handed in, as amended."""
+    found = [*project_checks(job), *sealed_checks(job), *planned_checks(job)]
+    found += amendments.handed_in(job.journal, job.id)
     return amendments.amended(job.journal, job.id, found)
 
 

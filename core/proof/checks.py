@@ -8,7 +8,7 @@ from handrail.core.board.evidence import Check, checked, line_of_rounds, registe
 from handrail.core.engine.job import Job
 from handrail.core.git.tree import Tree
 from handrail.core.journal.records import CheckResult
-from handrail.core.journal.state import Key
+from handrail.core.journal.state import PLAN, Key
 from handrail.core.journal.transaction import Transaction
 from handrail.core.proof.check_runner import not_run, open_check_runner
 from handrail.core.proof.environments.recipe import is_projects_tests
@@ -29,6 +29,11 @@ def project_checks(job: Job) -> list[Check]:
     """The commands from `--check` and from the settings."""
     scripts = dict.fromkeys([*job.card.params.get("checks", ()), *job.settings.project.checks])
     return [Check(headline(script), script, origin="project") for script in scripts]
+
+
+def planned_checks(job: Job) -> list[Check]:
+    """Those of the plan that the person approved."""
+    return [Check(**each) for each in plan["checks"]] if (plan := job.state(PLAN)) else []
 
 
 def sealed_checks(job: Job) -> list[Check]:

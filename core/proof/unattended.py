@@ -8,8 +8,8 @@ from types import TracebackType
 from handrail.core.agent import budget
 from handrail.core.base.errors import HandrailError, JournalError
 from handrail.core.base.redaction import mask
-from handrail.core.base.text import headline
 from handrail.core.board import commands, needs
+from handrail.core.board.commit_messages import subject_of
 from handrail.core.engine.job import Job
 from handrail.core.git.repository import is_repository
 from handrail.core.git.tree import Tree
@@ -109,4 +109,4 @@ async def _keep_work(
     """However the run fails, it may be the last, and what an agent left half done is committed."""
     if isinstance(error, Exception) and not isinstance(error, JournalError):
         with suppress(HandrailError):  # It must not hide why the run ended.
-            await tree.measure(await tree.commit(f"{headline(job.card.title, 72)}\n\n{error}"))
+            await tree.measure(await tree.commit(f"{subject_of(job.card)}\n\n{error}"))

@@ -34,7 +34,7 @@ def verdict(card: Card) -> Remark:
         case Outcome.FINISHED if card.kind in ("build", "package"):
             return Remark("finished, unverified", "warn", "!")
         case Outcome.FINISHED:
-            return Remark("finished", "good", "✓")
+            return Remark("answered" if card.kind == "ask" else "finished", "good", "✓")
         case Outcome.FAILED:
             return Remark("failed", "bad", "✗")
         case Outcome.CANCELLED:

@@ -26,7 +26,7 @@ from handrail.core.journal.records import (
     Round,
     Status,
 )
-from handrail.core.journal.state import MERGED
+from handrail.core.journal.state import MERGED, PLAN
 from handrail.core.reports import notes, untested
 from handrail.core.reports.remarks import Remark, Tone, verdict
 from handrail.core.reports.stages import milestone_name
@@ -132,11 +132,12 @@ def summarise(journal: Reader, card: Card) -> Summary:
     if result and card.kind == "build":
         tools = untested.evaluator_tools(journal, card, result)
         trial = replace(trial, tools=tools, unjudged=untested.has_unjudged_work(journal, card))
-    decided = _decided(journal, card)
+    decided, plan = _decided(journal, card), journal.state(card.id, PLAN)
+    planned = [f"The plan that was approved:\n{plan['text']}"] if plan else []
     return Summary(
         result=result,
         asked=card.body,
-        asked_later=[each.fact.text for each in comments if each.agent is None],
+        asked_later=[*planned, *(each.fact.text for each in comments if each.agent is None)],
         verdict=verdict(card),
         tally=list(_tally(result, features, milestones, decided)),
         account=card.summary,

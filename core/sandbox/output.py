@@ -27,7 +27,7 @@ def shorten(text: str, folder: Path, limit: int = SHOWN_CHARACTERS) -> str:
     file = folder / f"{os.urandom(3).hex()}.txt"
     write_text(file, clip(text, KEPT_BYTES + 100))
     with suppress(FileNotFoundError):
-        for old in sorted(folder.iterdir(), key=lambda each: each.stat().st_mtime_ns)[:-KEPT_FILES]:
+        for old in sorted(folder.glob("*.txt"), key=lambda f: f.stat().st_mtime_ns)[:-KEPT_FILES]:
             old.unlink()
     return f"{clip(text, limit).rstrip()}\n[The rest is in {file}; read or search it.]"
 

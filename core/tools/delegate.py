@@ -28,6 +28,8 @@ def delegate_tool(briefing: str) -> Tool:
             tools=[tool for tool in parent.tools if not tool.name.startswith((NAME, "kanban_"))],
             review=None,
             is_whole=None,
+            follows="",
+            chat=False,
         )
         try:
             final = await run_agent(call.job, agent)

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import os
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
+from handrail.core.agent.attachments import FILE_BYTES as IMAGE_BYTES
 from handrail.core.agent.tool import (
     Call,
     Tool,
@@ -21,6 +23,7 @@ from handrail.core.agent.tool import (
 )
 from handrail.core.base.decoding import decode, is_binary, read_about
 from handrail.core.base.errors import Refused
+from handrail.core.base.images import inspect_image, is_image
 from handrail.core.base.record import Json
 from handrail.core.base.redaction import MASK, mask
 from handrail.core.base.text import clip, count, storable
@@ -28,6 +31,7 @@ from handrail.core.engine.job import Job
 from handrail.core.git.place import place_of
 from handrail.core.journal.records import Question
 from handrail.core.sandbox.link import search_imports
+from handrail.core.sandbox.output import keep_image
 from handrail.core.sandbox.reach import Reach
 from handrail.core.sandbox.sandbox import Sandbox
 from handrail.core.tools.editing import FILE_BYTES, Content, Diff, diff
@@ -63,7 +67,7 @@ def file_tools(sandbox: Sandbox) -> list[Tool]:
     reading = [
         Tool(
             "read_file",
-            "Read a text file, with line numbers.",
+            "Read a text file, with line numbers, or see an image.",
             parameters(
                 {"path": _TEXT}, {"offset": argument("integer", "first line"), "limit": _NUMBER}
             ),
@@ -113,6 +117,8 @@ def _read(reach: Reach, call: Call) -> ToolResult:
     shown: list[str] = []
     size = number = 0
     with _explained(name), reach.open(reach.readable(name)) as file:
+        if is_image(os.pread(file.fileno(), 12, 0)):
+            return _image(file, name, call.job)
         lines = _lines(_as_text(file, name), name)
         for number, (line, length) in enumerate(lines, 1):
             if number < first:
@@ -126,6 +132,14 @@ def _read(reach: Reach, call: Call) -> ToolResult:
     if number and not shown:
         raise Refused(f"{name} has only {count(number, 'line')}. Use a smaller offset.")
     return ToolResult("\n".join(shown) or "(empty file)", summary=count(len(shown), "line"))
+
+
+def _image(file: BinaryIO, name: str, job: Job) -> ToolResult:
+    if len(data := file.read(IMAGE_BYTES + 1)) > IMAGE_BYTES:
+        raise Refused(f"{name} is over the limit of {IMAGE_BYTES >> 20} MiB. Make a smaller copy.")
+    extension, size = inspect_image(name, data)
+    kept = keep_image(b64encode(data).decode(), job.workspace.files(job.id), "read", extension)
+    return ToolResult(f"{name} is an image of {size}.", summary=f"image, {size}", images=(kept,))
 
 
 def _as_text(file: BinaryIO, name: str) -> TextIO:

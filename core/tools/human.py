@@ -6,16 +6,19 @@ from handrail.core.engine.job import Job
 from handrail.core.journal.records import Question
 
 QUESTION_LIMIT = 8_000
+MOST_CHOICES = 9
 
 
 async def _ask(call: Call) -> ToolResult:
     question = call.arguments["question"].strip()
     if not question:
         return ToolResult("The question is empty.", ok=False)
-    asked = Question("question", call.name, clip(question, QUESTION_LIMIT))
+    offered = (" ".join(each.split()) for each in call.arguments.get("choices") or ())
+    choices = [*dict.fromkeys(headline(each, 300) for each in offered if each)][:MOST_CHOICES]
+    asked = Question("question", call.name, clip(question, QUESTION_LIMIT), choices=choices)
     approval = await call.job.ask(call.key, asked)
     if approval.approved:
-        answer = approval.answer or "Yes."
+        answer = approval.answer or ("Choose for me." if choices else "Yes.")
         return ToolResult(f"The person answers: {answer}", summary=headline(answer, 60))
     reason = approval.answer or "They gave no reason. Use your own judgement, and do not ask again."
     return ToolResult(f"The person says no. {reason}", summary="declined")
@@ -25,7 +28,10 @@ async def _ask(call: Call) -> ToolResult:
 ASK_HUMAN = Tool(
     "ask_human",
     "Ask the person and wait. Only for what you can neither find out nor sensibly decide.",
-    parameters({"question": argument("string")}),
+    parameters(
+        {"question": argument("string")},
+        {"choices": argument("array", "short answers, best first") | {"items": argument("string")}},
+    ),
     run=_ask,
     authorise=_ask,
 )

@@ -102,7 +102,7 @@ def _add_card(tx: Transaction, call: Call, queue: bool) -> Card:
         raise Refused(f"`after` takes ids, and there is no card {', '.join(unknown)}.")
     _check_room(tx, job, own)
     title = commands.checked_text(call.arguments["title"], "title")
-    inherited = ["checks", "sealed", "tests", "review", *["base"] * (not after)]
+    inherited = ["checks", "sealed", "tests", "review", *["base", "dirty"] * (not after)]
     card = commands.create(
         *(tx, job.id, "task", call.arguments.get("body", "").strip() or title),
         tx.card_settings(job.id),

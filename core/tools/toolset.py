@@ -60,6 +60,14 @@ async def reader_toolset(
     return Toolset(tools, await _instructions(job, window)).only(_READING)
 
 
+async def explorer_toolset(job: Job, sandbox: Sandbox) -> Toolset:
+    """The reader's, with a shell for git's history where the sandbox keeps it from writing."""
+    toolset = await reader_toolset(job, sandbox)
+    does = "Run a bash command that only reads, such as git log, git diff or git blame."
+    shell = [replace(tool, description=does) for tool in shell_tools(sandbox) if sandbox.confined]
+    return replace(toolset, tools=[*toolset.tools, *shell])
+
+
 async def worker_toolset(
     job: Job, sandbox: Sandbox, role: str = "worker", model: str = ""
 ) -> Toolset:

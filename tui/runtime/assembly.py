@@ -13,6 +13,7 @@ from handrail.core.settings.schema import Settings
 JOBS = {
     "build": "handrail.core.jobs.build.job:KIND",
     "task": "handrail.core.jobs.task.job:KIND",
+    "ask": "handrail.core.jobs.ask:KIND",
     "package": "handrail.core.jobs.package.job:KIND",
     "init": "handrail.core.jobs.init:KIND",
     "hand": "handrail.hands.job:KIND",

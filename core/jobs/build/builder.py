@@ -6,9 +6,11 @@ from dataclasses import asdict
 from handrail.core.agent.agent import Agent
 from handrail.core.base.prompt import prompt, sections
 from handrail.core.base.record import Json
-from handrail.core.base.text import clip, headline
+from handrail.core.base.text import clip
+from handrail.core.board.commit_messages import subject_of
 from handrail.core.engine.job import Job
 from handrail.core.git.tree import card_tree
+from handrail.core.jobs import commit_message
 from handrail.core.jobs.build import handover, roles, round_rules
 from handrail.core.jobs.build.contract import with_checks
 from handrail.core.jobs.build.goal import tries_so_far
@@ -46,13 +48,12 @@ async def build_and_commit(job: Job, start: str) -> Json:
         toolset = await worker_toolset(job, sandbox, "builder")
         final = await roles.run_role(job, roles.equipped(job, builder, toolset))
     replies = [each.text for each in facts(final.transcript, Replied)]
-    commit = await tree.commit(
-        f"{headline(job.card.title, 60)} (round {job.round})\n\n{final.text}"
-    )
+    reply, _ = await commit_message.take(job, final.text)
+    commit = await tree.commit(f"{subject_of(job.card, 60)} (round {job.round})\n\n{reply}")
     await tree.set_ref(name, commit)
     strategy = next(filter(None, map(read_strategy, replies)), "")
-    notes = clip(final.text, handover.NOTES_LIMIT) if final.finished else ""
-    said = re.split(r"(?im)^#+ *how to run", final.text)[0].strip() or final.text
+    notes = clip(reply, handover.NOTES_LIMIT) if final.finished else ""
+    said = re.split(r"(?im)^#+ *how to run", reply)[0].strip() or reply
     return {"commit": commit, "strategy": strategy, "said": said, "notes": notes}
 
 
@@ -75,6 +76,7 @@ async def _builder(job: Job, name: str, trouble: str) -> Agent:
         "red_before_you_began": await red_before(job, await job.shared(card_tree)),
         "failed_setup": trouble,
         "score_history": round_rules.history(rounds),
+        **await commit_message.briefing(job, await job.shared(card_tree)),
     }
     return Agent(
         f"{name}/builder",

@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
+from handrail.core.agent.attachments import attach, attached_to
 from handrail.core.base.errors import Refused
 from handrail.core.base.record import Json
 from handrail.core.base.text import headline
@@ -20,7 +21,7 @@ from handrail.core.board.evidence import (
 from handrail.core.engine import dispatch
 from handrail.core.engine.job import Conclusion, Job
 from handrail.core.jobs.build.features import card_features
-from handrail.core.journal.events import Rewound
+from handrail.core.journal.events import Attached, Rewound
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import ENDED, Card, Command, Hold, Outcome, Round, RunEnd, Status
 from handrail.core.journal.state import CHANGES_A_PROJECT, MERGED, Key
@@ -133,7 +134,7 @@ def _rewound(tx: Transaction, card: str, actor: str, result: Round, to_merge: bo
 
 
 def fork(tx: Transaction, actor: str, card: str, number: int, text: str = "") -> Card:
-    """A new card that starts from a round's commit, with its documents and its checks."""
+    """A new card that starts from a round's commit, with its documents, checks and attachments."""
     source, result = tx.card(card), _round(tx, card, number)
     made = commands.create(
         tx,
@@ -149,6 +150,8 @@ def fork(tx: Transaction, actor: str, card: str, number: int, text: str = "") ->
     tx.set_state(made, _INHERITED, [*map(asdict, bound_checks(tx, card, number))])
     tx.set_state(made, FORKED_FROM, asdict(result))
     amendments.carry_to_fork(tx, card, number, made)
+    given = tx.events(card, kinds=[Attached])
+    attach(tx, actor, made, [attached_to(tx.workspace, each) for each in given])
     # With their whole history, in order, they still say which checks the person wrote or took
     # out, and which wording of a feature each check was written for.
     snapshot = [*tx.versions(card, "spec"), *versions_at(tx, card, "contract", number)]

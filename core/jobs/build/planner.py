@@ -9,6 +9,7 @@ from handrail.core.jobs.build.features import lists_unnumbered_features
 from handrail.core.journal.events import PERSON
 from handrail.core.journal.transaction import Transaction
 from handrail.core.proof import documents
+from handrail.core.tools.human import ASK_HUMAN
 
 UNNUMBERED = (
     "The features have no numbers, so no check could name one. Give the whole specification again, "
@@ -49,6 +50,7 @@ async def _plan(job: Job, name: str, objection: str) -> bool:
         "planner",
         prompt(__package__, "planner", scope=scope, browser=browser),
         sections(task),
+        tools=[] if job.settings.unattended else [ASK_HUMAN],
         review=roles.once_each(
             lambda final: [UNNUMBERED] * lists_unnumbered_features(unwrap(final.text))
         ),

@@ -3,36 +3,46 @@
 from functools import partial
 
 from handrail.core.agent.agent import Agent
+from handrail.core.agent.follow_up import last_agent, untold
 from handrail.core.agent.loop import run_agent
 from handrail.core.base.errors import GaveUp
-from handrail.core.base.markdown import fenced
 from handrail.core.base.prompt import prompt, sections
 from handrail.core.base.text import clip
 from handrail.core.engine.job import Conclusion, Job, JobKind
-from handrail.core.git.tree import card_tree
+from handrail.core.git.tree import Tree, card_tree
+from handrail.core.jobs import commit_message
 from handrail.core.jobs.card_roles import roles_of
 from handrail.core.jobs.disputes import dispute_tool, ways_out
 from handrail.core.jobs.run_checks import run_checks_tool
+from handrail.core.jobs.task.plan import agree_plan
+from handrail.core.jobs.task.request import SUMMARY_LIMIT, request
 from handrail.core.jobs.task.review import review_verdict
 from handrail.core.jobs.task.rounds import commit_work, is_failure, judge_round
-from handrail.core.journal.events import AgentEnded, Discarded
-from handrail.core.journal.records import Outcome
+from handrail.core.journal.events import AgentEnded, Discarded, Prompted
+from handrail.core.journal.records import Outcome, facts
 from handrail.core.model.probe import check_job
 from handrail.core.proof.base_commit import red_before, verify_base
 from handrail.core.proof.card_checks import card_checks
-from handrail.core.proof.check_blocks import written_out
 from handrail.core.proof.checks import next_round
 from handrail.core.proof.setup import set_up_once
 from handrail.core.sandbox.sandbox import open_sandbox
 from handrail.core.tools.kanban import kanban_tools
 from handrail.core.tools.toolset import worker_toolset
 
-SUMMARY_LIMIT = 2_000
 RUN_CHECKS = run_checks_tool(card_checks)
+
+_BEGIN = "The person has approved the plan, as it stands below. You can write now, so carry it out."
+_WORKED_BEFORE = "The card was worked before, and that work is in your files. Go on from it."
+_GO_ON = (
+    "The card was worked before, by you. That work is in your files, but others may have changed "
+    "them since, and what you had running is gone. Do what the person says next, or else finish "
+    "the task."
+)
 
 
 async def task(job: Job) -> Conclusion:
     tree = await job.shared(card_tree)
+    await agree_plan(job)
     await verify_base(job, tree)
     first = await job.step("first_round", next_round)
     job.round = await next_round(job)
@@ -41,11 +51,12 @@ async def task(job: Job) -> Conclusion:
         await job.progress(phase="work")
         toolset = await worker_toolset(job, sandbox, "worker")
         system = prompt(__package__, "worker", card=job.id, honesty=ways_out())
+        follows = last_agent(job.journal, job.id, "worker")
         worker = Agent(
             "worker",
             "worker",
             f"{system}\n\n{toolset.briefing}".strip(),
-            _assignment(job, trouble, await red_before(job, tree)),
+            await _assignment(job, tree, trouble, follows),
             tools=[
                 *toolset.tools,
                 *kanban_tools(job),
@@ -53,6 +64,7 @@ async def task(job: Job) -> Conclusion:
                 *[RUN_CHECKS] * any(not each.sealed for each in card_checks(job)),
             ],
             review=partial(judge_round, job, first),
+            follows=follows,
         )
         final = await run_agent(job, worker)
     await job.progress(phase=None)
@@ -62,7 +74,7 @@ async def task(job: Job) -> Conclusion:
             f"The worker {final.why}. Its work so far is kept, and a retry goes on from it."
         )
     outcome, verdict = _verdict(job)
-    summary = "\n\n".join(filter(None, (verdict, final.text)))
+    summary = "\n\n".join(filter(None, (verdict, commit_message.split(final.text)[0])))
     return Conclusion(outcome, summary, await tree.to_merge())
 
 
@@ -70,42 +82,36 @@ async def prepare(job: Job) -> None:
     reviewed = bool(job.card.params.get("review"))
     await check_job(job, *roles_of("task", job.settings, job.card.params))
     await job.shared(card_tree)
-    checked = bool(card_checks(job) or job.card.params.get("tests"))
-    phases = ["work", *["checks"] * checked, *["review"] * reviewed]
+    planned = bool(job.card.params.get("plan"))
+    checked = bool(card_checks(job) or job.card.params.get("tests") or planned)
+    phases = [*["plan"] * planned, "work", *["checks"] * checked, *["review"] * reviewed]
     await job.progress(phases=phases)
 
 
-def _assignment(job: Job, trouble: str, red: str) -> str:
-    journal, card = job.journal, job.card
-    parents = [
-        f"{parent.id}, {parent.title}:\n{clip(parent.summary, SUMMARY_LIMIT)}"
-        for parent in journal.parents(card.id)
-    ]
-    discarded = max((each.id for each in journal.events(card.id, kinds=[Discarded])), default=0)
-    ended = journal.events(card.id, kinds=[AgentEnded], after=discarded)
-    earlier = [each.fact.text for each in ended if str(each.agent).endswith("worker")]
-    rounds, checks = journal.rounds(card.id), card_checks(job)
-    so_far = [
-        "The card was worked before, and that work is in your files. Go on from it.",
-        *(f"Its worker said: {clip(text, SUMMARY_LIMIT)}" for text in earlier[-1:]),
-        *(f"Its last result: {result.reason}." for result in rounds[-1:]),
-    ]
-    parts = {
-        "task": card.body
-        if card.body.startswith(card.title[:-1])
-        else f"{card.title}\n\n{card.body}",
-        "checks_that_must_hold": "\n".join(
-            fenced(each.script) if each.origin == "project" else written_out(each)
-            for each in checks
-            if not each.sealed
-        ),
-        "red_before_you_began": red,
-        "sealed_checks": "\n".join(f"- {each.name}" for each in checks if each.sealed),
-        "work_of_the_cards_before_this_one": "\n\n".join(parents),
-        "earlier_work": "\n\n".join(so_far) if earlier else "",
-        "failed_setup": trouble,
+async def _assignment(job: Job, tree: Tree, trouble: str, follows: str) -> str:
+    """All of it, or for a worker that goes on with a conversation, what is new."""
+    parts = request(job) | {
+        "red_before_you_began": await red_before(job, tree),
+        **await commit_message.briefing(job, tree),
     }
-    return sections(parts)
+    news = {"earlier_work": _earlier_work(job, bool(follows)), "failed_setup": trouble}
+    told = sections(untold(job.journal, job.id, "worker", parts) | news)
+    begins = follows and not news["earlier_work"]
+    return f"{_BEGIN if begins else ''}\n\n{told}".strip()
+
+
+def _earlier_work(job: Job, remembered: bool) -> str:
+    journal = job.journal
+    discarded = max((each.id for each in journal.events(job.id, kinds=[Discarded])), default=0)
+    events = journal.events(job.id, kinds=(Prompted, AgentEnded), after=discarded)
+    own = [each for each in events if str(each.agent).rpartition(":")[2] == "worker"]
+    said = [] if remembered else facts(own, AgentEnded)[-1:]
+    so_far = [
+        _GO_ON if remembered else _WORKED_BEFORE,
+        *(f"Its worker said: {clip(each.text, SUMMARY_LIMIT)}" for each in said),
+        *(f"Its last result: {result.reason}." for result in journal.rounds(job.id)[-1:]),
+    ]
+    return "\n\n".join(so_far) if own else ""
 
 
 def _verdict(job: Job) -> tuple[Outcome, str]:

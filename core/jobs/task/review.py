@@ -15,6 +15,7 @@ from handrail.core.git.tree import card_tree
 from handrail.core.jobs.build.verdict import is_approval
 from handrail.core.jobs.hand_in import hand_in_tool
 from handrail.core.journal.records import Round
+from handrail.core.journal.state import PLAN
 from handrail.core.model.client import model_for
 from handrail.core.model.tokens import BYTES_PER_TOKEN
 from handrail.core.proof.card_checks import card_checks
@@ -151,6 +152,7 @@ async def _briefing(job: Job, result: Round, claim: str, earlier: list[Review]) 
     changes = (await tree.changes(base, result.commit))[:LISTED_FILES]
     parts = {
         "task": job.card.body,
+        "approved_plan": plan["text"] if (plan := job.state(PLAN)) else "",
         "workers_claim": clip(claim, CLAIM_LIMIT),
         "checks": "\n".join(f"{each.name}: {result_label(each)}" for each in result.checks),
         "checks_found_wrong": "\n".join(

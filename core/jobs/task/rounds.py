@@ -4,10 +4,12 @@ from dataclasses import asdict, replace
 
 from handrail.core.agent.agent import Final, Reason
 from handrail.core.base.record import Json
-from handrail.core.base.text import clip, headline
+from handrail.core.base.text import clip
+from handrail.core.board.commit_messages import BODY_LIMIT, subject_of
 from handrail.core.board.evidence import describe_failures
 from handrail.core.engine.job import Job
 from handrail.core.git.tree import card_tree, markers_left
+from handrail.core.jobs import commit_message
 from handrail.core.jobs.task.review import is_refused_for_good, review_once
 from handrail.core.journal.reader import read_round
 from handrail.core.journal.records import Round
@@ -18,8 +20,6 @@ from handrail.core.proof.examination import examine, mendable, objection_to
 from handrail.core.proof.verdict import decide
 from handrail.core.tools.kanban import record_completion
 
-MESSAGE_LIMIT = 4_000
-
 
 async def judge_round(job: Job, first: int, final: Final) -> str | None:
     """What the worker is sent back with, if anything. `first` is the first round of this work."""
@@ -29,7 +29,8 @@ async def judge_round(job: Job, first: int, final: Final) -> str | None:
 
 
 async def _judge(job: Job, first: int, final: Final, name: str, begun: Round) -> str | None:
-    result = read_round(await job.step(f"{name}/checks", _check, begun, final.text))
+    said = commit_message.split(final.text)[0]
+    result = read_round(await job.step(f"{name}/checks", _check, begun, said))
     job.round = result.number
     earlier = [r for r in job.journal.rounds(job.id) if first <= r.number < result.number]
     if is_failure(result):
@@ -38,7 +39,7 @@ async def _judge(job: Job, first: int, final: Final, name: str, begun: Round) ->
     elif mendable(result) and not any(mendable(r) for r in earlier if not is_failure(r)):
         objection = objection_to(result)
     else:
-        objection = await review_once(job, result, final.text)
+        objection = await review_once(job, result, said)
         if is_refused_for_good(job, result):
             return None
         if not objection and (again := await job.step(f"{name}/again", _begin_again, result)):
@@ -51,7 +52,8 @@ async def _judge(job: Job, first: int, final: Final, name: str, begun: Round) ->
 
 async def commit_work(job: Job, summary: str) -> str:
     tree = await job.shared(card_tree)
-    commit = await tree.commit(f"{headline(job.card.title, 72)}\n\n{clip(summary, MESSAGE_LIMIT)}")
+    said, message = await commit_message.take(job, summary)
+    commit = await tree.commit(message or f"{subject_of(job.card)}\n\n{clip(said, BODY_LIMIT)}")
     await tree.measure(commit)
     return commit
 

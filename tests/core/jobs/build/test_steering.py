@@ -1,5 +1,6 @@
 import shutil
 
+from handrail.core.agent.attachments import attach, attachment
 from handrail.core.board import commands
 from handrail.core.board.evidence import line_of_rounds
 from handrail.core.jobs.build import history
@@ -167,8 +168,9 @@ def test_a_fork_starts_from_a_round_with_the_checks_that_held(build):
     build.endpoint.script(
         Cast(proposer=[[contract(waves="test -f wave.sh")]], builder=[builds({"wave.sh": "\n"})])
     )
+    build.journal.transact(attach, "ada", source.id, [attachment("how.txt", b"With one hand")])
     fork = build.ended(build.journal.transact(history.fork, "ada", source.id, 1, "Wave").id)
-    assert fork.outcome is Outcome.PASSED
+    assert fork.outcome is Outcome.PASSED and "With one hand" in build.endpoint.requests[-1].text
     assert [c.name for c in build.journal.rounds(fork.id)[0].checks] == ["waves", "greets"]
     assert (fork.folder / "spec.md").read_text() == f"{SPEC}\n"
     assert (fork.workdir / "greet.sh").exists()

@@ -109,7 +109,7 @@ def test_comments_on_lines_start_new_work_that_carries_them(desk, endpoint):
     desk.do(line_comments.send, card.id)
     assert desk.ended(card.id).summary == "Said how."
     assert "app.txt:1\n> fixed\n\nSay how." in endpoint.requests[2].text
-    assert "Its worker said: Done." in endpoint.requests[2].text
+    assert endpoint.requests[2].messages[-2].text == "Done."
     assert [each.number for each in desk.journal.rounds(card.id)] == [1, 2]
     assert line_comments.drafts(desk.journal, card.id) == []
 
