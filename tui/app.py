@@ -36,6 +36,7 @@ class Handrail(BaseApp):
         self.board = BoardScreen(session, card)
         self.lookout = Watch(self.board)
         self.begun = False
+        self._first = card
         self._collector = Collector()
         self._stamp: int | None = None
         self._position = self._own = -1
@@ -53,6 +54,8 @@ class Handrail(BaseApp):
         """The board is on the screen. Fill in its card, and leave the rest for a moment more."""
         if not self.session.configured and (self.session.after_set_up or not self.board.card):
             await self.board.action_set_up()
+        elif self.session.opens_on_talk:
+            await self.board.open_talk(self.session.journal.find_card(self._first or ""))
         self._ticked_at = time.monotonic()
         await self._poll()
         self.run_worker(self._start_engine())
@@ -95,6 +98,7 @@ class Handrail(BaseApp):
         if stamp != self._stamp:
             self._stamp, self._behind = stamp, True
             self.board.detail.stream()
+            self._tell_screens("stream")
         # Streamed text changes the journal all the time, but the board only with an event.
         pause = SYNC_SECONDS if self._behind and journal.position() != self._position else 1.0
         if own != self._own or (self._behind and now - self._synced_at >= pause):
@@ -110,9 +114,12 @@ class Handrail(BaseApp):
     async def _sync(self) -> None:
         await self.board.sync()
         self.lookout.sync()
+        self._tell_screens("sync")
+
+    def _tell_screens(self, method: str) -> None:
         for screen in self.screen_stack[1:]:
-            if sync := getattr(screen, "sync", None):
-                sync()
+            if follow := getattr(screen, method, None):
+                follow()
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key) and not event.is_forwarded:

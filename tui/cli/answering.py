@@ -1,19 +1,24 @@
 """The commands for approvals and doubts, and for the rules that approvals leave behind."""
 
 from argparse import ArgumentParser
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
+from typing import TypeVar
 
 from handrail.core.base.text import storable
 from handrail.core.board import commands, doubts, hosts
 from handrail.core.journal.records import Approval
-from handrail.tui.cli.arguments import add_action, add_card, add_message
+from handrail.tui.cli.arguments import add_action, add_attach, add_card, add_message
+from handrail.tui.cli.attaching import with_files
 from handrail.tui.cli.card_status import print_approval, rule_line
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import table
 from handrail.tui.cli.running import follow_card
 from handrail.tui.cli.shapes import approval_json, moment
 from handrail.tui.cli.steering import hint_at_run, steer
+
+T = TypeVar("T")
 
 _WHICH = "the approval (a_...), or a card (t_...) that has just one open"
 
@@ -35,7 +40,8 @@ def approvals(call: Invocation) -> None:
 
 def declare_approve(parser: ArgumentParser) -> None:
     parser.add_argument("approval", metavar="ID", help=_WHICH)
-    add_message(parser, "your answer, if it is a question")
+    add_message(parser, "your answer, or the number of a choice, if it is a question")
+    add_attach(parser)
     add = parser.add_mutually_exclusive_group().add_argument
     for flag, scope, where in (("--for-card", "card", "card"), ("--always", "always", "workspace")):
         does = f"also save its rule, so that the like is not asked again in this {where}"
@@ -47,7 +53,7 @@ def declare_approve(parser: ArgumentParser) -> None:
 def approve(call: Invocation) -> int | None:
     args = call.args
     answered = call.journal.transact(
-        commands.approve,
+        _with_files(call, commands.approve),
         call.actor,
         _name(call),
         args.message,
@@ -61,6 +67,7 @@ def approve(call: Invocation) -> int | None:
 def declare_reject(parser: ArgumentParser) -> None:
     parser.add_argument("approval", metavar="ID", help=_WHICH)
     add_message(parser, "why, for the agent")
+    add_attach(parser)
     parser.set_defaults(run=reject)
 
 
@@ -72,8 +79,9 @@ def reject(call: Invocation) -> int | None:
         and doubts.open_doubts(journal, name)
     ):
         call.args.card = name
-        return steer(call, partial(doubts.send_back, text=call.args.message))
-    return _report(call, journal.transact(commands.reject, call.actor, name, call.args.message))
+        return steer(call, _with_files(call, partial(doubts.send_back, text=call.args.message)))
+    refuse = _with_files(call, commands.reject)
+    return _report(call, journal.transact(refuse, call.actor, name, call.args.message))
 
 
 def declare_accept(parser: ArgumentParser) -> None:
@@ -89,6 +97,12 @@ def accept(call: Invocation) -> int | None:
 def _name(call: Invocation) -> str:
     name = storable(call.args.approval).strip().lower()
     return call.card(name).id if name.startswith("t_") else name
+
+
+def _with_files(call: Invocation, command: Callable[..., T]) -> Callable[..., T]:
+    name = _name(call)
+    card = name if call.journal.find_card(name) else call.journal.approval(name).card
+    return with_files(call, card, call.args.message, command)
 
 
 def _report(call: Invocation, answered: Approval, more: str = "") -> int | None:

@@ -27,6 +27,11 @@ def add_message(parser: ArgumentParser, does: str) -> None:
     parser.add_argument("-m", "--message", default="", metavar="TEXT", help=does)
 
 
+def add_attach(parser: ArgumentParser) -> None:
+    does = "give the agent this text file or image, as @FILE in the text does; repeatable"
+    parser.add_argument("--attach", action="append", default=[], metavar="FILE", help=does)
+
+
 def add_model(parser: ArgumentParser) -> None:
     does = "the model of every role, or as ROLE=NAME of one; repeatable"
     parser.add_argument("--model", action="append", default=[], metavar="NAME", help=does)

@@ -2,8 +2,9 @@
 
 import time
 
-from handrail.core.base.text import visible
+from handrail.core.base.text import headline, visible
 from handrail.core.board.commands import pending_merge
+from handrail.core.board.commit_messages import message_for
 from handrail.core.board.doubts import doubts_of, open_doubts
 from handrail.core.board.evidence import current_round, grounds, score_text
 from handrail.core.diagnostics.diagnose import diagnose
@@ -22,7 +23,7 @@ from handrail.core.journal.records import (
     RunEnd,
     Status,
 )
-from handrail.core.journal.state import IGNORED, RESULT
+from handrail.core.journal.state import COMMIT_MESSAGE, IGNORED, RESULT
 from handrail.core.settings.load import card_settings, same_url
 from handrail.tui.cli.exits import Exit
 from handrail.tui.cli.invocation import Invocation
@@ -47,7 +48,7 @@ def exit_code(journal: Reader, card: Card) -> Exit:
         return Exit.USAGE if _set_up_wrongly(journal, card) else Exit.WAITING
     if card.outcome in SUCCEEDED and open_doubts(journal, card.id):
         return Exit.WAITING if card.status is Status.REVIEW else Exit.FAILED
-    enough = card.outcome is Outcome.FINISHED and card.kind in ("task", "hand", "init")
+    enough = card.outcome is Outcome.FINISHED and card.kind in ("ask", "task", "hand", "init")
     return Exit.PASSED if enough or card.outcome is Outcome.PASSED else Exit.FAILED
 
 
@@ -129,8 +130,13 @@ def print_approval(call: Invocation, approval: Approval) -> None:
     call.say(f"! {approval.id}  {approval.card}  {action}{timer}", "warn")
     # Not stripped as output is: what is approved must be seen exactly.
     call.say(_indented(visible(question.description)))
-    more = call.command("approvals", "-v")
-    _print_preview(call, question.preview, question.syntax == "diff", more)
+    for number, choice in enumerate(question.choices, 1):
+        call.say(f"    {number}  {visible(choice)}")
+    if question.kind == "plan":  # None of it may go unseen.
+        call.say(_indented(_indented(visible(question.preview))))
+    else:
+        more = call.command("approvals", "-v")
+        _print_preview(call, question.preview, question.syntax == "diff", more)
     if question.rule:
         call.say(f"  --for-card or --always would allow: {rule_line(question.rule)}", "quiet")
 
@@ -142,7 +148,8 @@ def rule_line(pattern: str) -> str:
 def how_to_answer(call: Invocation, approval: Approval) -> str:
     answer = ("-m", "ANSWER") if approval.question.kind == "question" else ()
     approve = call.command("approve", approval.id, *answer)
-    return f"{approve}  or  {call.command('reject', approval.id)}"
+    why = ("-m", "what to change") if approval.question.kind == "plan" else ()
+    return f"{approve}  or  {call.command('reject', approval.id, *why)}"
 
 
 def _facts(call: Invocation, card: Card) -> list[tuple[str, str]]:
@@ -151,6 +158,8 @@ def _facts(call: Invocation, card: Card) -> list[tuple[str, str]]:
         facts.append(("files", ", ".join(files)))
     if card.branch and card.status is Status.REVIEW:
         facts.append(("branch", card.branch))
+        if call.journal.state(card.id, COMMIT_MESSAGE):
+            facts.append(("message", headline(message_for(call.journal, card), 100)))
     if ignored := call.journal.state(card.id, IGNORED):
         facts.append(("ignored", f"{', '.join(ignored)}  (not merged, and kept aside)"))
     for name, path in documents(card).items():
@@ -177,6 +186,9 @@ def _next_steps(call: Invocation, card: Card) -> list[str]:
         return [fix, f"then {command('retry', card.id, '--reconnect', '--wait')}"]
     if card.status in (Status.BLOCKED, Status.BACKLOG):
         return [command("resume", card.id), *then_run]
+    if card.kind == "ask" and card.status in ENDED:
+        more = command("ask", "--continue", card.id, "your next question")
+        return [more, f"or {command('task', '--from', card.id)}"]
     if card.status is not Status.REVIEW:
         return []
     if card.outcome in SUCCEEDED and open_doubts(call.journal, card.id):

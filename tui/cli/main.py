@@ -21,6 +21,7 @@ from handrail.tui.cli.output import stderr, stdout
 COMMANDS = {
     "start work": {
         "demo": ("demo", "watch a build with a scripted model; no key needed"),
+        "ask": ("work", "ask about the code or a card; nothing is changed"),
         "build": ("work", "plan, build and prove a product or a change"),
         "task": ("work", "give one job to one worker"),
         "package": ("package", "build a library from its specification"),

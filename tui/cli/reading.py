@@ -19,7 +19,7 @@ FOLLOW_SECONDS = 0.1
 def declare_cards(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("text", nargs="*", metavar="WORD", help="only cards whose id or prompt has these words")
-    kinds = ["build", "task", "hand", "package", "init"]
+    kinds = ["ask", "build", "task", "hand", "package", "init"]
     for name, known in {"status": [status.value for status in Status], "kind": kinds}.items():
         does = f"only cards of this {name}; repeatable"
         add(f"--{name}", action="append", default=[], type=str.lower, choices=known, help=does)

@@ -4,6 +4,7 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -11,7 +12,7 @@ from handrail.core.base.errors import HandrailError, Refused
 from handrail.core.base.record import Json
 from handrail.core.board import commands
 from handrail.core.journal.events import Merged, Notice
-from handrail.core.journal.records import ENDED, Approval, Decision, Event, is_a
+from handrail.core.journal.records import ENDED, Approval, Decision, Event, Outcome, is_a
 from handrail.tui.cli.card_status import (
     exit_code,
     goes_on,
@@ -45,6 +46,8 @@ def start_card(
     options["queue"] = queued or set_up_first
     position = session.journal.position()
     card = asyncio.run(session.create(kind, body, flags=call.flags | (flags or {}), **options))
+    if options.get("dirty") and not card.params.get("dirty"):
+        call.warn("there are no uncommitted changes here, so --dirty makes no difference.")
     if queued:
         for approval in session.journal.open_approvals(card.id):
             print_approval(call, approval)
@@ -63,6 +66,7 @@ def follow_card(call: Invocation, card: str, position: int = 0) -> int:
     if call.on_screen:
         from handrail.tui.cli.screen import open_board
 
+        call.session.opens_on_talk = journal.card(card).kind == "ask"
         open_board(call, card)
         found = journal.card(card)
         if goes_on(journal, found):
@@ -91,7 +95,8 @@ def follow_card(call: Invocation, card: str, position: int = 0) -> int:
     stopped = work_until(call, printer, settled, patient=call.args.wait)
     found = journal.card(card)
     call.say()
-    print_account(call, found, resumable=resumable)
+    answered = found.kind == "ask" and found.outcome is Outcome.FINISHED  # in the lines above
+    print_account(call, replace(found, summary="") if answered else found, resumable=resumable)
     if call.args.json:
         stdout.json(card_json(journal, found, call.settings))
     return stopped or exit_code(journal, found)

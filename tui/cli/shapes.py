@@ -5,6 +5,7 @@ from dataclasses import asdict
 from datetime import datetime
 
 from handrail.core.base.record import Json
+from handrail.core.board.commit_messages import message_for
 from handrail.core.board.doubts import doubts_of, has_passed
 from handrail.core.board.evidence import current_round
 from handrail.core.diagnostics.diagnose import diagnose, diagnose_board
@@ -13,7 +14,7 @@ from handrail.core.jobs.build.features import card_features
 from handrail.core.jobs.build.milestones import card_milestones
 from handrail.core.journal.events import Checked
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Approval, Card, Doubt, Event, Outcome, Round, is_a
+from handrail.core.journal.records import Approval, Card, Doubt, Event, Outcome, Round, Status, is_a
 from handrail.core.journal.state import RESULT
 from handrail.core.settings.schema import Settings
 
@@ -40,6 +41,7 @@ def _card_json(journal: Reader, card: Card, diagnostics: list[Diagnostic]) -> Js
     spent = journal.usage(card.id)
     result = journal.state(card.id, RESULT)  # what its kind of job has to add
     passed = current_round(journal, card.id) if card.outcome is Outcome.PASSED else None
+    to_merge = card.branch and card.status is Status.REVIEW
     return result | {
         "id": card.id,
         "kind": card.kind,
@@ -74,6 +76,7 @@ def _card_json(journal: Reader, card: Card, diagnostics: list[Diagnostic]) -> Js
         "priority": card.priority,
         "after": [parent.id for parent in journal.parents(card.id)],
         "branch": card.branch or None,
+        "commit_message": message_for(journal, card) if to_merge else None,
         "progress": card.progress,
         "created_at": moment(card.created_at),
     }
@@ -96,6 +99,7 @@ def approval_json(approval: Approval) -> Json:
         "kind": question.kind,
         "preview": question.preview,
         "rule": question.rule,
+        "choices": question.choices,
         "asked_at": moment(approval.asked_at),
     }
 

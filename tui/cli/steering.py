@@ -13,6 +13,7 @@ from handrail.core.journal.state import SETTINGS
 from handrail.core.journal.transaction import Transaction
 from handrail.core.settings.load import card_settings, load_settings, overridden, reconnected
 from handrail.tui.cli.arguments import (
+    add_attach,
     add_card,
     add_message,
     add_model,
@@ -20,6 +21,7 @@ from handrail.tui.cli.arguments import (
     model_flags,
     unattended_flags,
 )
+from handrail.tui.cli.attaching import with_files
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.running import follow_card
 from handrail.tui.render import words
@@ -31,12 +33,14 @@ def declare_comment(parser: ArgumentParser) -> None:
         "text", nargs="+", metavar="TEXT", help="its agent gets it at the next step"
     )
     parser.add_argument("--interrupt", action="store_true", help="cut its present step short")
+    add_attach(parser)
     parser.set_defaults(run=comment)
 
 
 def comment(call: Invocation) -> int | None:
     text, interrupt = " ".join(call.args.text), call.args.interrupt
-    return steer(call, partial(commands.comment, text=text, interrupt=interrupt), "comment added")
+    say = partial(commands.say, text=text, interrupt=interrupt)
+    return steer(call, with_files(call, call.card(call.args.card).id, text, say), "comment added")
 
 
 def declare_pause(parser: ArgumentParser) -> None:
@@ -57,11 +61,16 @@ def declare_resume(parser: ArgumentParser) -> None:
 def declare_retry(parser: ArgumentParser) -> None:
     _declare_going_on(parser)
     add_message(parser, "what more you want")
+    add_attach(parser)
+    does = "begin a new conversation; the files and your messages stay"
+    parser.add_argument("--fresh", action="store_true", help=does)
     parser.set_defaults(run=retry)
 
 
 def retry(call: Invocation) -> int | None:
-    return _go_on(call, partial(commands.retry, text=call.args.message))
+    card, text = call.card(call.args.card).id, call.args.message
+    again = partial(commands.retry, text=text, fresh=call.args.fresh)
+    return _go_on(call, with_files(call, card, text, again))
 
 
 def _declare_going_on(parser: ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""The commands that start work: the board, `build`, `task` and `run`."""
+"""The commands that start work: the board, `ask`, `build`, `task` and `run`."""
 
 import sys
 from argparse import ArgumentParser
@@ -9,13 +9,20 @@ from handrail.core.base.text import headline, read_text
 from handrail.core.board import commands
 from handrail.core.board.arranging import PRIORITY_LIMIT
 from handrail.core.journal import queries
-from handrail.core.journal.records import Hold, Status
-from handrail.tui.cli.arguments import add_model, add_unattended, model_flags, unattended_flags
+from handrail.core.journal.records import Card, Hold, Status
+from handrail.tui.cli.arguments import (
+    add_attach,
+    add_model,
+    add_unattended,
+    model_flags,
+    unattended_flags,
+)
+from handrail.tui.cli.attaching import files_of, with_files
 from handrail.tui.cli.card_status import exit_code, goes_on, print_account
 from handrail.tui.cli.exits import Exit
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.printer import Printer
-from handrail.tui.cli.running import start_card, warn_of_settings, work_until
+from handrail.tui.cli.running import follow_card, start_card, warn_of_settings, work_until
 from handrail.tui.cli.shapes import cards_json
 from handrail.tui.cli.steering import warn_of_base
 
@@ -34,6 +41,45 @@ def board(call: Invocation) -> int:
     call.open_session(call.workspace, call.flags)
     open_board(call)
     return Exit.PASSED
+
+
+def declare_ask(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("prompt", nargs="*", metavar="PROMPT", help="your question; - reads standard input")
+    which = parser.add_mutually_exclusive_group().add_argument
+    which("--about", metavar="ID", help="ask about this card's work, without working it again")
+    which("--continue", dest="card", metavar="ID", help="go on with this conversation")
+    add_attach(parser)
+    add_model(parser)
+    parser.set_defaults(run=ask)
+
+
+def ask(call: Invocation) -> int:
+    args, flags = call.args, model_flags(call.args.model)
+    session, question = call.session, _prompt(args.prompt)
+    if args.card:
+        return _ask_on(call, call.card(args.card), question)
+    if call.on_screen and not (args.prompt or args.attach or args.about or flags):
+        from handrail.tui.cli.screen import open_board
+
+        session.opens_on_talk = True
+        open_board(call)
+        return Exit.PASSED
+    params = {"about": call.card(args.about).id} if args.about else {}
+    files = files_of(call, _typed(args.prompt))
+    return start_card(call, "ask", question, flags=flags, params=params, files=files)
+
+
+def _ask_on(call: Invocation, card: Card, question: str) -> int:
+    journal, position = call.journal, call.journal.position()
+    if card.kind != "ask":
+        raise HandrailError(f"{card.id} is no conversation. To ask about it, use --about.")
+    if call.args.model:
+        raise HandrailError("a conversation keeps its model. `handrail reassign` changes it.")
+    if call.args.prompt or call.args.attach or not call.on_screen:
+        say = with_files(call, card.id, _typed(call.args.prompt), commands.say)
+        journal.transact(say, call.actor, card.id, question)
+    return follow_card(call, card.id, position)
 
 
 def declare_build(parser: ArgumentParser) -> None:
@@ -68,14 +114,17 @@ def build(call: Invocation) -> int:
 
 def declare_task(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("prompt", nargs="+", metavar="PROMPT", help="what to do; - reads standard input")
+    add("prompt", nargs="*", metavar="PROMPT", help="what to do; - reads standard input")
+    does = "have the worker propose a plan with checks, and write nothing until you approve it"
+    add("--plan", action="store_true", help=does)
     add("--review", action="store_true", help="have a second agent review and try the work")
     _declare_new_card(parser)
     parser.set_defaults(run=task)
 
 
 def task(call: Invocation) -> int:
-    return _start(call, "task", _prompt(call.args.prompt), {}, {"review": call.args.review})
+    params = {"review": call.args.review} | ({"plan": True} if call.args.plan else {})
+    return _start(call, "task", _prompt(call.args.prompt), {}, params)
 
 
 def declare_run(parser: ArgumentParser) -> None:
@@ -125,7 +174,12 @@ def _declare_new_card(parser: ArgumentParser) -> None:
     add("--sealed", action="append", default=[], metavar="CMD", help=does)
     does = "wait for this card, and start from its work; repeatable"
     add("--after", action="append", default=[], metavar="ID", help=does)
-    add("--base", metavar="REF", help="start from this commit or branch, not HEAD")
+    start = parser.add_mutually_exclusive_group().add_argument
+    start("--base", metavar="REF", help="start from this commit or branch, not HEAD")
+    start("--dirty", action="store_true", help="start from your uncommitted changes")
+    does = "give it all that was said in this conversation; the prompt is then optional"
+    add("--from", dest="talk", metavar="ID", help=does)
+    add_attach(parser)
     add("--queue", action="store_true", help="park it in the backlog")
     add("--title", default="", metavar="TEXT", help="its name on the board")
     add("--priority", type=int, default=0, metavar="N", help="higher runs first")
@@ -144,6 +198,19 @@ def _start(call: Invocation, kind: str, prompt: str, flags: Json, params: Json) 
             "--stop-after waits for you, and an unattended card never does. Leave it out, or give "
             "--no-unattended. To settle the spec first, write it and pass it with --spec."
         )
+    if params.get("plan") and call.session.settings_with(flags).unattended:
+        raise HandrailError(
+            "--plan waits for you, and an unattended card never does. Leave it out, or give "
+            "--no-unattended."
+        )
+    files, title = files_of(call, _typed(args.prompt)), args.title
+    if args.talk:
+        from handrail.core.jobs.conversations import AS_DISCUSSED, carried_over
+
+        talk = call.card(args.talk)
+        files = [*carried_over(call.journal, talk), *files]
+        if not prompt.strip():
+            prompt, title = AS_DISCUSSED, title or talk.title
     params["checks"] = [commands.checked_text(check, "--check command") for check in args.check]
     if args.sealed:
         params["sealed"] = [commands.checked_text(each, "--sealed command") for each in args.sealed]
@@ -161,9 +228,16 @@ def _start(call: Invocation, kind: str, prompt: str, flags: Json, params: Json) 
         params=params,
         after=[call.card(parent).id for parent in args.after],
         queue=args.queue,
-        title=args.title,
+        files=files,
+        dirty=args.dirty,
+        title=title,
         priority=args.priority,
     )
+
+
+def _typed(words: list[str]) -> str:
+    """Piped text may be anyone's, so it attaches no file."""
+    return "" if words == ["-"] else " ".join(words)
 
 
 def _prompt(words: list[str]) -> str:

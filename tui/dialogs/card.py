@@ -13,8 +13,9 @@ from handrail.core.settings.unattended import KINDS
 from handrail.tui.dialogs.dialog import Choice, Option
 from handrail.tui.dialogs.form import Field, Form
 from handrail.tui.dialogs.opener import Opener
-from handrail.tui.dialogs.prompt import Prompt, Switch
+from handrail.tui.dialogs.prompt import Prompt, Switch, attaching
 
+_FRESH = "it keeps the files and your messages"
 _CHECK_FIELDS = {
     "checks": ("Check", "a command that must succeed"),
     "sealed": ("Sealed", "a check that no agent sees"),
@@ -26,10 +27,12 @@ def steer_prompt(screen: Opener, card: Card) -> Prompt:
     when = Switch("Deliver", times, "next step")
 
     def send(text: str) -> None:
-        screen.command(commands.comment, card, text, interrupt=when.value == "interrupt")
+        screen.command(commands.say, card, text, interrupt=when.value == "interrupt")
 
     running = card.status is Status.RUNNING
     later = "" if running else "The agent reads it when the card runs."
+    if any(each.question.kind == "plan" for each in screen.journal.open_approvals(card.id)):
+        later = "This answers its plan, and it makes another."
     return Prompt(
         f"Steer “{headline(card.title, 50)}”",
         send,
@@ -37,16 +40,26 @@ def steer_prompt(screen: Opener, card: Card) -> Prompt:
         placeholder="What should the agent know?",
         switches=[when] if running else [],
         journal=screen.journal,
+        files=attaching(screen.journal, card.id),
     )
 
 
 def more_prompt(screen: Opener, card: Card) -> Prompt:
+    ways = {"same": "it remembers all so far", "fresh": _FRESH}
+    talk = Switch("Conversation", ways, "same")
+
+    def send(text: str) -> None:
+        text = commands.checked_text(text, "message")
+        screen.command(commands.retry, card, text, fresh=talk.value == "fresh")
+
     return Prompt(
         f"More for “{headline(card.title, 50)}”",
-        lambda text: screen.command(commands.retry, card, commands.checked_text(text, "message")),
+        send,
         hint="The card is worked again, on top of what it has made.",
         placeholder="What more do you want?",
+        switches=[talk] if card.kind == "task" else [],
         journal=screen.journal,
+        files=attaching(screen.journal, card.id),
     )
 
 
@@ -67,6 +80,9 @@ def retry_menu(screen: Opener, card: Card) -> Choice:
         ask_for_needs(tx, card.id, card_settings(changed, session.settings))
 
     options = [Option("Work it again", partial(screen.command, commands.retry, card), "y")]
+    if card.kind == "task":
+        afresh = partial(screen.command, commands.retry, card, fresh=True)
+        options.append(Option("In a fresh conversation", afresh, "f", _FRESH))
     if kept and present != kept:
         again = partial(screen.journal.transact, reconnect)
         options.append(Option("With the present endpoint", again, "e", session.settings.model))

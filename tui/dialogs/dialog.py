@@ -46,7 +46,10 @@ class Dialog(ModalScreen[None], inherit_bindings=False):
         yield KeyBar()
 
     def on_mount(self) -> None:
-        self.set_focus(next((each for each in self.query(Widget) if each.can_focus), None))
+        self.set_focus(self.first_focus())
+
+    def first_focus(self) -> Widget | None:
+        return next((each for each in self.query(Widget) if each.can_focus), None)
 
     def action_close(self) -> None:
         if self.is_active:
@@ -76,7 +79,10 @@ class Entry(Dialog):
             self._show(busy=True)
             self.run_worker(self._finish(result))
         else:
-            self.action_close()
+            self.submitted()
+
+    def submitted(self) -> None:
+        self.action_close()
 
     async def _finish(self, result: Awaitable[object]) -> None:
         try:
@@ -84,7 +90,7 @@ class Entry(Dialog):
         except HandrailError as error:
             self._show(error=str(error))
         else:
-            self.action_close()
+            self.submitted()
 
     def _show(self, *, error: str = "", busy: bool = False) -> None:
         self._error, self._busy = error, busy

@@ -7,7 +7,7 @@ from handrail.core.board import doubts
 from handrail.core.journal.records import Card
 from handrail.tui.dialogs.dialog import Choice, Option
 from handrail.tui.dialogs.opener import Opener
-from handrail.tui.dialogs.prompt import Prompt
+from handrail.tui.dialogs.prompt import Prompt, attaching
 from handrail.tui.render.evidence import doubt_lines
 
 
@@ -17,7 +17,8 @@ def doubts_menu(screen: Opener, card: Card) -> Choice:
     send_back = partial(screen.command, doubts.send_back, card)
 
     def typing(title: str, then: partial[Card], placeholder: str) -> object:
-        asking = Prompt(title, then, placeholder=placeholder, journal=screen.journal)
+        files = attaching(screen.journal, card.id) if then is send_back else None
+        asking = Prompt(title, then, placeholder=placeholder, journal=screen.journal, files=files)
         return screen.app.push_screen(asking)
 
     options = [

@@ -1,11 +1,16 @@
 """The dialogs that make a card."""
 
+import asyncio
+from collections.abc import Callable
 from dataclasses import replace
 
+from handrail.core.agent.attachments import Attachment
 from handrail.core.base.record import Json
-from handrail.core.base.text import headline
-from handrail.core.git.repository import is_repository
-from handrail.core.journal.records import ENDED
+from handrail.core.base.text import count, headline
+from handrail.core.git.command import GitError
+from handrail.core.git.repository import Repository, find_repository, is_repository, uncommitted
+from handrail.core.jobs.conversations import AS_DISCUSSED, carried_over
+from handrail.core.journal.records import ENDED, Card
 from handrail.core.proof.ecosystems.catalog import discover
 from handrail.core.proof.ecosystems.ecosystem import Recipe
 from handrail.core.proof.ecosystems.project import Project
@@ -15,11 +20,23 @@ from handrail.tui.dialogs.opener import Opener
 from handrail.tui.dialogs.prompt import Prompt, Switch
 
 DOLLARS = (5, 20, 100, 300)
+STOPS = {"none": (), "spec": ("spec",), "contract": ("contract",), "both": ("spec", "contract")}
+COUNTING_SECONDS = 0.5
 
 
-def new_card_prompt(screen: Opener) -> Prompt:
+async def counted_prompt(screen: Opener, talk: Card | None = None, text: str = "") -> Prompt:
+    """The prompt for a new card, once git has counted the uncommitted changes."""
+    changed = await _changes(find_repository(screen.session.workspace.root))
+    return new_card_prompt(screen, talk, text, changed)
+
+
+def new_card_prompt(
+    screen: Opener, talk: Card | None = None, text: str = "", changed: str = ""
+) -> Prompt:
+    """With `talk`, the card is made of that conversation."""
     session, selected = screen.session, screen.card
     root, always = session.workspace.root, session.settings.project.checks
+    carried, named = carried_over(session.journal, talk) if talk else [], list[Attachment]()
     existing = is_repository(root)
     found = discover(Project.at_a_glance(root)).tests if existing else []
     offered = found if not always or set(found) <= set(always) else []
@@ -41,6 +58,18 @@ def new_card_prompt(screen: Opener) -> Prompt:
     alone = {"off": "it asks when it must", "on": "it decides alone, and reports"}
     unattended = Switch("Unattended", alone, "on" if session.settings.unattended else "off")
     sums = {"usual": in_words(budget, briefly=True)} | {f"${each}": "" for each in DOLLARS}
+
+    def is_attended(which: str) -> Callable[[], bool]:
+        return lambda: kind.value == which and unattended.value == "off"
+
+    plans = {"off": "", "on": "you approve a plan before it writes"}
+    plan = Switch("Plan", plans, "off", is_attended("task"))
+    usual = tuple(sorted(set(session.settings.build.stop_after), reverse=True))
+    stops = {name: "for your approval" * bool(each) for name, each in STOPS.items()}
+    first = next(name for name, each in STOPS.items() if each == usual)
+    stop = Switch("Stop after", stops, first, is_attended("build"))
+    origins = {"commit": f"without {changed}", "changes": f"with {changed}"}
+    origin = Switch("From", origins, "commit", lambda: bool(changed))
     limit = Switch("Budget", sums, "usual", lambda: unattended.value == "on")
 
     async def create(body: str) -> None:
@@ -49,14 +78,21 @@ def new_card_prompt(screen: Opener) -> Prompt:
             params["tests"] = True
         if kind.value == "task":
             params["review"] = review.value == "on"
+        if plan.applies() and plan.value == "on":
+            params["plan"] = True
         after = [selected.id] if selected and start.value == "after" else []
         flags: Json = {"unattended": unattended.value == "on"}
+        if stop.applies():
+            flags["build"] = {"stop_after": [*STOPS[stop.value]]}
         if limit.applies() and limit.value != "usual":
             others = {unit: each for unit, each in vars(budget).items() if each}
             flags["budget"] = others | {"dollars": int(limit.value[1:])}
         card = await session.create(
             kind.value,
-            body,
+            body.strip() or (AS_DISCUSSED if talk else ""),
+            title=talk.title if talk and not body.strip() else "",
+            files=[*carried, *named],
+            dirty=origin.value == "changes",
             flags=flags,
             params=params,
             after=after,
@@ -64,15 +100,33 @@ def new_card_prompt(screen: Opener) -> Prompt:
         )
         screen.select(card.id)
 
+    def take(files: list[Attachment]) -> None:
+        named[:] = files
+
+    asks = "What should be done? @ attaches a file." if existing else "What should be built?"
     return Prompt(
-        "New card",
+        f"New card from “{headline(talk.title, 45)}”" if talk else "New card",
         create,
+        text,
         hint=f"It must pass: {', '.join(always)}" if always else "",
-        placeholder="What should be done? @ names a file." if existing else "What should be built?",
-        switches=[kind, tests, review, unattended, limit, start],
+        placeholder="It gets the conversation. Add to that, or press enter." if talk else asks,
+        switches=[kind, tests, review, unattended, limit, plan, stop, origin, start],
+        files=take,
         journal=session.journal,
         working="Checking the endpoint…",
     )
+
+
+async def _changes(repository: Repository | None) -> str:
+    """The uncommitted ones in words, or nothing. The form does not wait long to count them."""
+    if repository is None:
+        return ""
+    try:
+        async with asyncio.timeout(COUNTING_SECONDS):
+            paths = await uncommitted(repository.git)
+    except (TimeoutError, GitError):
+        return "what you have not committed"
+    return f"your {count(len(paths), 'uncommitted change')}" if paths else ""
 
 
 def init_form(screen: Opener) -> Form:

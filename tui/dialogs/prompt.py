@@ -5,6 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import ClassVar
 
 from textual import events
@@ -12,8 +13,10 @@ from textual.binding import BindingType
 from textual.widget import Widget
 from textual.widgets import TextArea
 
+from handrail.core.agent import attachments
+from handrail.core.agent.attachments import Attachment, mention
 from handrail.core.base.text import plain
-from handrail.core.board.commands import checked_text
+from handrail.core.board.commands import checked_text, person
 from handrail.core.journal.state import Key
 from handrail.core.journal.transaction import Journal
 from handrail.tui.dialogs.dialog import Entry, Text, errors_shown
@@ -25,6 +28,7 @@ from handrail.tui.widgets.lines import Lines, Note
 
 HISTORY_LIMIT = 100
 SUGGESTIONS = 5
+LINED_UP = 30  # cells; a wider row of values would push every note out of view
 
 _MENTION = re.compile(r"(?:^|\s)@(\S*)$")
 
@@ -68,11 +72,15 @@ class Switches(Lines):
 
     def lines(self, width: int) -> list[Line]:
         rows = [(each, _values(each)) for each in self.shown]
-        room = max((cells(values) for _, values in rows), default=0) + 3
+        room = max((cells(each) for _, each in rows if cells(each) <= LINED_UP), default=0)
         margin = max(10, *(len(each.label) + 2 for each in self._switches))
         return [
             cut(
-                line((each.label.ljust(margin), MUTED), fit(values, room), (each.note, MUTED)),
+                line(
+                    (each.label.ljust(margin), MUTED),
+                    fit(values, max(room, cells(values)) + 3),
+                    (each.note, MUTED),
+                ),
                 width,
             )
             for each, values in rows
@@ -104,17 +112,31 @@ def _values(switch: Switch) -> Line:
 
 
 class Editor(TextArea):
+    folder: Path | None = None  # Where files can be attached, a pasted path becomes an `@file`.
+
     def on_paste(self, event: events.Paste) -> None:
         """Runs before TextArea's own, which inserts the text."""
         pasted, event.text = event.text, ""
         with errors_shown(self):
             if pasted.strip():
                 checked_text(self.text + pasted, "pasted text")
-            event.text = plain(pasted.replace("\r\n", "\n").replace("\r", "\n"))
+            text = plain(pasted.replace("\r\n", "\n").replace("\r", "\n"))
+            event.text = self._as_mentions(text) or text
+
+    def _as_mentions(self, text: str) -> str:
+        mentions = self.folder and attachments.as_mentions(text, self.folder)
+        row, column = self.cursor_location
+        before = self.document[row][:column][-1:]
+        if not mentions or before in ("`", "'", '"'):
+            return ""
+        return mentions[1:] if before == "@" else " " * bool(before.strip()) + mentions
 
 
 class Prompt(Entry):
-    """With a `journal` it keeps a history, drafts included, and completes `@file`."""
+    """With a `journal` it keeps a history, drafts included, and completes `@file`.
+
+    With `files`, those that the text names are read, and given to it before the text is submitted.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "send", "Send the text", "send", priority=True),
@@ -153,6 +175,8 @@ class Prompt(Entry):
         journal: Journal | None = None,
         working: str = "Working…",
         lead: str = "",
+        files: Callable[[list[Attachment]], object] | None = None,
+        at_start: bool = False,
     ) -> None:
         super().__init__(title, hint, working)
         self._submit = submit
@@ -167,6 +191,9 @@ class Prompt(Entry):
         self._editor = Editor(text, placeholder=placeholder, highlight_cursor_line=False)
         self._editor.cursor_blink = False
         self._editor.add_class("many-lines")
+        self._take_files = files
+        self._at_start = at_start
+        self._editor.folder = journal.workspace.root if journal and files else None
         self._lead = Text(lead, leads=True) if lead else None
         self._switches = Switches(switches) if switches else None
         self._suggestions = Note(self._suggested)
@@ -182,7 +209,8 @@ class Prompt(Entry):
         yield self.status
 
     def on_mount(self) -> None:
-        self._editor.move_cursor(self._editor.document.end)
+        text = self._editor.document
+        self._editor.move_cursor((0, len(text[0])) if self._at_start else text.end)
 
     def on_text_area_changed(self) -> None:
         self._suggestions.reload()
@@ -217,16 +245,23 @@ class Prompt(Entry):
             self._lead.action_previous_page()
 
     def action_send(self) -> None:
-        self.submit(partial(self._submit, self._editor.text))
+        self.submit(partial(self._send, self._editor.text))
+
+    def _send(self, text: str) -> object:
+        if self._take_files and (folder := self._editor.folder):
+            self._take_files(attachments.attachments_of(text, [folder]))
+        return self._submit(text)
 
     def action_close(self) -> None:
-        text = self._editor.text
+        self.remember(self._editor.text)
+        super().action_close()
+
+    def remember(self, text: str) -> None:
         if self._journal and text.strip() and text != self._first_text:
             earlier = [each for each in self._journal.state("screen", _HISTORY) if each != text]
             kept = [*earlier, text][-HISTORY_LIMIT:]
             with errors_shown(self):
                 self._journal.transact(lambda tx: tx.set_state("screen", _HISTORY, kept))
-        super().action_close()
 
     def action_new_line(self) -> None:
         self._editor.insert("\n", maintain_selection_offset=False)
@@ -244,9 +279,8 @@ class Prompt(Entry):
         common = os.path.commonprefix(matches)  # noqa: RUF071 (letters are meant, not folders)
         longer = len(matches) > 1 and common.startswith(typed) and common != typed
         row, column = end = self._editor.cursor_location
-        self._editor.replace(
-            common if longer else f"{matches[0]} ", (row, column - len(typed)), end
-        )
+        whole = f"@{common}" if longer and " " not in common else f"{mention(matches[0])} "
+        self._editor.replace(whole, (row, column - len(typed) - 1), end)
 
     def action_earlier(self) -> None:
         self._recall(-1)
@@ -274,7 +308,17 @@ class Prompt(Entry):
         return matching(self._files, typed)
 
     def _suggested(self, width: int) -> list[Line]:
+        folder, text = self._editor.folder, self._editor.text
+        if folder and not self._matches() and (names := attachments.names_in(text, [folder])):
+            return [cut(line(("attaches ", MUTED), (", ".join(names), ACCENT)), width)]
         return [
             cut(line(("tab " if not number else "    ", HEADING), (name, MUTED)), width)
             for number, name in enumerate(self._matches()[:SUGGESTIONS])
         ]
+
+
+def attaching(journal: Journal, card: str) -> Callable[[list[Attachment]], object] | None:
+    """The `files` of a prompt whose text is for a card."""
+    if journal.card(card).kind not in attachments.KINDS:
+        return None
+    return lambda files: files and journal.transact(attachments.attach, person(), card, files)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from handrail.core.base.errors import HandrailError
 from handrail.core.base.text import headline
-from handrail.core.board import arranging, doubts
+from handrail.core.board import arranging, commit_messages, doubts
+from handrail.core.git.dirty import dirty_starts
 from handrail.core.journal.overview import last_command
 from handrail.core.journal.records import Card, Command, Outcome, Status
 from handrail.core.journal.state import IGNORED, TARGET
@@ -15,12 +16,17 @@ from handrail.core.journal.transaction import Transaction
 from handrail.tui.dialogs.dialog import Choice, Option, confirm, showing_errors
 from handrail.tui.dialogs.form import Field, Form
 from handrail.tui.dialogs.opener import Opener
+from handrail.tui.dialogs.prompt import Prompt
 from handrail.tui.render import words
-from handrail.tui.render.theme import ACCENT
+from handrail.tui.render.line import Line, line, paragraphs
+from handrail.tui.render.theme import ACCENT, FAINT, MUTED
 from handrail.tui.widgets.header import Banner
 
 ATTACH_POLL_SECONDS = 0.1
 LAST_OUTPUT = 400  # characters
+MESSAGE_LINES = 6
+
+_BAR = ("│ ", FAINT)
 
 
 def merge_menu(screen: Opener, card: Card) -> Choice:
@@ -39,14 +45,21 @@ def merge_menu(screen: Opener, card: Card) -> Choice:
         "Delete them",
         partial(ask, "discard"),
     )
+    dirty = bool(dirty_starts(journal, card))
+    edit = partial(_edit_message, screen, card)
     options = [
-        Option("Merge", partial(ask, "merge"), "m", "keeps its commits"),
+        Option(
+            "Merge", partial(ask, "merge"), "m", "as one commit" if dirty else "keeps its commits"
+        ),
         Option("Squash", partial(ask, "merge", squash=True), "s", "as one commit"),
+        Option("Edit the message", edit, "e"),
         Option("Accept without merging", accept, "d", "the branch stays"),
         Option("Discard", partial(screen.app.push_screen, discard), "x", "asks first"),
     ]
     target = journal.state(card.id, TARGET) or "your checkout"
     text = f"Into {target}, once its checks and your commit hooks hold on the merged result."
+    if dirty:
+        text += " Your changes that it started from go in with it, if they are still uncommitted."
     if unanswered := doubts.open_doubts(journal, card.id):
 
         def accept_and_merge() -> None:
@@ -55,9 +68,10 @@ def merge_menu(screen: Opener, card: Card) -> Choice:
 
         listed = "\n".join(f"? {each.title}" for each in unanswered)
         text = f"It does not merge until you have answered:\n{listed}"
-        options[:2] = [
+        options[:3] = [
             Option("Read the evidence", screen.action_doubts, "e"),
             Option("Accept the doubts, and merge", accept_and_merge, "a"),
+            Option("Edit the message", edit, "w"),
         ]
     elif card.outcome is not Outcome.PASSED:
         text = f"Nothing proves this work: it is {words.verdict(card).text}.\n{text}"
@@ -69,7 +83,29 @@ def merge_menu(screen: Opener, card: Card) -> Choice:
         if can_hand_over(tried):
             resolve = partial(ask, "merge", resolve=True, squash=tried.args.get("squash", False))
             options.insert(0, Option("Hand the conflict to the agent", resolve, "c"))
-    return Choice(f"Merge {title}", options, text)
+    message = commit_messages.message_for(journal, card)
+
+    def body(width: int) -> list[Line]:
+        quoted = paragraphs(message, width, None, _BAR, _BAR)
+        if len(quoted) > MESSAGE_LINES:
+            quoted[MESSAGE_LINES - 1 :] = [line(_BAR, ("…", MUTED))]
+        return [*paragraphs(text, width), [], *quoted]
+
+    return Choice(f"Merge {title}", options, body)
+
+
+async def _edit_message(screen: Opener, card: Card) -> None:
+    shown = commit_messages.message_for(screen.journal, card)
+
+    def save(text: str) -> None:
+        if text != shown:
+            screen.command(commit_messages.edit, card, text)
+
+    hint = "It is kept for the merge. Send it empty to get the agent's back."
+    await screen.app.push_screen(
+        Prompt("Commit message", save, shown, hint, at_start=True),
+        lambda _: screen.app.push_screen(merge_menu(screen, screen.journal.card(card.id))),
+    )
 
 
 def can_hand_over(command: Command) -> bool:

@@ -9,6 +9,7 @@ from handrail.core.journal.events import (
     PERSON,
     AgentEnded,
     Asked,
+    Attached,
     CallEnded,
     CallStarted,
     Checked,
@@ -155,6 +156,10 @@ def event(happened: Event) -> Remark | None:
             return None
         case AgentEnded():
             return Remark(plain(f"stopped early: {fact.reason}"), "warn", "!")
+        case Told() if fact.chat or fact.file:
+            return None
+        case Prompted() if fact.follows:
+            return None if fact.chat else Remark("goes on in the same conversation", "quiet")
         case Prompted():
             return Remark(plain(f"starts on {fact.model or 'its model'}"), "quiet")
         case Told(document=edit):
@@ -184,6 +189,8 @@ def event(happened: Event) -> Remark | None:
             return Remark(text, "warn", "!")
         case Checked() | RoundEnded(unchecked=False):
             return _held(fact)
+        case Attached():
+            return Remark(text, "accent", "▸")
         case Commented():
             return Remark(plain(f"{fact.actor}: ") + text, "accent", "▸")
         case DocumentWritten() if fact.author == PERSON:

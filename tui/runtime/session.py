@@ -29,6 +29,7 @@ from handrail.core.settings.schema import Settings
 from handrail.tui.runtime.threads import in_thread
 
 if TYPE_CHECKING:
+    from handrail.core.agent.attachments import Attachment
     from handrail.core.engine.thread import EngineThread
 
 POLL_SECONDS = 0.05
@@ -56,6 +57,7 @@ class Session:
         self.label = label  # for the header, where the model is not a real one
         self.detachable = detachable  # False where the work needs something in this process
         self.after_set_up: str | None = None  # a card that is parked until there is a model
+        self.opens_on_talk = False  # the board begins with a conversation in front of it
         self._flags = flags or {}
         self._read = settings_of_flags if flags_only else partial(read_settings, workspace)
         self._live = LiveSettings(workspace, partial(self._read, self._flags))
@@ -80,9 +82,19 @@ class Session:
         return self._read(self._flags | (flags or {})).settings
 
     async def create(
-        self, kind: str, body: str, *, flags: Json | None = None, **options: Any
+        self,
+        kind: str,
+        body: str,
+        *,
+        flags: Json | None = None,
+        files: Sequence["Attachment"] = (),
+        dirty: bool = False,
+        **options: Any,
     ) -> Card:
-        """Check the endpoints and put a card on the board. `options` go to `commands.create`."""
+        """Check the endpoints and put a card on the board. `options` go to `commands.create`.
+
+        With `dirty` it starts from the checkout's files as they are at this moment.
+        """
         commands.checked_text(body, "prompt")
         settings = self.settings_with(flags)
         if not options.get("queue"):
@@ -90,13 +102,29 @@ class Session:
 
         def create(tx: Transaction) -> Card:
             card = commands.create(tx, self.actor, kind, body, kept(settings), **options).id
+            if files:
+                from handrail.core.agent.attachments import attach
+
+                attach(tx, self.actor, card, files)
             if settings.unattended:
                 from handrail.core.proof.unattended import ask_for_needs
 
                 ask_for_needs(tx, card, settings)
             return tx.card(card)
 
-        return self.journal.transact(create)
+        if not dirty:
+            return self.journal.transact(create)
+        from handrail.core.git.dirty import dirty_ref, take_uncommitted
+        from handrail.core.git.repository import find_repository
+        from handrail.core.sandbox.runner.secrets import is_secret
+
+        repository = find_repository(self.workspace.root)
+        if not (repository and (start := await take_uncommitted(repository.git, is_secret))):
+            return self.journal.transact(create)
+        options["params"] = options.get("params", {}) | {"dirty": start}
+        card = self.journal.transact(create)
+        await repository.git.run("update-ref", dirty_ref(card.id), start)
+        return card
 
     async def set_up(self, url: str, key: str, model: str) -> None:
         """Try an endpoint, and save it for this user if it works."""

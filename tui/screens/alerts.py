@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 from handrail.core.base.errors import HandrailError
 from handrail.core.base.text import headline
 from handrail.core.journal import overview
+from handrail.core.journal.events import RunEnded
 from handrail.core.settings.schema import ScreenSettings
 from handrail.tui.base import BaseApp
+from handrail.tui.render import words
 from handrail.tui.render.theme import ACCENT, BAD, WARN, terminal_look
 from handrail.tui.screens import away
 from handrail.tui.screens.away import SEEN
@@ -37,6 +39,8 @@ class Watch:
         self._changed = True
         self._title = ""
         self._asked: set[str] | None = None
+        self._ended = ""  # the latest end of a card since the last key
+        self._heard = self._journal.position()
         self._command = overview.commands_after(self._journal, None)[0]
         self._noticed = self._journal.position()
         self._pending = {each.id for each in self._journal.pending_commands()}
@@ -73,6 +77,9 @@ class Watch:
         self._announce("journal", Banner(str(error), BAD, "problem", "more"))
 
     def person_is_here(self) -> None:
+        if self._ended:
+            self._ended = ""
+            self._set_title()
         self._present_at = now = time.time()
         self._back_at = self._back_at or now
         if now - self._back_at > AWAY_SHOWN_SECONDS:
@@ -129,18 +136,42 @@ class Watch:
             app.set_keymap(keymap(look.keys))
 
     def _call_for_attention(self) -> None:
-        app, header, waiting = self._screen.app, self._screen.header, self._screen.approvals.waiting
-        state = f"({header.waiting}) needs you · " if header.waiting else ""
-        title = f"{state}handrail · {self._session.workspace.root.name}"
-        if title != self._title:
-            send(app, outside.SAVE_TITLE * (not self._title) + outside.title_sequence(title))
-            self._title = title
+        waiting, news = self._screen.approvals.waiting, self._endings()
         new = [each for each in waiting if self._asked is not None and each.id not in self._asked]
         self._asked = {each.id for each in waiting}
-        if new and self._look.bell:
-            card, question = self._journal.card(new[0].card), new[0].question
-            said = f"{headline(card.title, 40)} asks: {headline(question.description)}"
-            send(app, outside.alert_sequence(said))
+        self._ended = news[-1] if news else self._ended
+        self._set_title()
+        for approval in new[:1]:
+            title = headline(self._journal.card(approval.card).title, 40)
+            news.append(f"{title} asks: {headline(approval.question.description)}")
+        if news and self._look.bell:
+            send(self._screen.app, outside.alert_sequence("; ".join(news)))
+
+    def _endings(self) -> list[str]:
+        """The cards that have ended or got stuck since the last look, but for a talk in view."""
+        journal, talk = self._journal, getattr(self._screen.app.screen, "talk", None)
+        after, self._heard = self._heard, journal.position()
+        ends = journal.events(kinds=[RunEnded], after=after, before=self._heard + 1)
+        said = []
+        for event in (each for each in ends if not (talk and talk.id == each.card)):
+            from handrail.hands.notify import news
+
+            if any(news(journal, event)):
+                card = journal.card(str(event.card))
+                verdict = words.verdict(card)
+                said.append(f"{headline(card.title, 40)}: {headline(verdict.text, 60)}")
+        return said
+
+    def _set_title(self) -> None:
+        waiting = self._screen.header.waiting
+        name = f"handrail · {self._session.workspace.root.name}"
+        title = " · ".join(
+            filter(None, (f"({waiting}) needs you" * bool(waiting), self._ended, name))
+        )
+        if title != self._title:
+            saved = outside.SAVE_TITLE * (not self._title)
+            send(self._screen.app, saved + outside.title_sequence(title))
+            self._title = title
 
     def _report_commands(self) -> None:
         """Say how the commands went that only an engine can carry out."""

@@ -23,6 +23,7 @@ class BoardScreen(CardKeys):
     BINDING_GROUP_TITLE = "The workspace"
     BINDINGS: ClassVar[list[BindingType]] = [
         key("n", "new", "Make a new card", "new"),
+        key("C", "ask", "Ask about the code", "ask"),
         key("H", "hands", "Show the Hands"),
         key("L", "rules", "List and revoke saved approvals, or allow a host"),
         key("w", "away", "See what happened while away"),
@@ -61,12 +62,15 @@ class BoardScreen(CardKeys):
             self.notify(text)
 
     async def action_new(self) -> None:
-        from handrail.tui.dialogs.new_card import new_card_prompt
+        from handrail.tui.dialogs.new_card import counted_prompt
 
         if self.session.configured:
-            await self.app.push_screen(new_card_prompt(self))
+            await self.app.push_screen(await counted_prompt(self))
         else:
             await self.action_set_up()
+
+    async def action_ask(self) -> None:
+        await (self.open_talk() if self.session.configured else self.action_set_up())
 
     async def action_set_up(self) -> None:
         from handrail.tui.dialogs.set_up import set_up_form

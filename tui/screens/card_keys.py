@@ -17,8 +17,11 @@ from handrail.tui.terminal.keys import key, key_for
 from handrail.tui.widgets.detail import DOCUMENTS
 
 _APPLIES: dict[str, Callable[[Card], bool]] = {
-    "steer": lambda card: card.status not in ENDED,
-    "ask_for_more": lambda card: card.status in ENDED,
+    "steer": lambda card: card.status not in ENDED and card.kind != "ask",
+    "ask_for_more": lambda card: card.status in ENDED and card.kind != "ask",
+    "reply": lambda card: card.kind == "ask",
+    "make_card": lambda card: card.kind == "ask" and card.status in ENDED,
+    "ask_about": lambda card: card.status in ENDED and card.kind != "ask",
     "start": lambda card: card.hold is Hold.PARKED,
     "resume": lambda card: card.status is Status.BLOCKED and card.hold is not Hold.APPROVAL,
     "pause": lambda card: card.status not in ENDED,
@@ -50,6 +53,9 @@ class CardKeys(Layout):
         key("m", "merge", "Merge, squash or accept", "merge"),
         key("s", "steer", "Send the agent a message", "steer"),
         key("s", "ask_for_more", "Ask an ended card for more", "more", name="steer"),
+        key("s", "reply", "Go on with a conversation", "reply", name="steer"),
+        key("ctrl+n", "make_card", "Make a task or a build of it", "make a task"),
+        key("Y", "ask_about", "Ask about an ended card's work", "why"),
         key("p", "start", "Start a parked card", "start", name="pause"),
         key("p", "resume", "Let a waiting card go on", "resume", name="pause"),
         key("p", "pause", "Pause", "pause"),
@@ -130,6 +136,25 @@ class CardKeys(Layout):
         from handrail.tui.dialogs.card import more_prompt
 
         await self.app.push_screen(more_prompt(self, self.selected))
+
+    async def open_talk(self, card: Card | None = None, about: Card | None = None) -> None:
+        from handrail.tui.screens.talk import Talk
+
+        await self.app.push_screen(Talk(self, card, about))
+
+    async def action_reply(self) -> None:
+        await self.open_talk(self.selected)
+
+    async def action_ask_about(self) -> None:
+        await self.open_talk(about=self.selected)
+
+    async def action_make_card(self) -> None:
+        from handrail.tui.dialogs.new_card import counted_prompt
+
+        await self.app.push_screen(await counted_prompt(self, self.selected))
+
+    async def action_open(self) -> None:
+        await (self.action_reply() if self.selected.kind == "ask" else super().action_open())
 
     def action_resume(self) -> None:
         self.command(commands.resume, self.selected)

@@ -72,6 +72,7 @@ class Layout(Screen[None], inherit_bindings=False):
         }
         self._placed: dict[Pane, Region] = {}
         self._zoomed = False
+        self._before_approvals: tuple[Pane, str | None] = ("board", None)  # and the selected card
         self._moved_at = 0.0
         self._offered: object = None
         self._resting: Timer | None = None
@@ -146,6 +147,8 @@ class Layout(Screen[None], inherit_bindings=False):
         return "board" if self.focused in (None, self.board) else "detail"
 
     def _go_to(self, pane: Pane) -> None:
+        if pane == "approvals" and self.focused is not self.approvals:
+            self._before_approvals = self._focused_pane(), self.board.columns.selected
         self.place_panes(pane)
         if pane == "detail":
             self.detail.enter()
@@ -175,6 +178,7 @@ class Layout(Screen[None], inherit_bindings=False):
         # Working out the footer is slow, and most changes leave it as it is.
         tile = self.board.tile
         state = tile and (
+            tile.card.kind,
             tile.card.status,
             tile.card.hold,
             tile.card.needs_human,
@@ -187,12 +191,20 @@ class Layout(Screen[None], inherit_bindings=False):
     def _approval_turned(self) -> None:
         if asked := self.approvals.current:
             self.select(asked.card)
+        elif self.focused is self.approvals:
+            self._leave_approvals()
+
+    def _leave_approvals(self) -> None:
+        (pane, card), self._before_approvals = self._before_approvals, ("board", None)
+        if card and self.journal.find_card(card):
+            self.select(card)
+        self._go_to(pane)
 
     def yield_to_board(self, pressed: str) -> None:
-        """The approvals keep the focus for the next one, until a key is not meant for them."""
+        """Emptied by someone else, the approvals keep the keys that were meant for them."""
         idle = self.focused is self.approvals and not self.approvals.waiting
         if idle and pressed not in self.approvals.answering_keys():
-            self._go_to("board")
+            self._leave_approvals()
 
     def on_resize(self) -> None:
         self.place_panes()
@@ -220,12 +232,13 @@ class Layout(Screen[None], inherit_bindings=False):
     def action_approvals(self) -> None:
         self.approvals.sync(answered=True)
         selected = self.board.columns.selected
+        self._go_to("approvals")
         if waiting := self.approvals.waiting:
             self.approvals.turn_to(
                 next((each for each in waiting if each.card == selected), waiting[0])
             )
             self._approval_turned()
-        self._go_to("approvals")
+            self.place_panes()
 
     def action_to_approve(self) -> None:
         """A stray key must not approve what nobody has read."""

@@ -17,7 +17,7 @@ from handrail.tui.render import words
 from handrail.tui.render.line import Line, cut, flow, line, paragraphs, rule, verbatim, wrap
 from handrail.tui.render.theme import ACCENT, CODE, FAINT, HEADING, MUTED, STRONG, WARN
 from handrail.tui.terminal.keys import key, key_for
-from handrail.tui.terminal.textual_private import bindings_in_reach
+from handrail.tui.terminal.textual_private import bind_first, bindings_in_reach
 from handrail.tui.widgets.lines import Lines
 
 PREVIEW_LIMIT = 200_000
@@ -33,6 +33,7 @@ _WANTS = {
     "question": "has a question",
     "budget": "has reached a budget",
     "stop": "waits for your go-ahead",
+    "plan": "has a plan",
     "conflict": "met your edit",
     "waiver": "asks to waive a check",
 }
@@ -68,6 +69,8 @@ class Approvals(Lines):
         self._actor = actor
         self._turned = turned
         self._settled_at = 0.0
+        for number in range(1, 10):
+            bind_first(self, str(number), f"choose({number})")
 
     @property
     def page(self) -> int:
@@ -140,11 +143,15 @@ class Approvals(Lines):
         hints = {each: said for each, said in _HINTS.items() if self.check_action(each, ())}
         if self.current.question.kind == "question":
             hints |= {"approve": "answer", "reject": "decline"}
+        elif self.current.question.kind == "plan":
+            hints |= {"reject": "say what to change"}
         keys = [
             line((key_for(self, action), HEADING), (f" {said}", MUTED))
             for action, said in hints.items()
             if self.has_focus
         ]
+        if keys and (choices := self.current.question.choices):
+            keys.insert(0, line((f"1–{len(choices)}", HEADING), (" choose", MUTED)))
         return lines + [line(" ", each) for each in flow(keys, width)]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -158,25 +165,38 @@ class Approvals(Lines):
                 return asked is not None and asked.question.rule is not None
             case "stop_countdown":
                 return asked is not None and asked.deadline is not None
+            case "choose":
+                return asked is not None and parameters[0] in range(len(asked.question.choices) + 1)
             case "turn":
                 return len(self.waiting) > 1
         return True
 
     async def action_approve(self) -> None:
-        if not (asked := self.current):
+        if not (asked := self._settled()):
             return
-        if time.monotonic() < self._settled_at:
-            self.notify("That one was answered elsewhere. This is another: read it first.")
-        elif asked.question.kind == "question":
+        if asked.question.kind == "question":
             answer = partial(self._answer, commands.approve, asked)
-            await self._type("Answer", answer, lead=asked.question.description)
+            await self._type("Answer", answer, lead=asked.question.description, card=asked.card)
         else:
             self._answer(commands.approve, asked)
+
+    def action_choose(self, number: int) -> None:
+        if asked := self._settled():
+            self._answer(commands.approve, asked, asked.question.choices[number - 1])
+
+    def _settled(self) -> Approval | None:
+        if self.current and time.monotonic() < self._settled_at:
+            self.notify("That one was answered elsewhere. This is another: read it first.")
+            return None
+        return self.current
 
     async def action_reject(self) -> None:
         if asked := self.current:
             reject = partial(self._answer, commands.reject, asked)
-            await self._type("Reject", reject, hint="The agent reads your reason. It may be empty.")
+            title, hint = "Reject", "The agent reads your reason. It may be empty."
+            if asked.question.kind == "plan":
+                title, hint = "Answer the plan", "It makes another. With no text, the card ends."
+            await self._type(title, reject, hint=hint, card=asked.card)
 
     async def action_edit_approval(self) -> None:
         if asked := self.current:
@@ -187,7 +207,9 @@ class Approvals(Lines):
                 unchanged = text == shown
                 self._answer(commands.approve, asked, edited=None if unchanged else text)
 
-            await self._type("Edit, then approve", approve, shown, "What you send is what runs.")
+            is_plan = asked.question.kind == "plan"
+            hint = "Its `check` blocks bind the work." if is_plan else "What you send is what runs."
+            await self._type("Edit, then approve", approve, shown, hint)
 
     async def action_approve_for_card(self) -> None:
         await self._save_rule("card", "For this card")
@@ -233,10 +255,14 @@ class Approvals(Lines):
         text: str = "",
         hint: str = "",
         lead: str = "",
+        card: str = "",
     ) -> None:
-        from handrail.tui.dialogs.prompt import Prompt
+        """What is typed for a `card`'s agent can name files."""
+        from handrail.tui.dialogs.prompt import Prompt, attaching
 
-        await self.app.push_screen(Prompt(title, submit, text, hint, lead=lead))
+        journal, files = (self._journal, attaching(self._journal, card)) if card else (None, None)
+        prompt = Prompt(title, submit, text, hint, lead=lead, journal=journal, files=files)
+        await self.app.push_screen(prompt)
 
     def _answer(
         self, command: Callable[..., Approval], asked: Approval, text: str = "", **how: object
@@ -254,11 +280,13 @@ def _asked(question: Question, width: int) -> list[Line]:
         lines = verbatim(described, width, CODE, line(("│ ", FAINT)))
     else:
         lines = paragraphs(described, width)
+    for number, choice in enumerate(question.choices, 1):
+        lines += paragraphs(_exactly(choice), width, None, (f"{number}  ", HEADING))
     if not question.preview:
         return lines
     preview = _exactly(clip(question.preview, PREVIEW_LIMIT))
     # What leaves the machine is shown as it is written, because rendering would hide links.
-    if question.syntax == "markdown" and question.kind == "stop":
+    if question.syntax == "markdown" and question.kind in ("stop", "plan"):
         return [*lines, [], *markdown(preview, width)]
     if question.syntax == "diff":
         return [*lines, *code_lines(hunks(preview), "diff", width)]

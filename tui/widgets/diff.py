@@ -17,7 +17,7 @@ from handrail.core.git.patch import read_patch
 from handrail.core.journal.events import CallEnded
 from handrail.core.journal.records import ENDED, Card
 from handrail.core.journal.transaction import Journal
-from handrail.tui.dialogs.prompt import Prompt
+from handrail.tui.dialogs.prompt import Prompt, attaching
 from handrail.tui.render.line import Line, dotted, line, paragraphs, spread
 from handrail.tui.render.theme import BAD, MUTED, WARN
 from handrail.tui.terminal.keys import key, key_for
@@ -138,7 +138,10 @@ class DiffView(Lines):
 
         where = f"{blank.path}:{blank.line}" if blank.line else blank.path
         hint = "Empty it to remove the comment." if earlier else headline(blank.code, 200)
-        self.app.push_screen(Prompt(f"Comment on {where}", keep, earlier, hint))
+        journal, files = self._journal, attaching(self._journal, card.id)
+        self.app.push_screen(
+            Prompt(f"Comment on {where}", keep, earlier, hint, journal=journal, files=files)
+        )
 
     def action_send_review(self) -> None:
         if card := self._card:

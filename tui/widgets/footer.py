@@ -9,9 +9,9 @@ from handrail.tui.render.theme import HEADING, MUTED, SELECTED
 from handrail.tui.terminal.keys import is_ours, key_name
 from handrail.tui.widgets.lines import Canvas
 
-_FIRST = ("new", "merge")
+_FIRST = ("new", "merge", "make_card", "stop_answer")
 _ALWAYS = ("back", "close", "help", "quit")
-_LAST = ("zoom", *_ALWAYS)
+_LAST = ("ask", "zoom", *_ALWAYS)
 
 
 def active_keys(screen: Screen[object]) -> list[ActiveBinding]:

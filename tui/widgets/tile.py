@@ -153,7 +153,7 @@ def status_line(tile: Tile, *, timed: bool = True) -> Line:
 
 def _phase(card: Card) -> Line:
     progress = card.progress
-    phase = progress.get("phase") or "working"
+    phase = progress.get("phase") or ("answering" if card.kind == "ask" else "working")
     if not progress.get("round"):
         return line(phase)
     of = f"/{progress['rounds']}" if progress.get("rounds") else ""

@@ -8,6 +8,7 @@ from handrail.tui.widgets.lines import Canvas
 
 _STEPS = {
     "new": "Say what you want done. Agents do it, and handrail checks their work.",
+    "ask": "Ask about the code first. That changes nothing.",
     "hands": "Look at the Hands: agents that run on a schedule.",
     "help": "List every key.",
 }

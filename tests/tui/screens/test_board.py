@@ -367,7 +367,7 @@ async def test_a_retry_can_be_unattended(workspace, journal, timer):
 
 async def test_an_unattended_card_is_given_a_budget_by_key(workspace, journal, timer):
     async with at_board(workspace, REVIEW) as person:
-        await person.press("n", *"Go", "tab", "G", "space", "k", "space")
+        await person.press("n", *"Go", "tab", "G", "space", "k", "k", "space")
         await person.sees("$50.00 or 8 hours of work")
         await person.press("j", "space", "space", "enter")
         await person.misses("New card")

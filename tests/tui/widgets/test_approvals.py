@@ -36,13 +36,20 @@ async def test_a_goes_to_the_approvals_and_y_approves(workspace, journal, asks):
         )
         await person.press("y")
         assert journal.approval(first).actor == commands.person()
-        await person.sees("Nothing waits for you")
-        third = asks()
-        await person.sees("y approve")
-        await person.press("y", "k")
-        assert journal.approval(third).approved
         await person.misses("Approvals")
         assert journal.rules() == []
+
+
+async def test_after_the_last_answer_the_keys_go_back_to_where_they_were(workspace, journal, asks):
+    card = journal.transact(add_card, "f", "Mine", Status.RUNNING)
+    first, second = asks(), asks()
+    async with at_board(workspace, card) as person:
+        board = person.app.board
+        await person.press("enter", "a", "y")
+        assert board.focused is board.approvals and board.card.id != card
+        await person.press("r", "enter")
+        assert (board.focused, board.card.id) == (board.detail.log_view, card)
+    assert [journal.approval(each).decision for each in (first, second)] == ["approved", "rejected"]
 
 
 async def test_y_on_the_board_only_goes_to_the_approval(workspace, journal, asks):

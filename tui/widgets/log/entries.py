@@ -12,6 +12,7 @@ from handrail.core.base.text import clip, count, headline
 from handrail.core.journal.events import (
     CallEnded,
     Checked,
+    Commented,
     Created,
     DocumentWritten,
     DoubtRaised,
@@ -86,17 +87,20 @@ class Entry:
         return True
 
 
-def entries_of(event: Event, reply: Event[Replied] | None) -> list[Entry]:
-    """`reply` is the last one of the event's agent, which holds the call of a result."""
+def entries_of(event: Event, reply: Event[Replied] | None, *, chat: bool = False) -> list[Entry]:
+    """`reply` is the last one of the event's agent, which holds the call of a result.
+
+    In a `chat` the replies are what the person came for, so none is cut short.
+    """
     if is_a(event, Replied):
-        return _reply(event)
+        return _reply(event, whole=chat)
     if is_a(event, CallEnded):
         return [_result(event, event.fact.call_among(reply.fact.calls if reply else ()))]
     if is_a(event, PhaseBegan):
         title = line((event.fact.text, HEADING))
         return [Entry(event, event.fact.text, lambda width, _: [[], rule(title, width)])]
     said = words.event(event)
-    return [_note(event, said)] if said else []
+    return [_note(event, said, spaced=chat and is_a(event, Commented))] if said else []
 
 
 def call_line(mark: tuple[str, Style], call: StoredCall, after: Line, width: int) -> Line:
@@ -107,7 +111,7 @@ def call_line(mark: tuple[str, Style], call: StoredCall, after: Line, width: int
     return cut(start, width - cells(after)) + after
 
 
-def _reply(event: Event[Replied]) -> list[Entry]:
+def _reply(event: Event[Replied], *, whole: bool) -> list[Entry]:
     thought, text = event.fact.reasoning.strip(), event.fact.text.strip()
 
     def reasoning(width: int, unfolded: bool) -> list[Line]:
@@ -118,7 +122,7 @@ def _reply(event: Event[Replied]) -> list[Entry]:
 
     def answer(width: int, unfolded: bool) -> list[Line]:
         rows = text.count("\n") + 1
-        if unfolded or (rows <= LONG_LINES and len(text) <= LONG_CHARACTERS):
+        if unfolded or whole or (rows <= LONG_LINES and len(text) <= LONG_CHARACTERS):
             return markdown(clip(text, SHOWN_CHARACTERS), width)
         start = text[: LONG_CHARACTERS // 3].split("\n")[: LONG_LINES // 3]
         while len(start) > 1 and start[-1].lstrip()[:1] in ("", "#", "`"):
@@ -168,7 +172,7 @@ def _arguments(values: dict[str, str], width: int) -> list[Line]:
     return lines
 
 
-def _note(event: Event, said: words.Remark) -> Entry:
+def _note(event: Event, said: words.Remark, *, spaced: bool) -> Entry:
     """Any other event: its line, and under it what it carries."""
     fact, ink = event.fact, TONES[said.tone]
     more, is_diff = _carried(fact)
@@ -192,7 +196,7 @@ def _note(event: Event, said: words.Remark) -> Entry:
         if isinstance(fact, Checked) and not fact.passed and more.strip():
             last = more[-2_000:].strip().split("\n")[-FAILURE_LINES:]
             lines += [cut(line(_BAR, (row, MUTED)), width) for row in last]
-        return lines
+        return [[], *lines, []] if spaced else lines
 
     return Entry(event, f"{text}\n{more}".strip(), draw)
 

@@ -123,12 +123,13 @@ class LogView(Lines):
             (role and f"only the {role}", ACCENT),
             (self.searched and f"/{self.searched}", ACCENT),
             ("searching…" if self._finding else "", MUTED),
-            []
-            if self.following
-            else line((key_for(self, "bottom", -1), HEADING), (" follows the end", MUTED)),
+            [] if self.following else self.way_to_end(),
         )
         drawn += [[] for _ in range(self.page - len(drawn))]
         return [*drawn, spread([], line(state, " "), width)] if state else drawn
+
+    def way_to_end(self) -> Line:
+        return line((key_for(self, "bottom", -1), HEADING), (" follows the end", MUTED))
 
     def row(self, index: int) -> Line:
         return self._sheet.margin(index, self.top) + marked(self.rows[index], self.searched, MATCH)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from handrail.core.journal.events import CallEnded, Created, Replied
 from handrail.core.journal.overview import Log
-from handrail.core.journal.records import Event, is_a
+from handrail.core.journal.records import Card, Event, is_a
 from handrail.tui.widgets.log.entries import Entry, entries_of
 from handrail.tui.widgets.log.live import Live
 
@@ -21,7 +21,7 @@ class Window:
         self.live = Live(log)
         self.at_start, self.at_end = True, False
         self._first = self._last = 0  # the events read, shown or not
-        self._titles: dict[str, str] = {}
+        self._cards: dict[str, Card | None] = {}
 
     def open_end(self) -> None:
         position = self.log.journal.position()
@@ -82,10 +82,12 @@ class Window:
         return bool(counting) or self.live.ticking
 
     def title(self, card: str) -> str:
-        if card not in self._titles:
-            found = self.log.journal.find_card(card)
-            self._titles[card] = found.title if found else ""
-        return self._titles[card]
+        return found.title if (found := self._card(card)) else ""
+
+    def _card(self, card: str) -> Card | None:
+        if card not in self._cards:
+            self._cards[card] = self.log.journal.find_card(card)
+        return self._cards[card]
 
     def find(self, text: str, start: Entry | None, *, back: bool) -> Iterator[Entry | None]:
         """None for each stretch without the text; then the nearest entry, with the window there."""
@@ -139,7 +141,8 @@ class Window:
                 replies[who] = next(iter(earlier), None)
             elif is_a(event, Created) and (card := self.log.journal.find_card(event.card or "")):
                 event = replace(event, data=event.data | {"body": card.body})
-            entries += entries_of(event, replies.get(who))
+            owner = self._card(event.card or "")
+            entries += entries_of(event, replies.get(who), chat=bool(owner and owner.kind == "ask"))
         return entries
 
 
