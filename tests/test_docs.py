@@ -15,6 +15,7 @@ from tests.support.manual import PAGES, ROOT, tokens
 # The rows of docs/limits.md by how they begin, each with the constants of its figures in order.
 LIMITS = {
     "A prompt": "core.board.commands:TEXT_LIMIT",
+    "An attachment": "core.agent.attachments:FILE_BYTES MOST_FILES",
     "A settings file": "core.base.text:FILE_LIMIT",
     "TOML or JSON": "core.base.nesting:NESTING_LIMIT",
     "A skill": "skills.skill:FRONT_MATTER_LIMIT NAME_LIMIT DESCRIPTION_LIMIT",

@@ -56,6 +56,8 @@ def model(request):
         "reviewer": ["APPROVED"],
         "evaluator": judges(8),
     }.get(request.role, ['{"observations": ["As a Hand, I find nothing stuck."]}'])
+    if "wants to see a plan" in request.system:
+        return "Refuse it.\n\n### It is refused\n```check\nmake test\n```"
     if "date picker" in request.text:
         return call("run_bash", command="make vendor", network=True)
     return replies[min(request.turn, len(replies) - 1)]
