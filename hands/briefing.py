@@ -10,7 +10,7 @@ from handrail.core.git.card_diff import card_diff
 from handrail.core.git.repository import find_repository
 from handrail.core.journal.records import Card
 from handrail.core.journal.state import RESULT
-from handrail.core.model.client import model_for
+from handrail.core.model.client import window_for
 from handrail.core.proof.ecosystems.catalog import discover
 from handrail.core.proof.ecosystems.project import Project
 from handrail.core.proof.environments.recipe import approved_recipe
@@ -58,7 +58,7 @@ def instructions(hand: Hand) -> str:
 
 async def room_for(job: Job, hand: Hand) -> int:
     """The characters that one large part of the task may take: about a quarter of the window."""
-    return min((await model_for(job, ROLE, hand.model)).window, LARGEST_PART)
+    return min(await window_for(job, ROLE, hand.model), LARGEST_PART)
 
 
 async def task(job: Job, hand: Hand, *, files: str = "", board: str = "") -> str:

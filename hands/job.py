@@ -10,7 +10,7 @@ from handrail.core.journal.events import Progressed
 from handrail.core.journal.records import Outcome
 from handrail.core.journal.state import RESULT, Result
 from handrail.core.journal.transaction import Transaction
-from handrail.core.model.probe import check_job
+from handrail.core.outside.access import check_job_roles
 from handrail.hands import briefing, cards, choices, runs
 from handrail.hands.catalog import Catalog
 from handrail.hands.custodian.work import keep_order
@@ -47,7 +47,7 @@ async def prepare(job: Job) -> None:
                 "Resume this card when that one has ended."
             )
     if not job.journal.steps(job.id, job.key("work")):
-        await check_job(job, briefing.ROLE, model=hand.model)
+        await check_job_roles(job, briefing.ROLE, model=hand.model)
 
 
 async def _hand(job: Job) -> Hand:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from handrail.core.base.errors import Refused
 from handrail.core.base.workspace import Workspace
 from handrail.core.sandbox.chromium import find_chromium
+from handrail.core.settings.agents import OWN
 from handrail.core.settings.load import environment
 from handrail.core.settings.schema import Settings
 from handrail.hands.catalog import Entry
@@ -38,14 +39,14 @@ async def check_readiness(
 
 async def require_ready(entry: Entry, hand: Hand, workspace: Workspace, settings: Settings) -> None:
     """Before a run that a person asks for. Raises HandrailError, also for a wrong endpoint."""
-    from handrail.core.model.probe import check_endpoints
+    from handrail.core.outside.access import check_roles
 
     ready = await check_readiness(entry, hand, workspace, settings)
     if ready.problems:
         raise Refused(ready.refusal(hand.name))
     if hand.model:
-        settings = replace(settings, models={"hand": hand.model})
-    await check_endpoints(settings, ["hand"])
+        settings = replace(settings, models={"hand": hand.model}, agents={"hand": OWN})
+    await check_roles(settings, ["hand"])
 
 
 async def served_tools(

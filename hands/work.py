@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import partial
 
 from handrail.core.agent.agent import Agent, Final
-from handrail.core.agent.loop import run_agent
 from handrail.core.base.errors import HandrailError
 from handrail.core.base.record import Json
 from handrail.core.base.text import clip
 from handrail.core.engine.job import Job
 from handrail.core.git.tree import card_tree
+from handrail.core.outside.driver import drive
 from handrail.core.proof.environments.recipe import take_approved_install
 from handrail.core.proof.setup import set_up
 from handrail.core.sandbox.sandbox import Sandbox
@@ -33,7 +33,7 @@ async def work(job: Job, hand: Hand) -> Json:
             files += await job.step("setup", _set_up, sandbox)
         task = await briefing.task(job, hand, files=files)
         agent = agent_of(hand, briefing.system_prompt(hand), task)
-        final = await run_agent(job, replace(agent, tools=tools, review=partial(_review, hand)))
+        final = await drive(job, replace(agent, tools=tools, review=partial(_review, hand)))
     if not final.finished:
         return {"failure": f"{hand.name} {final.why}, so nothing was delivered."}
     try:

@@ -9,7 +9,7 @@ from handrail.core.journal.transaction import Journal
 pytest_plugins = [
     f"tests.support.{name}"
     for name in ("endpoint", "builds", "cli", "desk", "fixtures", "hands", "mcp", "sandbox")
-] + ["tests.support.registry"]
+] + ["tests.support.registry", "tests.support.agent_endpoint"]
 
 OWN_VARIABLES = (
     "OPENAI_",

@@ -7,6 +7,7 @@ from enum import StrEnum
 from handrail.core.agent.tool import Tool
 from handrail.core.base.record import Json
 from handrail.core.journal.records import Event
+from handrail.core.sandbox.sandbox import Sandbox
 from handrail.core.settings.schema import Budget
 
 
@@ -80,6 +81,7 @@ class Agent:
     limits: Budget | None = None
     context_window: int | None = None  # an upper bound on the model's
     parallel: bool = True
+    sandbox: Sandbox | None = None  # that its tools work in, where an outside agent would run
 
     @property
     def is_delegate(self) -> bool:

@@ -89,6 +89,16 @@ async def exhausted(talk: Conversation) -> Limit | None:
     return None
 
 
+async def is_spent(talk: Conversation) -> bool:
+    """Whether `exhausted` would end the agent, or ask."""
+    own = meters(talk.agent.limits, _spent(talk.transcript)) if talk.agent.limits else []
+    return any(meter.spent >= meter.allowance for meter in own) or any(
+        meter.spent >= _limit(talk.job, purse, meter)
+        for purse, readings in await _purses(talk)
+        for meter in readings
+    )
+
+
 def is_due_to_hand_off(talk: Conversation) -> bool:
     """Whether it has reached the step limit at which, with a person there, it would ask."""
     settings, own = talk.job.settings, talk.agent.limits or _NO_LIMITS

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from handrail.core.agent import arguments, guards
-from handrail.core.agent.context import Context
+from handrail.core.agent.context import Room
 from handrail.core.agent.conversation import Conversation, Interrupted
 from handrail.core.agent.tool import Call, Tool, ToolResult
 from handrail.core.agent.transcript import Fault
@@ -55,7 +55,7 @@ def _failure(fault: Fault, text: str) -> Answer:
 
 
 class Calls:
-    def __init__(self, talk: Conversation, context: Context) -> None:
+    def __init__(self, talk: Conversation, context: Room) -> None:
         self._talk = talk
         self._context = context
         self._tools = {tool.name: tool for tool in talk.agent.tools}

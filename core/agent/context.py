@@ -1,6 +1,7 @@
 """Keeps an agent inside its model's window: trim old output, then compact, then start afresh."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 from handrail.core.agent.conversation import Conversation
 from handrail.core.agent.summary import summarise
@@ -26,6 +27,15 @@ LONGEST_RESULTS = 120_000
 LONGEST_NOTES = 4_000
 # Notes on notes drift from the facts, so after this many the agent gets a hand-off instead.
 COMPACTIONS_PER_RESET = 3
+
+
+class Room(Protocol):
+    """How much an agent can be told at once."""
+
+    @property
+    def window(self) -> int: ...
+    def room_for_results(self) -> int: ...
+    def room_for_images(self) -> int: ...
 
 
 class Context:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from handrail.core.agent.agent import Agent, Final, Reason
 from handrail.core.agent.transcript import Nudge, Transcript
+from handrail.core.base.errors import GaveUp
 from handrail.core.base.text import clip, count, headline
 from handrail.core.engine.job import Job, decision
 from handrail.core.journal.events import (
@@ -18,6 +19,7 @@ from handrail.core.journal.events import (
     DocumentWritten,
     Fact,
     Nudged,
+    Prompted,
     Replied,
     Summarised,
     Told,
@@ -41,6 +43,23 @@ class Conversation:
         entries = job.journal.events(job.id, agent=self.name, kinds=TRANSCRIPT)
         self.transcript = Transcript(entries, job.workspace.files(job.id))
 
+    @property
+    def has_ended(self) -> bool:
+        return bool(facts(self.transcript.entries[-1:], AgentEnded))
+
+    async def begin(self, model: str) -> None:
+        """Store the prompt, unless it has one from before a restart."""
+        if not self.transcript.entries:
+            agent = self.agent
+            role, system, task, since = agent.role, agent.system, agent.task, agent.since
+            await self.add(Prompted(system=system, text=task, role=role, model=model, since=since))
+
+    def ending(self) -> Final:
+        [ended] = facts(self.transcript.entries[-1:], AgentEnded)
+        if ended.gives_up:
+            raise GaveUp(ended.gives_up)
+        return self.final(ended.text, Reason(ended.reason))
+
     async def add(
         self, entry: Fact, usage: Usage | None = None, model: str = "", role: str = ""
     ) -> None:
@@ -59,11 +78,15 @@ class Conversation:
     async def nudge(self, reason: Nudge, text: str) -> None:
         await self.add(Nudged(text=text, reason=reason))
 
-    async def deliver(self, limit: int) -> bool:
-        """Add what the person has said or edited since the last step, and say if there was any."""
+    async def news(self) -> list[Event]:
+        """What the person has said or edited that the agent has not been given."""
         for look in self.job.before_request:
             await look()
-        waiting = self._waiting(self.job.journal)
+        return self._waiting(self.job.journal)
+
+    async def deliver(self, limit: int) -> bool:
+        """Add what the person has said or edited since the last step, and say if there was any."""
+        waiting = await self.news()
         for event in waiting:
             edit = event.fact if is_a(event, DocumentWritten) else None
             edited, text = (edit.name, edit.diff) if edit else ("", event.fact.text)
@@ -105,7 +128,7 @@ class Conversation:
         if not self.agent.steerable:
             return await work
         task = asyncio.create_task(work)
-        signal = asyncio.create_task(self._interruption())
+        signal = asyncio.create_task(self.interruption())
         try:
             await asyncio.wait((task, signal), return_when=asyncio.FIRST_COMPLETED)
             if task.done():
@@ -117,7 +140,7 @@ class Conversation:
             if task.cancel():
                 await asyncio.gather(task, return_exceptions=True)
 
-    async def _interruption(self) -> None:
+    async def interruption(self) -> None:
         # The engine signals a moment after the comment is stored, when it may be delivered already.
         while not self.is_interrupted():
             await self.job.interrupted.wait()

@@ -4,18 +4,19 @@ Each turn reads the transcript, does the one thing that comes next, and stores i
 recovery code: after a restart, the same turn finds the same thing to do.
 """
 
+from abc import ABC, abstractmethod
 from contextvars import ContextVar
 
 from handrail.core.agent import budget, guards
 from handrail.core.agent.agent import Agent, Final, Reason
 from handrail.core.agent.calls import Calls
-from handrail.core.agent.context import Context
+from handrail.core.agent.context import Context, Room
 from handrail.core.agent.conversation import Conversation, Interrupted
 from handrail.core.agent.transcript import Nudge
-from handrail.core.base.errors import GaveUp, Parked
+from handrail.core.base.errors import Parked
 from handrail.core.base.text import clip
 from handrail.core.engine.job import Job
-from handrail.core.journal.events import AgentEnded, CallEnded, Prompted, Replied, Summarised
+from handrail.core.journal.events import AgentEnded, CallEnded, Replied, Summarised
 from handrail.core.journal.records import facts, is_a
 from handrail.core.model.client import JobListener, Model, model_for
 from handrail.core.model.types import Overflow
@@ -33,39 +34,36 @@ async def run_agent(job: Job, agent: Agent) -> Final:
     On an unattended card it raises GaveUp in place of Parked, and when a budget is spent.
     """
     talk = Conversation(job, agent)
-    if not facts(talk.transcript.entries[-1:], AgentEnded):
+    if not talk.has_ended:
         model = await model_for(job, agent.role, agent.model)
-        if not talk.transcript.entries:
-            role, system, task, since = agent.role, agent.system, agent.task, agent.since
-            prompt = Prompted(system=system, text=task, role=role, model=model.name, since=since)
-            await talk.add(prompt)
-        token = running_agent.set(agent)
-        try:
-            await Loop(talk, model).run()
-        finally:
-            running_agent.reset(token)
-    [ended] = facts(talk.transcript.entries[-1:], AgentEnded)
-    if ended.gives_up:
-        raise GaveUp(ended.gives_up)
-    return talk.final(ended.text, Reason(ended.reason))
+        await talk.begin(model.name)
+        await Loop(talk, model).run()
+    return talk.ending()
 
 
-class Loop:
-    def __init__(self, talk: Conversation, model: Model) -> None:
+class Turns(ABC):
+    """What comes next in a transcript, whoever writes the replies."""
+
+    def __init__(self, talk: Conversation, room: Room) -> None:
         self._talk = talk
         self._transcript = talk.transcript
-        self._model = model
-        self._context = Context(talk, model)
-        self._calls = Calls(talk, self._context)
-        self._lost_processes = guards.has_started_processes(talk.transcript.entries)
+        self._room = room
+        self._calls = Calls(talk, room)
 
     async def run(self) -> None:
+        token = running_agent.set(self._talk.agent)
+        try:
+            await self._take_turns()
+        finally:
+            running_agent.reset(token)
+
+    async def _take_turns(self) -> None:
         while not is_a(self._transcript.last, AgentEnded):
             self._talk.job.checkpoint()
             try:
                 await self._turn()
             except Interrupted:
-                await self._talk.deliver(self._context.window)
+                await self._talk.deliver(self._room.window)
             except Parked as error:
                 if not self._talk.job.settings.unattended or self._talk.agent.is_delegate:
                     raise
@@ -89,9 +87,7 @@ class Loop:
             await self._finish(ending[-1].fact.text, Reason.COMPLETED)
         elif verdict := guards.judge_calls(steps):
             await self._correct(verdict)
-        elif self._is_afraid():
-            await self._context.reset(afraid=True)
-        else:
+        elif not await self._starts_afresh():
             await self._ask()
 
     async def _after_reply(self) -> None:
@@ -99,10 +95,44 @@ class Loop:
         whole = bool(is_whole and is_whole(steps[-1].text))
         if verdict := guards.judge_reply(steps, self._transcript.prompt.id, whole=whole):
             await self._correct(verdict)
-        elif self._is_afraid():
-            await self._context.reset(afraid=True)
-        else:
+        elif not await self._starts_afresh():
             await self._finish(steps[-1].text, Reason.REPLIED)
+
+    @abstractmethod
+    async def _ask(self) -> None:
+        """Get the next reply, or end the agent."""
+
+    async def _starts_afresh(self) -> bool:
+        return False
+
+    async def _finish(self, text: str, reason: Reason) -> None:
+        talk, review = self._talk, self._talk.agent.review
+        if await talk.deliver(self._room.window):
+            return
+        if review and (objection := await review(talk.final(text, reason))):
+            await talk.nudge(Nudge.REVIEW, clip(objection, self._room.room_for_results()))
+            return
+        # A review can take minutes, so look again. Ending fails if a message comes after that.
+        while not await talk.deliver(self._room.window):
+            if await talk.end(text, reason):
+                return
+
+    async def _correct(self, verdict: Nudge | Reason) -> None:
+        if isinstance(verdict, Reason):
+            await self._stop(verdict)
+        else:
+            await self._talk.nudge(verdict, guards.NUDGES[verdict])
+
+    async def _stop(self, reason: Reason, gives_up: str = "") -> None:
+        await self._talk.end(guards.last_words(self._transcript.steps), reason, gives_up)
+
+
+class Loop(Turns):
+    def __init__(self, talk: Conversation, model: Model) -> None:
+        self._model = model
+        self._context = Context(talk, model)
+        self._lost_processes = guards.has_started_processes(talk.transcript.entries)
+        super().__init__(talk, self._context)
 
     async def _ask(self) -> None:
         talk, context = self._talk, self._context
@@ -123,26 +153,10 @@ class Loop:
             return await context.overflowed()
         return await talk.add(reply.as_fact(), reply.usage, reply.model)
 
-    async def _finish(self, text: str, reason: Reason) -> None:
-        talk, review = self._talk, self._talk.agent.review
-        if await talk.deliver(self._context.window):
-            return
-        if review and (objection := await review(talk.final(text, reason))):
-            await talk.nudge(Nudge.REVIEW, clip(objection, self._context.room_for_results()))
-            return
-        # A review can take minutes, so look again. Ending fails if a message comes after that.
-        while not await talk.deliver(self._context.window):
-            if await talk.end(text, reason):
-                return
-
-    async def _correct(self, verdict: Nudge | Reason) -> None:
-        if isinstance(verdict, Reason):
-            await self._stop(verdict)
-        else:
-            await self._talk.nudge(verdict, guards.NUDGES[verdict])
-
-    async def _stop(self, reason: Reason, gives_up: str = "") -> None:
-        await self._talk.end(guards.last_words(self._transcript.steps), reason, gives_up)
+    async def _starts_afresh(self) -> bool:
+        if afraid := self._is_afraid():
+            await self._context.reset(afraid=True)
+        return afraid
 
     def _is_afraid(self) -> bool:
         steps = self._transcript.steps

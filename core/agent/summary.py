@@ -49,11 +49,11 @@ async def summarise(
     return clip(notes or digest(turns), int(tokens * BYTES_PER_TOKEN)), reply
 
 
-def material(turns: Sequence[Turn], limit: int) -> str:
+def material(turns: Sequence[Turn], limit: int, *, with_task: bool = True) -> str:
     """The task, the notes so far and the work since, in about `limit` characters."""
     task, *rest = turns
     notes = clip(_earlier_notes(rest), limit // 3)
-    goal = clip(task.message.text, limit // 5)
+    goal = clip(task.message.text, limit // 5) * with_task
     left = limit - len(goal) - len(notes)
     pieces = [_told(turn.message) for turn in rest if not is_a(turn.entry, Summarised)]
     longest = left

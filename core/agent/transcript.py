@@ -132,6 +132,11 @@ class Transcript:
         return bool(self.steps) and len(self.steps[-1].results) < len(self.steps[-1].calls)
 
     @property
+    def has_ended_its_work(self) -> bool:
+        """Through a tool, and nothing has been said to it since."""
+        return is_a(self.last, CallEnded) and self.last.fact.ends
+
+    @property
     def steps_since_handoff(self) -> int:
         return len(self.steps) - max(self.handoffs, default=0)
 

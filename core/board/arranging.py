@@ -11,6 +11,8 @@ from handrail.core.journal.events import Commented, Edited
 from handrail.core.journal.records import ENDED, Card, Hold, Outcome, RunEnd, Status
 from handrail.core.journal.state import SETTINGS, Key
 from handrail.core.journal.transaction import Transaction
+from handrail.core.settings.agents import agent_flags
+from handrail.core.settings.load import overridden
 
 PRIORITY_LIMIT = 1_000_000
 UNDO_LIMIT = 100
@@ -134,19 +136,27 @@ def undo(tx: Transaction, actor: str, card: str | None = None) -> Card:
     return tx.card(found.id)
 
 
-def reassign(tx: Transaction, actor: str, card: str, *, model: str = "", hand: str = "") -> Card:
-    """Give a card to another model or to a Hand. Running, it is reclaimed; failed, retried."""
-    found, model, hand = tx.card(card), model.strip(), hand.strip()
-    if not (model or hand):
-        raise Refused("Name the model or the Hand that is to take the card.")
+def reassign(
+    tx: Transaction, actor: str, card: str, *, model: str = "", hand: str = "", agent: str = ""
+) -> Card:
+    """Give a card to another model, agent or Hand. Running, it is reclaimed; failed, retried.
+
+    `agent` is NAME or ROLE=NAME. A model alone takes the card from its outside agents.
+    """
+    found, model, hand, agent = tx.card(card), model.strip(), hand.strip(), agent.strip()
+    if not (model or hand or agent):
+        raise Refused("Name the model, the agent or the Hand that is to take the card.")
     if hand and found.kind not in ("task", "hand"):
         raise Refused(f"{card} is a {found.kind} card, which no Hand can work. Name a model.")
     if found.run is not None:
         commands.reclaim(tx, actor, card)
-    text = f"reassigned to {headline(hand or model)} by {actor}"
+    text = f"reassigned to {headline(hand or agent or model)} by {actor}"
     tx.log_command("reassign", card, actor, text, model=model, hand=hand)
     if model:
-        tx.set_state(card, SETTINGS, tx.card_settings(card) | {"model": model, "models": {}})
+        chosen = {"model": model, "models": {}, "agent": "", "agents": {}}
+        tx.set_state(card, SETTINGS, tx.card_settings(card) | chosen)
+    if agent:
+        tx.set_state(card, SETTINGS, overridden(tx.card_settings(card), agent_flags([agent])))
     if hand:
         commands.withdraw_approvals(tx, actor, card)
         params = found.params | {"hand": hand}

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from functools import partial
 
 from handrail.core.agent.agent import Agent, Final
-from handrail.core.agent.loop import run_agent, running_agent
+from handrail.core.agent.loop import running_agent
 from handrail.core.agent.tool import Call, Tool, ToolResult, argument, forgiving, parameters
 from handrail.core.base.errors import Refused
 from handrail.core.base.markdown import blocks
@@ -18,6 +18,7 @@ from handrail.core.board.evidence import OUTPUT_LIMIT, Check, line_of_rounds, re
 from handrail.core.engine.job import Job
 from handrail.core.jobs.build.verdict import is_approval
 from handrail.core.journal.records import CheckResult, Question
+from handrail.core.outside.driver import drive
 from handrail.core.proof import documents
 from handrail.core.proof.check_blocks import marks, written_out
 from handrail.core.proof.scripts import unrunnable
@@ -144,7 +145,7 @@ async def _put_to_reviewer(call: Call, check: Check) -> ToolResult:
         is_whole=is_approval,
         since=job.journal.position(),
     )
-    final = await run_agent(job, reviewer)
+    final = await drive(job, reviewer)
     replacement = _replacement_in(final.text, check) or proposed
     # Its words on a sealed check could quote it.
     told = "" if check.sealed else clip(final.text, REASON_LIMIT)

@@ -16,11 +16,13 @@ from handrail.core.model.route import Route
 from handrail.core.model.target import find_target, model_name
 from handrail.core.model.transport import Transport
 from handrail.core.model.types import Misconfigured, Overflow, Reply, Request
+from handrail.core.settings.agents import outside_agent
 from handrail.core.settings.schema import Settings
 
-__all__ = ["JobListener", "Model", "Models", "model_for", "models_of", "reported"]
+__all__ = ["JobListener", "Model", "Models", "model_for", "models_of", "reported", "window_for"]
 
 FALLBACK_SECONDS = 600.0  # then the first choice gets another try
+WINDOW_OF_AN_AGENT = 128_000  # An outside one does not tell, and makes room for itself.
 
 
 class Model:
@@ -137,6 +139,13 @@ async def model_for(job: Job, role: str, name: str = "") -> Model:
     """The role's model, or the one named in its place, for the rest of this run."""
     async with reported(JobListener(job)):
         return await (await job.shared(models_of)).get(role, name)
+
+
+async def window_for(job: Job, role: str, name: str = "") -> int:
+    """In tokens, to size what the role is told."""
+    if not name and outside_agent(job.settings, role):
+        return WINDOW_OF_AN_AGENT
+    return (await model_for(job, role, name)).window
 
 
 @asynccontextmanager

@@ -5,7 +5,7 @@ import json
 import time
 from base64 import b64encode
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -64,6 +64,25 @@ class Transport:
                     await pace.rest(len(chunk))
                 for event in reader.finish():
                     yield event
+            finally:
+                await response.aclose()
+
+    @asynccontextmanager
+    async def passing_on(
+        self, url: str, body: bytes, headers: Json, silence: float
+    ) -> AsyncIterator["Response"]:
+        """The answer to another program's request, an error too. A header of None is left out."""
+        import openai
+
+        given = {name: openai.omit if value is None else value for name, value in headers.items()}
+        transport = Transport(self._client, self._headers | given)
+        with _as_faults(url, silence):
+            try:
+                response = await transport._send(url, body, silence, stream=True)
+            except openai.APIStatusError as error:
+                response = error.response
+            try:
+                yield response
             finally:
                 await response.aclose()
 

@@ -22,8 +22,10 @@ from handrail.core.model.probe import diagnose, find_fault
 from handrail.core.model.route import Route
 from handrail.core.model.target import model_name
 from handrail.core.model.types import Message, Request
+from handrail.core.outside.access import check_roles, find_access, readiness
 from handrail.core.sandbox.chromium import NoBrowser, find_chromium
 from handrail.core.sandbox.status import sandbox_status
+from handrail.core.settings.agents import outside_agent
 from handrail.core.settings.schema import ROLES, Settings
 from handrail.core.tools.mcp import list_mcp_tools
 
@@ -42,7 +44,7 @@ _WIDEN = {
 
 @dataclass(frozen=True)
 class Finding:
-    name: str  # settings, endpoint, tool calling, window, git, sandbox, browser or mcp
+    name: str  # settings, endpoint, tool calling, window, agent, git, sandbox, browser or mcp
     status: Literal["ok", "warning", "error"]
     detail: str
     fix: str = ""
@@ -69,7 +71,7 @@ async def examine_models(settings: Settings) -> AsyncIterator[Finding]:
     names = []
     try:
         for role in ROLES:
-            names.append(model_name(settings, role))
+            names += [] if outside_agent(settings, role) else [model_name(settings, role)]
     except HandrailError as error:
         yield from_error("endpoint", error)
     names += [*settings.models.values(), settings.fallback_model]
@@ -96,6 +98,25 @@ async def examine_machine(settings: Settings, workspace: Workspace) -> AsyncIter
         else:
             tools = count(sum(tool.server == server for tool in listing.tools), "tool")
             yield Finding("mcp", "ok", f"{server} offers {tools}", subject=server)
+
+
+async def examine_agents(settings: Settings) -> AsyncIterator[Finding]:
+    """Those that are chosen or installed. One that no role has fails nothing."""
+    chosen = {outside_agent(settings, role): role for role in ROLES}
+    chosen.pop("", None)
+    for name, role in chosen.items():
+        try:
+            await check_roles(settings, [role])
+            through = find_access(settings, name, role).through
+            yield Finding("agent", "ok", f"{name} is ready, with {through}", subject=name)
+        except HandrailError as error:
+            yield from_error("agent", error, subject=name)
+    others = [each for each in readiness(settings) if each.name not in chosen]
+    for each in (each for each in others if each.path):
+        status: Literal["ok", "warning"] = "ok" if each.ready else "warning"
+        yield Finding("agent", status, f"{each.name} is {each.detail}", each.fix, each.name)
+    if missing := ", ".join(each.name for each in others if not each.path):
+        yield Finding("agent", "ok", f"not installed: {missing}; `handrail agents` says how")
 
 
 def from_error(

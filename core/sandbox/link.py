@@ -107,11 +107,11 @@ class Link:
         watch: Callable[[str], None] | None = None,
         env: Mapping[str, str] | None = None,
         talks: bool = False,
+        converses: bool = False,
     ) -> Started:
         """Start a command. `watch` gets its latest output, a few times a second, until `forget`."""
-        started = self._send(
-            "run", argv=unmask(argv), cwd=str(cwd), keep=keep, env=env or {}, talks=talks
-        )
+        how = {"env": env or {}, "talks": talks, "converses": converses}
+        started = self._send("run", argv=unmask(argv), cwd=str(cwd), keep=keep, **how)
         if watch:
             self._watchers[started.number] = watch
         return started
@@ -133,6 +133,10 @@ class Link:
     async def talk(self, command: Started) -> socket.socket:
         """The other end of the input of a command that was started with `talks`."""
         return await self._handed_over("talk", command=command.number)
+
+    async def hear(self, command: Started) -> socket.socket:
+        """The same, of the standard output of one that was started with `converses`."""
+        return await self._handed_over("hear", command=command.number)
 
     async def _handed_over(self, operation: str, **arguments: int) -> socket.socket:
         async with self._handing_over:

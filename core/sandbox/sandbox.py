@@ -121,7 +121,8 @@ class Sandbox:
         view: View | None = None,
     ) -> None:
         self.view = view or View()
-        self.proxy = Proxy(hosts)
+        self.provider_hosts: set[str] = set()  # of an outside agent that is logged in
+        self.proxy = Proxy(lambda: {*hosts(), *self.provider_hosts})
         self.first_on_path = self.view.first_on_path  # a set-up adds to it
         self.reach = reach
         self.root = reach.root
@@ -136,6 +137,7 @@ class Sandbox:
         self._path = os.defpath
         self._relays: list[asyncio.Task[None]] = []
         self._relayed: set[int] = set()
+        self._shown: list[mounts.Mount] = []
         self._launching = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
@@ -177,6 +179,13 @@ class Sandbox:
         output = shorten(plain(reply["output"]), self.reach.outputs, limit)
         seconds, refused = time.monotonic() - began, tuple(self.proxy.take_refused())
         return Ran(reply["code"], output, seconds, "timed_out" in reply, refused)
+
+    async def show(self, more: Sequence[mounts.Mount]) -> None:
+        """Add to what commands see. If that is new, whatever runs in the sandbox is ended."""
+        if new := [each for each in more if each not in self._shown]:
+            async with self._launching:
+                self._shown += new
+                await self._stop()
 
     @property
     def mailbox(self) -> Path:
@@ -304,9 +313,8 @@ class Sandbox:
             view=self.view,
         )
         await walls.pack_history()
-        flags = mounts.arguments(
-            await asyncio.to_thread(walls.mounts, network=network), network=network
-        )
+        seen = await asyncio.to_thread(walls.mounts, network=network)
+        flags = mounts.arguments([*self._shown, *seen], network=network)
         env |= home_variables(walls.home, env["PATH"]) | {"TMPDIR": str(TEMP)}
         self._path = env["PATH"]
         if self.network and not network:

@@ -96,6 +96,17 @@ def toolchain_mounts(home: Path, needed: Sequence[Path], private: Sequence[Path]
     return shown(chosen)
 
 
+def installation_of(program: Path) -> list[Path]:
+    """The folders that a program runs from, or else the program alone."""
+    real = program.resolve()
+    if packages := [each for each in real.parents if each.name == "node_modules"]:
+        return packages[-1:]
+    if not exists((environment := real.parent.parent) / "pyvenv.cfg"):
+        return [real]
+    python = (environment / "bin/python").resolve()
+    return [environment, python.parent.parent if _is_a_prefix(python.parent.parent) else python]
+
+
 def credential_masks(mounts: Sequence[Mount], scratch: Scratch) -> list[Mount]:
     """Covers for the credentials that lie in `mounts`, the system's and the toolchains'."""
     prefixes = {mount.path for mount in mounts} | {folder.parent for folder in _on_path()}

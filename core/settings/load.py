@@ -24,8 +24,9 @@ from handrail.core.settings.values import Invalid, Key, Values, built, checked, 
 OPENAI_URL = "https://api.openai.com/v1"
 
 # These belong to the workspace or hold secrets, so a card always takes them as they are now.
-_NEVER_KEPT = ("mcp", "channels", "notify", "screen", "diagnostics", "daily_budget")
+_NEVER_KEPT = ("mcp", "acp", "channels", "notify", "screen", "diagnostics", "daily_budget")
 _CONNECTION = ("model", "models", "fallback_model", "endpoint", "endpoints")
+_AGENTS = ("agent", "agents")
 
 _Stamps = dict[Path, tuple[int, int, int]]
 
@@ -155,7 +156,10 @@ def kept(settings: Settings) -> Json:
 def card_settings(kept: Json, present: Settings) -> Settings:
     """A card's settings: what it kept, with the keys that its URLs have now."""
     if not kept.get("model") and not kept.get("models"):  # It was made before any set-up.
-        kept = {name: value for name, value in kept.items() if name not in _CONNECTION}
+        unset = [*_CONNECTION, *(name for name in _AGENTS if not kept.get(name))]
+        kept = {name: value for name, value in kept.items() if name not in unset}
+    else:
+        kept = {"agent": "", "agents": {}} | kept  # A release without them kept neither.
     card = built(kept)
     now = [present.endpoint, *present.endpoints.values()]
     changes = {name: getattr(card, name) for name in kept if name in Settings.__annotations__}
@@ -262,7 +266,9 @@ def _held_back(
     source: SettingsSource, allowed: SettingsSource, stronger: Sequence[SettingsSource]
 ) -> list[str]:
     moot = {key for each in (allowed, *stronger) for key in each.values}
-    held = (key[:2] if key[0] == "mcp" else key for key in source.values if key not in moot)
+    held = (
+        key[:2] if key[0] in ("mcp", "acp") else key for key in source.values if key not in moot
+    )
     return [dotted(key) for key in dict.fromkeys(held)]
 
 

@@ -82,6 +82,22 @@ class McpServer:
 
 
 @record
+class AcpAgent:
+    """An outside agent, or what is to be different about one that handrail knows."""
+
+    command: str = ""
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict, repr=False)
+    model: str = ""
+    wire: Literal["chat", "responses", "messages", "gemini"] | None = None
+    mode: str = ""
+    hosts: tuple[str, ...] = ()
+    login: tuple[str, ...] = ()
+    login_files: tuple[str, ...] = ()
+    stall_minutes: Positive = 20.0
+
+
+@record
 class Criterion:
     weight: float = 1.0
     floor: Score = 0.0
@@ -192,3 +208,6 @@ class Settings:
     efforts: dict[str, Effort] = field(default_factory=dict)  # by role
     unattended: bool = False  # a build or a task never waits for a person
     max_handoffs: int = 8  # of one unattended agent, each at `max_iterations` steps
+    agent: str = ""  # an outside one, as worker and builder and in any role that has no model
+    agents: dict[str, str] = field(default_factory=dict)  # by role
+    acp: dict[str, AcpAgent] = field(default_factory=dict)

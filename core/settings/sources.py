@@ -24,6 +24,7 @@ VARIABLES: dict[str, Key] = {
     "HARNESS_MODEL": ("model",),
     "HANDRAIL_MODEL": ("model",),
     **{f"HANDRAIL_MODEL_{role.upper()}": ("models", role) for role in ROLES},
+    "HANDRAIL_AGENT": ("agent",),
     "HANDRAIL_FALLBACK_MODEL": ("fallback_model",),
     "HANDRAIL_CONTEXT_WINDOW": ("endpoint", "context_window"),
     "HANDRAIL_WIRE": ("endpoint", "wire"),
@@ -66,10 +67,10 @@ class SettingsSource:
                 case ("endpoint", "url") | ("endpoints" | "mcp", _, "url"):
                     yield urlsplit(value).password or ""
                 case (
-                    ("mcp", _, "env" | "headers", name)
+                    ("mcp" | "acp", _, "env" | "headers", name)
                     | ("endpoint", "headers", name)
                     | ("endpoints", _, "headers", name)
-                ) if _SECRET_NAME.search(name):
+                ) if _SECRET_NAME.search(name) and value != "$key":
                     yield value.removeprefix("Bearer ")
 
 

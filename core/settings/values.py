@@ -82,7 +82,7 @@ def _entries(kind: Any, value: Any, key: Key) -> Iterator[tuple[Key, Any]]:
         yield key, checked_value(kind, value, key)
     elif not checked_value(dict, value, key) and key:
         yield key, {}
-    elif named and key not in (("models",), ("efforts",)):
+    elif named and key not in (("models",), ("efforts",), ("agents",)):
         for name, item in value.items():
             yield from _entries(get_args(kind)[1], item, (*key, name))
     else:

@@ -9,7 +9,7 @@ from handrail.core.agent.tool import Tool
 from handrail.core.base.prompt import sections
 from handrail.core.base.text import clip, count
 from handrail.core.engine.job import Job
-from handrail.core.model.client import model_for
+from handrail.core.model.client import window_for
 from handrail.core.model.tokens import BYTES_PER_TOKEN, request_tokens
 from handrail.core.model.types import Request
 from handrail.core.sandbox.sandbox import Sandbox
@@ -36,6 +36,7 @@ class Toolset:
     tools: Sequence[Tool]
     instructions: str = ""  # the project's AGENTS.md
     skills: str = ""
+    sandbox: Sandbox | None = None
 
     @property
     def briefing(self) -> str:
@@ -55,16 +56,16 @@ async def reader_toolset(
     job: Job, sandbox: Sandbox, role: str = "worker", model: str = ""
 ) -> Toolset:
     """For an agent that looks and changes nothing. `role` and `model` are as in its Agent."""
-    window = (await model_for(job, role, model)).window
+    window = await window_for(job, role, model)
     tools = with_folder_rules(file_tools(sandbox), sandbox.reach.cwd)
-    return Toolset(tools, await _instructions(job, window)).only(_READING)
+    return Toolset(tools, await _instructions(job, window), sandbox=sandbox).only(_READING)
 
 
 async def worker_toolset(
     job: Job, sandbox: Sandbox, role: str = "worker", model: str = ""
 ) -> Toolset:
     """Every tool, for an agent that does the work. `role` and `model` are as in its Agent."""
-    window = (await model_for(job, role, model)).window
+    window = await window_for(job, role, model)
     catalog = await asyncio.to_thread(find_skills, job.workspace)
     for problem in catalog.problems:
         await _warn(job, f"Skipped a skill. {problem}")
@@ -72,6 +73,7 @@ async def worker_toolset(
         [*with_folder_rules(_own_tools(job, sandbox), sandbox.reach.cwd), skill_tool(catalog)],
         await _instructions(job, window),
         skills_briefing(catalog, int(window * SKILLS * BYTES_PER_TOKEN)),
+        sandbox,
     )
     served = [mcp_tool(tool) for tool in await job.shared(offered_mcp_tools)]
     fitting = await _that_fit(job, served, window)

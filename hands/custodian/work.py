@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from handrail.core.agent.agent import Final
-from handrail.core.agent.loop import run_agent
 from handrail.core.base.errors import HandrailError
 from handrail.core.base.prompt import prompt
 from handrail.core.base.record import Json
 from handrail.core.base.text import count
 from handrail.core.engine.job import Job
+from handrail.core.outside.driver import drive
 from handrail.hands import briefing
 from handrail.hands.custodian.act import MOVES, carry_out
 from handrail.hands.custodian.plan import read_plan
@@ -26,7 +26,7 @@ async def keep_order(job: Job, hand: Hand) -> Json:
     moves = "; ".join(f"{start} to {' or '.join(ends)}" for start, ends in MOVES.items())
     system = prompt(__package__, "custodian", own=briefing.instructions(hand), moves=moves)
     agent = agent_of(hand, system, await briefing.task(job, hand, board=seen["board"]))
-    final = await run_agent(job, replace(agent, review=_ask_again_once))
+    final = await drive(job, replace(agent, review=_ask_again_once))
     if not final.finished:
         return {"failure": f"The Custodian {final.why} and gave no plan. Nothing was changed."}
     try:

@@ -124,6 +124,9 @@ class StrictEndpoint:
     def _listing(self):
         return {"data": [{"id": name, "max_model_len": self.window} for name in self.models]}
 
+    def wire_of(self, path):
+        return WIRES.get(path)
+
     def reply_to(self, wire, raw, headers):
         try:
             request = read_request(wire, raw, headers)
@@ -191,13 +194,17 @@ class _Handler(BaseHTTPRequestHandler):
         length = int(self.headers.get("Content-Length", 0))
         raw, path = self.rfile.read(length), self.path.partition("?")[0]
         headers = {name.lower(): value for name, value in self.headers.items()}
-        wire, key = WIRES.get(path) if self.command == "POST" else None, self.endpoint.key
+        wire, key = (
+            self.endpoint.wire_of(path) if self.command == "POST" else None,
+            self.endpoint.key,
+        )
+        given = (headers.get("x-api-key"), headers.get("x-goog-api-key"))
         if len(raw) < length or self.endpoint.closed.is_set():
             self.close_connection = True
         elif not wire and path not in self.endpoint.pages:
             self.endpoint.visits.append(path)
             self.send(fail(404, "Not found."))
-        elif headers.get("x-api-key") != key and headers.get("authorization") != f"Bearer {key}":
+        elif key not in given and headers.get("authorization") != f"Bearer {key}":
             self.send(fail(401, "Incorrect API key provided.", code="invalid_api_key"))
         elif wire:
             self.answer(*self.endpoint.reply_to(wire, raw, headers))

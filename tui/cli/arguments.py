@@ -8,6 +8,7 @@ from typing import Any
 
 from handrail.core.base.errors import HandrailError
 from handrail.core.base.record import Json
+from handrail.core.settings.agents import agent_flags
 from handrail.core.settings.schema import ROLES, Budget
 
 
@@ -30,6 +31,8 @@ def add_message(parser: ArgumentParser, does: str) -> None:
 def add_model(parser: ArgumentParser) -> None:
     does = "the model of every role, or as ROLE=NAME of one; repeatable"
     parser.add_argument("--model", action="append", default=[], metavar="NAME", help=does)
+    does = "an outside agent as worker or builder, or as ROLE=NAME in that role; repeatable"
+    parser.add_argument("--agent", action="append", default=[], metavar="NAME", help=does)
 
 
 def add_unattended(parser: ArgumentParser) -> None:
@@ -56,6 +59,11 @@ def unattended_flags(args: Namespace) -> Json:
 def typed_path(given: str) -> Path:
     """With `~` expanded. As in a shell, one that names no user stays as it is."""
     return Path(os.path.expanduser(given))  # noqa: PTH111
+
+
+def role_flags(args: Namespace) -> Json:
+    """The settings that `--model` and `--agent` give."""
+    return model_flags(getattr(args, "model", [])) | agent_flags(getattr(args, "agent", []))
 
 
 def model_flags(given: list[str]) -> Json:

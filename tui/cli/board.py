@@ -90,6 +90,8 @@ def declare_reassign(parser: ArgumentParser) -> None:
     add_card(parser)
     to = parser.add_mutually_exclusive_group(required=True)
     to.add_argument("--model", default="", metavar="NAME", help="the model of all its roles")
+    does = "an outside agent as worker or builder, or as ROLE=NAME in that role"
+    to.add_argument("--agent", default="", metavar="NAME", help=does)
     to.add_argument("--hand", default="", metavar="NAME", help="the Hand that is to work it")
     parser.set_defaults(run=reassign)
 
@@ -97,12 +99,16 @@ def declare_reassign(parser: ArgumentParser) -> None:
 def reassign(call: Invocation) -> None:
     from handrail.hands.catalog import Catalog
 
-    model = call.args.model
+    model, agent = call.args.model, call.args.agent
+    if agent:
+        from handrail.core.outside.access import check_choice
+
+        check_choice(call.settings, agent)
     hand = call.args.hand and Catalog(call.workspace).find(call.args.hand).name
     card = call.journal.transact(
-        arranging.reassign, call.actor, _card(call), model=model, hand=hand
+        arranging.reassign, call.actor, _card(call), model=model, hand=hand, agent=agent
     )
-    _tell(call, card, f"reassigned to {model or hand}")
+    _tell(call, card, f"reassigned to {model or agent or hand}")
 
 
 def declare_reclaim(parser: ArgumentParser) -> None:

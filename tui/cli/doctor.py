@@ -8,7 +8,13 @@ from collections.abc import AsyncIterator
 from dataclasses import asdict
 
 from handrail.core.base.errors import HandrailError
-from handrail.core.reports.doctor import Finding, examine_machine, examine_models, from_error
+from handrail.core.reports.doctor import (
+    Finding,
+    examine_agents,
+    examine_machine,
+    examine_models,
+    from_error,
+)
 from handrail.core.settings.load import read_settings
 from handrail.core.settings.schema import Settings
 from handrail.tui.cli.exits import Exit
@@ -26,7 +32,7 @@ def doctor(call: Invocation) -> Exit:
     findings = asyncio.run(_report(call))
     call.give([asdict(finding) for finding in findings])
     broken = {finding.name for finding in findings if finding.status == "error"}
-    if broken & {"settings", "endpoint", "tool calling"}:
+    if broken & {"settings", "endpoint", "tool calling", "agent"}:
         return Exit.USAGE
     return Exit.FAILED if broken else Exit.PASSED
 
@@ -61,6 +67,8 @@ async def _examine(call: Invocation) -> AsyncIterator[Finding]:
         async for finding in examine_models(settings):
             yield finding
     async for finding in examine_machine(settings, workspace):
+        yield finding
+    async for finding in examine_agents(settings):
         yield finding
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from handrail.core.base.text import headline
 from handrail.core.jobs.package.license import LICENSES, find_license
-from handrail.tui.cli.arguments import add_model, model_flags, typed_path
+from handrail.tui.cli.arguments import add_model, role_flags, typed_path
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.running import start_card
 
@@ -43,7 +43,7 @@ def package(call: Invocation) -> int:
         "holder": headline(args.holder, 200),
         "output": _portable(output, root) if output else "",
     }
-    flags = model_flags(args.model)
+    flags = role_flags(args)
     if args.iterations is not None:
         flags["package"] = {"iterations": args.iterations}
     title = " ".join(filter(None, [pack.name, pack.version, "in", language.name]))

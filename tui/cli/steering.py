@@ -17,7 +17,7 @@ from handrail.tui.cli.arguments import (
     add_message,
     add_model,
     add_unattended,
-    model_flags,
+    role_flags,
     unattended_flags,
 )
 from handrail.tui.cli.invocation import Invocation
@@ -74,7 +74,7 @@ def _declare_going_on(parser: ArgumentParser) -> None:
 
 def _go_on(call: Invocation, command: Callable[[Transaction, str, str], Card]) -> int | None:
     present = load_settings(call.workspace) if call.args.reconnect else None
-    flags = call.flags | model_flags(call.args.model) | unattended_flags(call.args)
+    flags = call.flags | role_flags(call.args) | unattended_flags(call.args)
 
     def with_new_settings(tx: Transaction, actor: str, card: str) -> Card:
         kept = tx.card_settings(card)

@@ -10,7 +10,7 @@ from handrail.core.board import commands
 from handrail.core.board.arranging import PRIORITY_LIMIT
 from handrail.core.journal import queries
 from handrail.core.journal.records import Hold, Status
-from handrail.tui.cli.arguments import add_model, add_unattended, model_flags, unattended_flags
+from handrail.tui.cli.arguments import add_model, add_unattended, role_flags, unattended_flags
 from handrail.tui.cli.card_status import exit_code, goes_on, print_account
 from handrail.tui.cli.exits import Exit
 from handrail.tui.cli.invocation import Invocation
@@ -86,7 +86,7 @@ def declare_run(parser: ArgumentParser) -> None:
 
 def run(call: Invocation) -> int:
     forever = getattr(call.args, "forever", False)
-    flags = call.flags | model_flags(getattr(call.args, "model", []))
+    flags = call.flags | role_flags(call.args)
     journal = call.open_session(call.workspace, flags).journal
     warn_of_settings(call)
     printer = Printer(journal, call.out, None, journal.position(), call.args.verbose)
@@ -138,7 +138,7 @@ def _start(call: Invocation, kind: str, prompt: str, flags: Json, params: Json) 
     _ = call.session  # First, so that bad settings are an error and not also a warning.
     if abs(args.priority) > PRIORITY_LIMIT:
         raise HandrailError(f"--priority runs from -{PRIORITY_LIMIT:,} to {PRIORITY_LIMIT:,}.")
-    flags = flags | model_flags(args.model) | unattended_flags(args)
+    flags = flags | role_flags(args) | unattended_flags(args)
     if getattr(args, "stop_after", None) and call.session.settings_with(flags).unattended:
         raise HandrailError(
             "--stop-after waits for you, and an unattended card never does. Leave it out, or give "

@@ -8,6 +8,7 @@ from handrail.core.board import arranging, commands
 from handrail.core.journal.records import Card, Hold, Status
 from handrail.core.journal.state import SETTINGS
 from handrail.core.journal.transaction import Transaction
+from handrail.core.settings.agents import OWN
 from handrail.core.settings.load import card_settings, overridden, reconnected
 from handrail.core.settings.unattended import KINDS
 from handrail.tui.dialogs.dialog import Choice, Option
@@ -123,10 +124,15 @@ def details_form(screen: Opener, card: Card) -> Form:
 
 
 def reassign_form(screen: Opener, card: Card) -> Form:
+    from handrail.core.outside.access import check_choice, readiness
     from handrail.hands.catalog import Catalog
 
-    model = screen.journal.card_settings(card.id).get("model") or screen.session.settings.model
+    settings = card_settings(screen.journal.card_settings(card.id), screen.session.settings)
+    model = settings.model or "none"
     fields = [Field("model", "Model", hint=f"now {model}; ENDPOINT:NAME for another endpoint")]
+    if ready := [each.name for each in readiness(settings) if each.ready]:
+        names = ", ".join([*ready, OWN])
+        fields.append(Field("agent", "Agent", hint=f"or one of {names}; ROLE=NAME for one role"))
     hands = [each.name for each in Catalog(screen.session.workspace).entries() if each.hand]
     if card.kind in ("task", "hand"):
         fields.append(Field("hand", "Hand", hint=headline(f"or one of {', '.join(hands)}", 140)))
@@ -134,6 +140,8 @@ def reassign_form(screen: Opener, card: Card) -> Form:
     def reassign(values: dict[str, str]) -> None:
         if (hand := values.get("hand")) and hand not in hands:
             raise Refused(f"There is no Hand {headline(hand)}. Name one of those above.")
+        if agent := values.get("agent"):
+            check_choice(settings, agent)
         screen.command(arranging.reassign, card, **values)
 
     return Form(

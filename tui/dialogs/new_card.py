@@ -6,9 +6,11 @@ from handrail.core.base.record import Json
 from handrail.core.base.text import headline
 from handrail.core.git.repository import is_repository
 from handrail.core.journal.records import ENDED
+from handrail.core.outside.access import readiness
 from handrail.core.proof.ecosystems.catalog import discover
 from handrail.core.proof.ecosystems.ecosystem import Recipe
 from handrail.core.proof.ecosystems.project import Project
+from handrail.core.settings.agents import OWN, agent_flags, outside_agent
 from handrail.core.settings.unattended import for_card, in_words
 from handrail.tui.dialogs.form import Field, Form
 from handrail.tui.dialogs.opener import Opener
@@ -43,6 +45,11 @@ def new_card_prompt(screen: Opener) -> Prompt:
     sums = {"usual": in_words(budget, briefly=True)} | {f"${each}": "" for each in DOLLARS}
     limit = Switch("Budget", sums, "usual", lambda: unattended.value == "on")
 
+    usual = outside_agent(session.settings, "worker") or OWN
+    ready = [each.name for each in readiness(session.settings) if each.ready]
+    agents = dict.fromkeys([usual, *[OWN] * bool(session.settings.model), *ready], "")
+    agent = Switch("Agent", agents, usual, lambda: len(agents) > 1)
+
     async def create(body: str) -> None:
         params: Json = {"checks": []}
         if offered and tests.value == "on":
@@ -54,6 +61,8 @@ def new_card_prompt(screen: Opener) -> Prompt:
         if limit.applies() and limit.value != "usual":
             others = {unit: each for unit, each in vars(budget).items() if each}
             flags["budget"] = others | {"dollars": int(limit.value[1:])}
+        if agent.value != usual:
+            flags |= agent_flags([agent.value])
         card = await session.create(
             kind.value,
             body,
@@ -69,7 +78,7 @@ def new_card_prompt(screen: Opener) -> Prompt:
         create,
         hint=f"It must pass: {', '.join(always)}" if always else "",
         placeholder="What should be done? @ names a file." if existing else "What should be built?",
-        switches=[kind, tests, review, unattended, limit, start],
+        switches=[kind, agent, tests, review, unattended, limit, start],
         journal=session.journal,
         working="Checking the endpoint…",
     )

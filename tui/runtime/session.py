@@ -17,6 +17,7 @@ from handrail.core.jobs.card_roles import roles_of
 from handrail.core.journal.lock import engine_pid
 from handrail.core.journal.records import Card, Status
 from handrail.core.journal.transaction import Journal, Transaction
+from handrail.core.settings.agents import OWN, outside_agent
 from handrail.core.settings.load import (
     LiveSettings,
     kept,
@@ -73,7 +74,8 @@ class Session:
 
     @property
     def configured(self) -> bool:
-        return bool(self.settings.model or self.settings.models)
+        settings = self.settings
+        return bool(settings.model or settings.models or outside_agent(settings, "worker"))
 
     def settings_with(self, flags: Json | None) -> Settings:
         """For a new card: the files as they are now, so that a bad edit is refused here."""
@@ -101,13 +103,23 @@ class Session:
     async def set_up(self, url: str, key: str, model: str) -> None:
         """Try an endpoint, and save it for this user if it works."""
         given = {"endpoint": self._endpoint(url, key), "model": model}
-        await _check(self.settings_with(given | {"models": {"worker": model}}), ["worker"])
+        trial = {"models": {"worker": model}, "agents": {"worker": OWN}}
+        await _check(self.settings_with(given | trial), ["worker"])
         path = save_user_settings(given)
         if not same_url(url.strip(), self.settings.endpoint.url):
             raise HandrailError(
                 f"Saved in {path}, but OPENAI_BASE_URL or this workspace names another URL, "
                 "and that wins. Remove it there and start again, or enter that URL here."
             )
+        self._start_parked_card()
+
+    async def choose_agent(self, name: str) -> None:
+        """Save an outside agent as this user's, if it is ready."""
+        await _check(self.settings_with({"agents": {"worker": name}}), ["worker"])
+        save_user_settings({"agent": name})
+        self._start_parked_card()
+
+    def _start_parked_card(self) -> None:
         if card := self.after_set_up:
             self.after_set_up = None
             with suppress(Refused):
@@ -245,8 +257,8 @@ class Session:
 
 async def _check(settings: Settings, roles: Sequence[str]) -> None:
     async def check() -> None:
-        from handrail.core.model.probe import check_endpoints
+        from handrail.core.outside.access import check_roles
 
-        await check_endpoints(settings, roles)
+        await check_roles(settings, roles)
 
     await in_thread(check)

@@ -30,6 +30,7 @@ class BoardScreen(CardKeys):
         key("T", "trust", "Trust this workspace"),
         key("I", "init", "Find how to install and test this project"),
         key("S", "set_up", "Set up the endpoint and model"),
+        key("M", "agents", "Choose another maker's agent, or log one in"),
         key("q,ctrl+c,ctrl+q", "quit", "Quit", "quit"),
     ]
 
@@ -69,9 +70,14 @@ class BoardScreen(CardKeys):
             await self.action_set_up()
 
     async def action_set_up(self) -> None:
-        from handrail.tui.dialogs.set_up import set_up_form
+        from handrail.tui.dialogs.agents import set_up_dialog
 
-        await self.app.push_screen(set_up_form(self))
+        await self.app.push_screen(set_up_dialog(self))
+
+    async def action_agents(self) -> None:
+        from handrail.tui.dialogs.agents import agents_menu
+
+        await self.app.push_screen(agents_menu(self))
 
     async def action_hands(self) -> None:
         from handrail.tui.screens.hands import HandsScreen

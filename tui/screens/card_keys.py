@@ -63,7 +63,7 @@ class CardKeys(Layout):
         key("u", "undo", "Undo the last move"),
         key("plus,equals_sign", "prioritise(1)", "Raise the priority", name="raise_priority"),
         key("minus", "prioritise(-1)", "Lower the priority", name="lower_priority"),
-        key("A", "reassign", "Give it to another model or a Hand"),
+        key("A", "reassign", "Give it to another model, agent or Hand"),
         key("o", "shell", "Open a shell in the card's tree"),
         key("O", "editor", "Open your editor in the card's tree"),
         key("v", "preview", "Preview the card's app, or stop"),

@@ -72,16 +72,22 @@ def open_editor(app: App[Any], path: Path) -> None:
         raise HandrailError(f"No editor was found. Set EDITOR, or open {path} yourself.")
     # As git does: the variable is a shell command, and may carry options.
     command = ["sh", "-c", f"{editor} {shlex.quote(str(path))}"]
-    if code := _hand_over(app, command, path if path.is_dir() else path.parent):
+    if code := hand_over(app, command, path if path.is_dir() else path.parent):
         raise HandrailError(f"`{editor}` ended with code {code}. Check EDITOR, or open {path}.")
 
 
 def open_shell(app: App[Any], folder: Path) -> None:
     greeting = f"A shell in {plain(str(folder))}. The agents go on; `exit` returns to the board."
-    _hand_over(app, [os.environ.get("SHELL") or "sh"], folder, greeting)
+    hand_over(app, [os.environ.get("SHELL") or "sh"], folder, greeting)
 
 
-def _hand_over(app: App[Any], command: Sequence[str], folder: Path, greeting: str = "") -> int:
+def hand_over(
+    app: App[Any],
+    command: Sequence[str],
+    folder: Path,
+    greeting: str = "",
+    variables: dict[str, str] | None = None,
+) -> int:
     """Give the terminal to a program until it ends. The engine's thread goes on meanwhile."""
     result: int | OSError
     # Ctrl+C there is meant for that program. A handler, unlike ignoring, is not inherited.
@@ -90,7 +96,7 @@ def _hand_over(app: App[Any], command: Sequence[str], folder: Path, greeting: st
         with app.suspend():
             try:  # An exception that left `suspend` would hang the app.
                 print(greeting, end="\n" * bool(greeting), flush=True)
-                result = subprocess.call(command, cwd=folder)
+                result = subprocess.call(command, cwd=folder, env=variables)
             except OSError as error:
                 result = error
     except SuspendNotSupported as error:

@@ -21,7 +21,7 @@ from handrail.core.jobs.card_roles import roles_of
 from handrail.core.journal.events import DecidedAlone
 from handrail.core.journal.reader import read_round
 from handrail.core.journal.records import Outcome, Round
-from handrail.core.model.probe import check_job
+from handrail.core.outside.access import check_job_roles
 from handrail.core.proof import documents
 from handrail.core.proof.base_commit import verify_base
 from handrail.core.proof.checks import next_round
@@ -90,7 +90,7 @@ async def play_round(job: Job, goal: Goal, played: list[Round]) -> Round:
 
 
 async def prepare(job: Job) -> None:
-    await check_job(job, *roles_of("build", job.settings, job.card.params))
+    await check_job_roles(job, *roles_of("build", job.settings, job.card.params))
     await note_starting_point(job)
     job.before_request.append(partial(documents.sync, job, job.card))
     await job.progress(phases=PHASES)

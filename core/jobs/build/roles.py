@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from handrail.core.agent.agent import Agent, Final, Reason
-from handrail.core.agent.loop import run_agent
 from handrail.core.base.errors import GaveUp
 from handrail.core.base.markdown import unwrap
 from handrail.core.engine.job import Job
@@ -14,6 +13,7 @@ from handrail.core.journal.events import DocumentWritten, Nudged, Prompted, Repl
 from handrail.core.journal.records import Question, facts
 from handrail.core.journal.state import CHANGES_A_PROJECT
 from handrail.core.journal.transaction import Transaction
+from handrail.core.outside.driver import drive
 from handrail.core.proof import documents
 from handrail.core.proof.check_blocks import veiled
 from handrail.core.sandbox.chromium import find_chromium
@@ -100,12 +100,12 @@ def has_browser(job: Job) -> bool:
 def equipped(job: Job, agent: Agent, toolset: Toolset) -> Agent:
     tools = toolset.tools if job.settings.build.browser else toolset.without(BROWSER_TOOLS).tools
     system = f"{agent.system}\n\n{toolset.briefing}".strip()
-    return replace(agent, system=system, tools=[*tools, *agent.tools])
+    return replace(agent, system=system, tools=[*tools, *agent.tools], sandbox=toolset.sandbox)
 
 
 async def run_role(job: Job, agent: Agent) -> Final:
     """Run an agent. One that stops early leaves a notice; a spent budget ends the build."""
-    final = await run_agent(job, agent)
+    final = await drive(job, agent)
     if final.reason in _OUT_OF_BUDGET:
         raise GaveUp(f"{account(agent, final)} Retry the card to go on.")
     if not final.finished:

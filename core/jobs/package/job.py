@@ -10,7 +10,6 @@ from dataclasses import asdict
 from pathlib import Path
 
 from handrail.core.agent.agent import Final
-from handrail.core.agent.loop import run_agent
 from handrail.core.base.errors import GaveUp, Refused
 from handrail.core.base.record import Json
 from handrail.core.base.text import clip, count, write_text
@@ -27,7 +26,8 @@ from handrail.core.jobs.package.verdict import Verdict, judge
 from handrail.core.journal.records import Outcome
 from handrail.core.journal.state import RESULT, Result
 from handrail.core.journal.transaction import Transaction
-from handrail.core.model.probe import check_job
+from handrail.core.outside.access import check_job_roles
+from handrail.core.outside.driver import drive
 from handrail.core.sandbox.sandbox import open_sandbox
 
 SUMMARY_CHARACTERS = 6_000
@@ -37,7 +37,7 @@ async def package(job: Job) -> Conclusion:
     room = await job.shared(_open_room)
     await go_on_writing(job)
     async with open_sandbox(job, room.folder, network=False) as sandbox:
-        final = await run_agent(job, await packager(room, sandbox))
+        final = await drive(job, await packager(room, sandbox))
     verdict = await judge(room)
     files = await _hand_over(room, verdict, final)
     outcome = Outcome.PASSED if verdict.passed else Outcome.FAILED
@@ -45,7 +45,7 @@ async def package(job: Job) -> Conclusion:
 
 
 async def _prepare(job: Job) -> None:
-    await check_job(job, ROLE)
+    await check_job_roles(job, ROLE)
     await job.shared(_open_room)
 
 

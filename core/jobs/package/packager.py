@@ -13,7 +13,7 @@ from handrail.core.jobs.package.tools import package_tools, spec_tool
 from handrail.core.jobs.package.verdict import judge
 from handrail.core.journal.events import Nudged
 from handrail.core.journal.records import facts
-from handrail.core.model.client import model_for
+from handrail.core.model.client import window_for
 from handrail.core.model.tokens import BYTES_PER_TOKEN
 from handrail.core.sandbox.sandbox import Sandbox
 from handrail.core.settings.schema import Budget
@@ -27,7 +27,7 @@ _WRITE_TESTS = f"{NO_TESTS} Write one for each scenario in {SCENARIOS}."
 
 async def packager(room: CleanRoom, sandbox: Sandbox) -> Agent:
     job, pack, settings = room.job, room.pack, room.job.settings.package
-    window = min((await model_for(job, ROLE)).window, settings.context_window)
+    window = min(await window_for(job, ROLE), settings.context_window)
     documents = {name: _compact(text) for name, text in pack.documents.items()}
     shown = _fitting(documents, int(window * SPECIFICATION_SHARE * BYTES_PER_TOKEN))
     unshown = ", ".join(name for name in documents if name not in shown)

@@ -3,7 +3,6 @@
 from functools import partial
 
 from handrail.core.agent.agent import Agent
-from handrail.core.agent.loop import run_agent
 from handrail.core.base.errors import GaveUp
 from handrail.core.base.markdown import fenced
 from handrail.core.base.prompt import prompt, sections
@@ -17,7 +16,8 @@ from handrail.core.jobs.task.review import review_verdict
 from handrail.core.jobs.task.rounds import commit_work, is_failure, judge_round
 from handrail.core.journal.events import AgentEnded, Discarded
 from handrail.core.journal.records import Outcome
-from handrail.core.model.probe import check_job
+from handrail.core.outside.access import check_job_roles
+from handrail.core.outside.driver import drive
 from handrail.core.proof.base_commit import red_before, verify_base
 from handrail.core.proof.card_checks import card_checks
 from handrail.core.proof.check_blocks import written_out
@@ -53,8 +53,9 @@ async def task(job: Job) -> Conclusion:
                 *[RUN_CHECKS] * any(not each.sealed for each in card_checks(job)),
             ],
             review=partial(judge_round, job, first),
+            sandbox=sandbox,
         )
-        final = await run_agent(job, worker)
+        final = await drive(job, worker)
     await job.progress(phase=None)
     if not final.finished:
         await commit_work(job, "The worker was stopped before it had finished.")
@@ -68,7 +69,7 @@ async def task(job: Job) -> Conclusion:
 
 async def prepare(job: Job) -> None:
     reviewed = bool(job.card.params.get("review"))
-    await check_job(job, *roles_of("task", job.settings, job.card.params))
+    await check_job_roles(job, *roles_of("task", job.settings, job.card.params))
     await job.shared(card_tree)
     checked = bool(card_checks(job) or job.card.params.get("tests"))
     phases = ["work", *["checks"] * checked, *["review"] * reviewed]

@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass
 from itertools import count
 
 from handrail.core.agent.agent import Agent
-from handrail.core.agent.loop import run_agent
 from handrail.core.base.prompt import prompt, sections
 from handrail.core.base.record import Json
 from handrail.core.base.text import clip
@@ -15,8 +14,9 @@ from handrail.core.git.tree import card_tree
 from handrail.core.jobs.build.verdict import is_approval
 from handrail.core.jobs.hand_in import hand_in_tool
 from handrail.core.journal.records import Round
-from handrail.core.model.client import model_for
+from handrail.core.model.client import window_for
 from handrail.core.model.tokens import BYTES_PER_TOKEN
+from handrail.core.outside.driver import drive
 from handrail.core.proof.card_checks import card_checks
 from handrail.core.proof.check_blocks import written_out
 from handrail.core.proof.setup import set_up
@@ -137,8 +137,9 @@ async def _review(job: Job, result: Round, claim: str, earlier: list[Review]) ->
             await _briefing(job, result, claim, earlier),
             [*toolset.tools, hand_in_tool(card_checks, result.commit)],
             is_whole=is_approval,
+            sandbox=sandbox,
         )
-        final = await run_agent(job, reviewer)
+        final = await drive(job, reviewer)
     stopped = "" if final.finished else final.why
     amended = len(amendments.in_force(job.journal, job.id))
     return asdict(Review(result.number, result.commit, final.text, stopped, amended))
@@ -146,7 +147,7 @@ async def _review(job: Job, result: Round, claim: str, earlier: list[Review]) ->
 
 async def _briefing(job: Job, result: Round, claim: str, earlier: list[Review]) -> str:
     tree, base = await job.shared(card_tree), job.card.base
-    window = (await model_for(job, "reviewer")).window
+    window = await window_for(job, "reviewer")
     room = min(DIFF_LIMIT, int(window * DIFF_SHARE * BYTES_PER_TOKEN))
     changes = (await tree.changes(base, result.commit))[:LISTED_FILES]
     parts = {

@@ -6,10 +6,12 @@ share an `id`:
 
     run      argv, cwd, env, keep    any number of {live}, then {code, output}
              and perhaps talks       its input is then a socket
+             or converses            and its standard output too
     kill     command                 {}, once that command and its children are gone
     listen   port                    {}, after passing a socket on the second channel
     connect  port                    the same
     talk     command                 the same: the other end of that command's input
+    hear     command                 the same, of its output
     ports                            {ports} that something listens on
     cpu                              {seconds} of processor time that the commands have used
 
@@ -24,7 +26,7 @@ import socket
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
@@ -52,7 +54,7 @@ class Runner:
         self._received = b""
         self._groups: dict[int, int] = {}  # by request; a group can outlast its shell
         self._running: dict[int, Command] = {}  # by pid
-        self._inputs: dict[int, socket.socket] = {}  # by request, until handed over
+        self._ends: dict[tuple[int, int], socket.socket] = {}  # by request and stream, until taken
         self._unshown: set[Command] = set()
         self._shown_at = 0.0
         self._selector = selectors.DefaultSelector()
@@ -80,7 +82,8 @@ class Runner:
             "kill": self._kill,
             "listen": lambda id, port: self._hand_over(loopback.listen(port)),
             "connect": lambda id, port: self._hand_over(loopback.connect(port)),
-            "talk": self._talk,
+            "talk": lambda id, command: self._hand_over(self._ends.pop((command, 0))),
+            "hear": lambda id, command: self._hand_over(self._ends.pop((command, 1))),
             "ports": lambda id: {"ports": loopback.listening()},
             "cpu": lambda id: {"seconds": processes.cpu_seconds(os.getsid(0))},
         }
@@ -100,13 +103,14 @@ class Runner:
         env: dict[str, str],
         keep: int,
         talks: bool = False,
+        converses: bool = False,
     ) -> None:
-        if talks:
-            self._inputs[id], theirs = socket.socketpair()
-            with theirs:
-                pid, pipe = processes.spawn(argv, cwd, env, theirs.fileno())
-        else:
-            pid, pipe = processes.spawn(argv, cwd, env)
+        with ExitStack() as closing:
+            streams = []
+            for stream in range(2 if converses else talks):
+                self._ends[id, stream], theirs = socket.socketpair()
+                streams.append(closing.enter_context(theirs).fileno())
+            pid, pipe = processes.spawn(argv, cwd, env, *streams)
         command = self._running[pid] = Command(id, pid, pipe, keep)
         self._groups[id] = pid
         self._selector.register(pipe, selectors.EVENT_READ, partial(self._read, command))
@@ -115,9 +119,6 @@ class Runner:
         if command in self._groups:
             processes.end(session=os.getsid(0), group=self._groups.pop(command))
         return {}
-
-    def _talk(self, id: int, command: int) -> Message:
-        return self._hand_over(self._inputs.pop(command))
 
     def _hand_over(self, made: socket.socket) -> Message:
         with made:

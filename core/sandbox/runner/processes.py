@@ -34,9 +34,13 @@ def take_charge() -> None:
 
 
 def spawn(
-    argv: list[str], cwd: str, env: dict[str, str], stdin: int | None = None
+    argv: list[str],
+    cwd: str,
+    env: dict[str, str],
+    stdin: int | None = None,
+    stdout: int | None = None,
 ) -> tuple[int, int]:
-    """Start a process group. Returns its id and the pipe that has all its output."""
+    """Start a process group. Returns its id and the pipe that has all its other output."""
     os.chdir(cwd)
     reading, writing = os.pipe()
     try:
@@ -48,7 +52,7 @@ def spawn(
                 (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)
                 if stdin is None
                 else (os.POSIX_SPAWN_DUP2, stdin, 0),
-                (os.POSIX_SPAWN_DUP2, writing, 1),
+                (os.POSIX_SPAWN_DUP2, writing if stdout is None else stdout, 1),
                 (os.POSIX_SPAWN_DUP2, writing, 2),
             ],
             setpgroup=0,

@@ -1,7 +1,9 @@
 """The end of the log that is not stored yet: text as it streams, and tool calls in flight."""
 
+import json
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 from handrail.core.base.text import plain
 from handrail.core.journal.events import (
@@ -91,6 +93,10 @@ class Live:
         if reply := said.get("text"):
             lines = reply.lines(width)
             yield from lines if self._log.card else lines[-SHARED_LINES:]
+        if running := said.get("calls"):  # An outside agent's, which are stored only as they end.
+            with suppress(ValueError):
+                for each in json.loads(running.text.rpartition("\n")[2]):
+                    yield call_line(("●", ACCENT), each, [], width)
         if call := said.get("call"):
             written = f"  writing, {call.size:,} characters"
             yield cut(line(("● ", ACCENT), call.start.partition(" ")[0], (written, MUTED)), width)

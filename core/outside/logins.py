@@ -1,0 +1,92 @@
+"""An agent's login, in a folder that is kept for handrail. The person's own is never read.
+
+A copy of a login can spend its single-use token and so break the original. For the same reason
+each conversation's copy of this one is kept level with it, in both directions.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from string import Template
+
+from handrail.core.base.errors import HandrailError, os_errors
+from handrail.core.base.text import write_text
+from handrail.core.base.workspace import state_home
+from handrail.core.git.files import remove
+from handrail.core.outside.catalog import Program
+from handrail.core.sandbox.environment import download_variables
+from handrail.core.sandbox.reach import Reach
+
+FILE_BYTES = 1 << 20
+_OF_THE_TERMINAL = ("PATH", "TERM", "COLORTERM", "LANG", "LC_ALL", "USER", "SSH_CONNECTION")
+
+
+def login_folder(program: Program) -> Path:
+    return state_home() / "logins" / program.name
+
+
+def is_logged_in(program: Program) -> bool:
+    return any((login_folder(program) / name).is_file() for name in program.login_files[:1])
+
+
+def prepare_login(program: Program) -> dict[str, str]:
+    """Make the folder, and return the whole environment for the agent's login command."""
+    if not program.login_files:
+        raise HandrailError(
+            f"handrail does not know how {program.name} logs in. "
+            f"Set acp.{program.name}.login and acp.{program.name}.login_files."
+        )
+    folder = login_folder(program)
+    with os_errors(folder, "Check that folder."):
+        folder.mkdir(parents=True, exist_ok=True)
+        folder.chmod(0o700)
+        for name, text in program.logged_in.files.items():
+            write_text(folder / name, text, 0o600)
+    own = {
+        name: Template(value).safe_substitute(home=folder)
+        for name, value in program.always.variables.items()
+    }
+    terminal = {name: os.environ[name] for name in _OF_THE_TERMINAL if name in os.environ}
+    homes = dict.fromkeys(("HOME", program.home_variable), str(folder))
+    return download_variables() | terminal | own | homes
+
+
+def log_out(program: Program) -> bool:
+    """Whether there was a login."""
+    had = is_logged_in(program)
+    remove(login_folder(program))
+    return had
+
+
+class LoginCopy:
+    """The login in one conversation's folder, where the agent could have left a link."""
+
+    def __init__(self, program: Program, home: Reach) -> None:
+        self._program = program
+        self._home = home
+        self._level: dict[str, bytes] = {}  # what both sides held when last compared
+
+    def level(self) -> None:
+        """Whichever side has changed wins. After a crash, that is the one written last."""
+        for name in self._program.login_files:
+            kept, copy = login_folder(self._program) / name, self._home.root / name
+            with suppress(OSError, ValueError):
+                theirs, (ours, written) = kept.read_bytes(), self._read(copy)
+                renewed = ours != self._level.get(name) and written > kept.stat().st_mtime_ns
+                if ours and ours != theirs and renewed and self._program.renews:
+                    write_text(kept, ours.decode(), 0o600)
+                    theirs = ours
+                elif ours != theirs:
+                    self._home.write(copy, theirs)
+                self._level[name] = theirs
+
+    def take_back(self) -> None:
+        self.level()
+        for name in self._program.login_files:
+            with suppress(OSError, HandrailError):
+                self._home.target(name).unlink()
+
+    def _read(self, copy: Path) -> tuple[bytes, int]:
+        with suppress(FileNotFoundError), self._home.open(copy) as file:
+            return file.read(FILE_BYTES), os.fstat(file.fileno()).st_mtime_ns
+        return b"", 0

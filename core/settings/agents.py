@@ -1,0 +1,29 @@
+"""Who fills a role: handrail's own loop, or another maker's agent."""
+
+from collections.abc import Iterable
+
+from handrail.core.base.errors import HandrailError
+from handrail.core.base.record import Json
+from handrail.core.settings.schema import Settings
+
+OWN = "handrail"  # the name by which a setting asks for handrail's own loop
+MAKERS = ("worker", "builder")
+
+
+def outside_agent(settings: Settings, role: str) -> str:
+    """The name of the role's outside agent, or nothing if it has none."""
+    fills_in = role in MAKERS or not (settings.models.get(role) or settings.model)
+    name = settings.agents.get(role) or settings.agent * fills_in
+    return "" if name == OWN else name
+
+
+def agent_flags(given: Iterable[str]) -> Json:
+    """The settings for `NAME` and `ROLE=NAME`. One for a role wins, in any order."""
+    flags: Json = {}
+    for role, _, name in sorted((each.rpartition("=") for each in given), key=lambda x: bool(x[0])):
+        if not (name := name.strip()):
+            raise HandrailError("An agent needs a name, as in claude or reviewer=codex.")
+        flags.setdefault("agents", {}).update(dict.fromkeys([role] if role else MAKERS, name))
+        if not role:
+            flags["agent"] = name
+    return flags
