@@ -106,6 +106,9 @@ def _in_its_tools(request, step):
     tools = request.tools
     match step:
         case Use(tool, arguments):
+            if "run_typescript" in tools:
+                called = f"tools.mcp_handrail.{tool}({json.dumps(arguments)})"
+                return call("run_typescript", code=f"async function main() {{ return {called} }}")
             name = next((each for each in tools if "handrail" in each and each.endswith(tool)), "")
             return call(name or f"mcp__handrail__{tool}", **arguments)
         case Shell(command, asks):
@@ -115,7 +118,9 @@ def _in_its_tools(request, step):
             given = {"cmd" if "cmd" in tools[name] else "command": command}
             if asks and name == "exec_command":
                 given |= {"sandbox_permissions": "require_escalated", "justification": "It writes."}
-            return call(name, **given, **{"description": "Run"} if name == "bash" else {})
+            return call(
+                name, **given, **{"description": "Run"} if "description" in tools[name] else {}
+            )
         case Write(path, content):
             if not (name := next((e for e in ("Write", "write", "write_file") if e in tools), "")):
                 lines = "".join(f"+{line}\n" for line in content.splitlines())
