@@ -31,7 +31,7 @@ def run_checks_tool(
     async def run(call: Call) -> ToolResult:
         job, draft = call.job, call.arguments.get("draft", "") * drafts
         checks, script = _drafted(draft) if draft.strip() else (binding(job), "")
-        sealed = 0 if draft.strip() else sum(each.sealed for each in checks)
+        sealed = sum(each.sealed for each in checks)  # A builder could find what one had left.
         left = {*waivers(job.journal, job.id), *later(job, checks)}
         if name := call.arguments.get("name", "").strip().casefold():
             chosen = [e for e in checks if name in e.name.casefold() and not e.sealed]
@@ -61,7 +61,7 @@ def _drafted(text: str) -> tuple[Sequence[Check], str]:
         raise Refused("The draft has no check. Put each in a block marked `check` or `browser`.")
     if faults := [f"{e.name}: {fault}" for e in contract.checks if (fault := unrunnable(e))]:
         raise Refused("\n".join(["These could never run:", *faults]))
-    if any(each.sealed for each in contract.checks):  # Output and screenshots are the card's.
+    if all(each.sealed for each in contract.checks):
         raise Refused("A sealed check cannot be tried, since a builder could find what it left.")
     return contract.checks, contract.setup
 

@@ -10,7 +10,7 @@ from handrail.core.base.redaction import mask
 from handrail.core.base.text import clip, write_text
 from handrail.core.base.workspace import Workspace
 
-SHOWN_CHARACTERS = 16_000
+SHOWN_CHARACTERS = 30_000
 KEPT_BYTES = 2 * 1024 * 1024
 KEPT_FILES = 50
 

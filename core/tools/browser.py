@@ -95,7 +95,9 @@ class Tester:
 
     async def authorise(self, call: Call) -> Call | ToolResult:
         if _asks_for_help(call):
-            return ToolResult(BROWSER_CHECK_GUIDE, summary="the steps")
+            return ToolResult(
+                f"{BROWSER_CHECK_GUIDE}\n\nThis call ran nothing.", summary="the steps"
+            )
         (steps, command), sandbox = _asked(call), self._sandbox
         lines = [*map(_in_words, steps)] or ["look at the page"]
         question = Question("tool", call.name, lines[0], "\n".join(lines), rule=ANY_PAGE)
@@ -250,7 +252,7 @@ async def _check(sandbox: Sandbox, steps: list[BrowserStep]) -> tuple[str, str]:
 
 
 def _asks_for_help(call: Call) -> bool:
-    return bool(call.arguments.get("steps", "").strip().lower() == "help")
+    return "help" in map(str.strip, call.arguments.get("steps", "").lower().splitlines())
 
 
 def _asked(call: Call) -> tuple[list[BrowserStep], str]:

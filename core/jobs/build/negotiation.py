@@ -41,6 +41,12 @@ UNCOVERED = (
     "each in the heading of its check, as in `### F1: ...`, and give the whole contract again."
 )
 BROWSER_BLOCKS = "To check a web page, use a fenced block marked `browser` in place of `check`."
+AMENDING = (
+    "If a correct product would fail an earlier check, call amend_check: the reviewer rules on "
+    "that, and the person is shown it."
+)
+WITH_CODE = "Read the code first, use its names, and try your checks with run_checks."
+NO_CODE = "There is no code yet, so you have nothing to read or to try."
 NO_BROWSER = "There is no browser here, so every check must be a shell script."
 
 RUN_CHECKS = run_checks_tool(lasting_checks, round_setup, drafts=True)
@@ -94,10 +100,11 @@ async def _propose(job: Job, name: str, proposal: str, objection: str) -> str:
     }
     amendable = any(map(amendments.is_amendable, lasting_checks(job)))
     has_code = not roles.is_bare(await job.shared(card_tree))
+    tools = f"{AMENDING * amendable} {WITH_CODE if has_code else NO_CODE}".strip()
     agent = Agent(
         name,
         "proposer",
-        prompt(__package__, "proposer", browser=browser),
+        prompt(__package__, "proposer", browser=browser, tools=tools),
         f"{sections(task)}\n\nWrite the contract for round {job.round}.",
         tools=[*[amend_tool(lasting_checks)] * amendable, *[RUN_CHECKS] * has_code],
         review=roles.once_each(partial(_faults, job)),

@@ -15,7 +15,7 @@ _FUNCTIONALITY = "every feature of the specification works when you try it, edge
 _RUBRICS = {
     "web": {
         "Functionality": _FUNCTIONALITY,
-        "Design Quality": "colour, type and layout form one whole, at phone and desktop width",
+        "Design Quality": "colour, type and layout form one whole, at each width it is meant for",
         "Originality": "deliberate choices, not a template or a library's defaults",
         "Craft": "spacing, contrast, keyboard use, empty and error states, readable code",
     },

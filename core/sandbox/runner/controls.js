@@ -4,6 +4,7 @@
   const KINDS = `a, button, input, select, textarea, summary, canvas, [draggable=true],
     [contenteditable=""], [contenteditable=true], [role=button], [role=slider], [role=tab],
     [role=menuitem], [role=checkbox], [role=switch], [role=gridcell]`;
+  const FIELDS = "textarea, input:not([type=checkbox], [type=radio], [type=password])";
   const kind = e => e.localName + (e.classList.length ? "." + CSS.escape(e.classList[0]) : "");
   const withoutNumbers = text => text.replace(/\d+/g, "0");
   const name = e => {
@@ -15,8 +16,11 @@
     const box = e.getBoundingClientRect();
     if (e.localName == "canvas") return `${name(e)} (${Math.round(box.width)}x${Math.round(box.height)})`;
     const text = e.localName == "select" ? e.selectedOptions[0]?.text : e.innerText;
-    const label = e.ariaLabel || text || e.placeholder || e.title || e.value || "";
-    return `${name(e).slice(0, 100)} ${JSON.stringify(String(label).trim().slice(0, 40))}`;
+    const quoted = words => JSON.stringify(String(words).trim().slice(0, 40));
+    const label = e.ariaLabel || text || e.placeholder || e.title;
+    // A placeholder alone would read as what the field holds.
+    const holds = label && e.value && e.matches(FIELDS) ? ` holding ${quoted(e.value)}` : "";
+    return `${name(e).slice(0, 100)} ${quoted(label || e.value || "")}${holds}`;
   };
   const add = (map, key, make) => map.get(key) ?? map.set(key, make()).get(key);
 

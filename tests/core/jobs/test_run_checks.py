@@ -25,8 +25,9 @@ def test_a_builder_runs_the_open_checks_on_what_would_be_committed(build):
 
 
 def test_a_proposer_tries_a_draft_on_the_code_so_far(build):
+    sealed = "\n### hidden\n```check sealed\nfalse\n```\n"
     tries = [
-        call("run_checks", draft=contract(parts="sh greet.sh | grep goodbye")),
+        call("run_checks", draft=contract(parts="sh greet.sh | grep goodbye") + sealed),
         call("run_checks", draft="It greets."),
         call("run_checks"),
     ]
@@ -36,7 +37,10 @@ def test_a_proposer_tries_a_draft_on_the_code_so_far(build):
     )
     assert "run_checks" not in build.requests("proposer", 1)[0].tools
     _, drafted, empty, kept = (each.last for each in build.requests("proposer", 2))
-    assert drafted == "1 of 1 check held." and "The draft has no check" in empty
+    assert drafted == "1 of 1 check held. Not run, because sealed: 1."
+    assert "The draft has no check" in empty
+    first, second = (build.requests("proposer", number)[0].system for number in (1, 2))
+    assert "_check" not in first and "run_checks" in second  # It hears only of tools that it has.
     assert kept.startswith("0 of 1 check held.")
     assert [each.name for each in build.rounds[1].checks] == ["greets"]
 

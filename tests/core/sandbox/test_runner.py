@@ -119,7 +119,7 @@ async def test_endless_output_in_one_line_keeps_memory_flat(box, size):
     tracemalloc.stop()
     assert peak < 10 * KEPT_BYTES
     assert int(re.search(r"VmHWM:\s*(\d+) kB", ran.output)[1]) < 50_000
-    assert ran.output.startswith("first\nxxx") and len(ran.output) < 17_000
+    assert ran.output.startswith("first\nxxx") and len(ran.output) < 31_000
     (kept,) = box.sandbox.reach.outputs.iterdir()
     lost = re.search(r"([\d,]+) bytes were not kept", kept.read_text())[1]
     assert int(lost.replace(",", "")) == pytest.approx(size - KEPT_BYTES, abs=100)

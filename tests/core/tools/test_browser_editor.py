@@ -164,7 +164,8 @@ async def test_an_agents_page_lives_on_until_it_opens_another(box):
     assert await fails(box, "click #save") == (
         "No page is open. Give a `url`, or begin the steps with `open`."
     )
-    assert (await holds(box, "help")).text == BROWSER_CHECK_GUIDE
+    for steps in ("help", "reload\nhelp"):
+        assert (await holds(box, steps)).text == f"{BROWSER_CHECK_GUIDE}\n\nThis call ran nothing."
     actions = [
         {"type": "drag", "selector": ".clip", "value": "by 40,0"},
         {"type": "click", "selector": "#sprite", "position": [5, 5], "modifiers": ["Shift"]},
@@ -175,6 +176,9 @@ async def test_an_agents_page_lives_on_until_it_opens_another(box):
     assert 'button.cell "Snare 1" and 63 like it' in first.text
     assert 'button#save "Save"' in first.text and "canvas#sprite (168x168)" in first.text
     assert await box.says(f"cat {re.search(r'bytes., at (.*)', first.text)[1]}") == '{"clip":40}'
+
+    field = "js document.body.insertAdjacentHTML('beforeend', '<input id=v title=mixed value=7>')"
+    assert 'input#v "mixed" holding "7"' in (await holds(box, field)).text
 
     steps = 'expect pixel #sprite at 5,5 "blue"\njs 1 + 1\nscreenshot #sprite\nselect #wave "saw"'
     failed = await box.use("browser_test", steps=steps)
