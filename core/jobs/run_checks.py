@@ -9,7 +9,7 @@ from handrail.core.base.text import clip, count
 from handrail.core.board.evidence import Check, describe_failures, waivers
 from handrail.core.engine.job import Job
 from handrail.core.git.tree import card_tree
-from handrail.core.jobs.build.contract import read_contract
+from handrail.core.jobs.build.contract import read_contract, with_earlier_steps
 from handrail.core.jobs.disputes import Binding
 from handrail.core.journal.records import CheckResult
 from handrail.core.proof.check_runner import open_check_runner
@@ -30,6 +30,7 @@ def run_checks_tool(
 
     async def run(call: Call) -> ToolResult:
         job, draft = call.job, call.arguments.get("draft", "") * drafts
+        draft = with_earlier_steps(draft, job.journal.versions(job.id, "contract"))
         checks, script = _drafted(draft) if draft.strip() else (binding(job), "")
         sealed = sum(each.sealed for each in checks)  # A builder could find what one had left.
         left = {*waivers(job.journal, job.id), *later(job, checks)}

@@ -23,6 +23,15 @@ _NAME_THE_FAILURE = (
 _USE = re.compile(r"\s*use\s+(\S.*?)\s*", re.IGNORECASE)
 
 
+def steps_used(text: str) -> set[str]:
+    """The names in its `use NAME` lines."""
+    return set(filter(None, map(_used, text.split("\n"))))
+
+
+def _used(line: str) -> str | None:
+    return found[1].strip("\"'`").casefold() if (found := _USE.fullmatch(line)) else None
+
+
 def with_shared_steps(script: str, shared: Mapping[str, str]) -> str:
     """A browser check with each `use NAME` line replaced by the steps of that name.
 
@@ -34,7 +43,7 @@ def with_shared_steps(script: str, shared: Mapping[str, str]) -> str:
     def expanded(text: str, inside: frozenset[str]) -> Iterator[str]:
         nonlocal uses
         for line in text.split("\n"):
-            name = found[1].strip("\"'`").casefold() if (found := _USE.fullmatch(line)) else None
+            name = _used(line)
             # Blocks that each use the next twice would double without end.
             if name is None or name not in named or name in inside or uses > MOST_STEPS:
                 yield line

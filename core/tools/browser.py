@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import time
 from dataclasses import asdict, replace
 from importlib.resources import files
@@ -48,6 +49,8 @@ _SEEN = {
     "held": "Still held down",
 }
 _NO_PAGE = "No page is open. Give a `url`, or begin the steps with `open`."
+# A line of an access log that tells of no fault. One page makes dozens.
+_SERVED_WELL = re.compile(r'(?m)^.*"GET \S+ HTTP/[\d.]+" (200|304) .*$\n?')
 
 
 def browser_tools(sandbox: Sandbox) -> list[Tool]:
@@ -246,7 +249,8 @@ async def _check(sandbox: Sandbox, steps: list[BrowserStep]) -> tuple[str, str]:
             await server.stop()
     if not _launched(report)["failure"]:
         return "", ""
-    output = [f"Server output:\n{server.output}"] if server and server.output else []
+    said = _SERVED_WELL.sub("", server.output).strip() if server else ""
+    output = [f"Server output:\n{said}"] * bool(said)
     account = "\n".join([_failure(steps, report), "", _page(report, 1_500), *output])
     return account, "".join(report["pictures"][-1:])
 

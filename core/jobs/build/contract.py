@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from handrail.core.base.markdown import Block, blocks, without_emphasis
+from handrail.core.base.markdown import Block, blocks, fenced, without_emphasis
 from handrail.core.base.text import headline
 from handrail.core.board.evidence import Check
 from handrail.core.jobs.build.features import (
@@ -17,7 +17,7 @@ from handrail.core.jobs.build.features import (
 from handrail.core.journal.events import PERSON
 from handrail.core.journal.records import Document
 from handrail.core.proof.check_blocks import marks, shared_steps, written_out
-from handrail.core.proof.scripts import with_shared_steps
+from handrail.core.proof.scripts import steps_used, with_shared_steps
 
 NOT_AGREED = "> Not agreed: the reviewer did not approve this contract."
 
@@ -161,6 +161,17 @@ def with_checks(text: str, checks: Sequence[Check], heading: str) -> str:
     present = {check.id for check in read_contract(text).checks}
     added = [written_out(check) for check in checks if check.id not in present]
     return "\n\n".join([text.rstrip(), f"## {heading}", *added]) if added else text
+
+
+def with_earlier_steps(text: str, versions: Sequence[Document]) -> str:
+    """The contract, with the named steps of earlier ones that it uses, so that it stands alone."""
+    known = {n.casefold(): code for v in versions for n, code in shared_steps(v.text).items()}
+    while True:
+        own = {name.casefold() for name in shared_steps(text)}
+        if not (wanted := sorted(steps_used(text) & known.keys() - own)):
+            return text
+        added = (fenced(known.pop(name), f"steps {name}") for name in wanted)
+        text = "\n\n".join([text.rstrip(), *added])
 
 
 def _does_something(script: str) -> bool:

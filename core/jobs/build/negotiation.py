@@ -18,6 +18,7 @@ from handrail.core.jobs.build.contract import (
     edits_of_checks,
     read_contract,
     with_checks,
+    with_earlier_steps,
 )
 from handrail.core.jobs.build.features import listed
 from handrail.core.jobs.build.round_checks import last_failures, lasting_checks, round_setup
@@ -110,11 +111,15 @@ async def _propose(job: Job, name: str, proposal: str, objection: str) -> str:
         review=roles.once_each(partial(_faults, job)),
         since=snapshot.since,
     )
-    return roles.document_of(agent, await roles.run_reader(job, agent))
+    return _whole(job, roles.document_of(agent, await roles.run_reader(job, agent)))
+
+
+def _whole(job: Job, proposal: str) -> str:
+    return with_earlier_steps(proposal, job.journal.versions(job.id, "contract"))
 
 
 def _faults(job: Job, final: Final) -> list[str]:
-    text, lasting = unwrap(final.text), lasting_checks(job)
+    text, lasting = _whole(job, unwrap(final.text)), lasting_checks(job)
     contract, gone = read_contract(text), amendments.in_force(job.journal, job.id)
     checks = contract.checks
     if not (checks or any(each.origin != "project" for each in lasting)):

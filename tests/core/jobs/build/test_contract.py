@@ -1,5 +1,10 @@
 from handrail.core.board.evidence import Check
-from handrail.core.jobs.build.contract import edits_of_checks, read_contract, with_checks
+from handrail.core.jobs.build.contract import (
+    edits_of_checks,
+    read_contract,
+    with_checks,
+    with_earlier_steps,
+)
 from handrail.core.journal.records import Document
 from tests.support.builds import contract
 
@@ -79,3 +84,12 @@ def test_browser_checks_share_named_steps():
     found = read_contract(text)
     assert [each.script for each in found.checks] == ["open index.html\nexpect sound"]
     assert found.unread == 0
+
+
+def test_a_contract_can_use_the_steps_of_an_earlier_one():
+    named = {"boot": "open index.html", "Song": "use boot\nclick #new", "idle": "wait 1s"}
+    earlier = "".join(f"```steps {name}\n{code}\n```\n" for name, code in named.items())
+    text = "### It plays\n```browser\nuse song\nexpect sound\n```"
+    whole = with_earlier_steps(text, [Document("t_1", "contract", 1, "proposer", earlier)])
+    assert read_contract(whole).checks[0].script == "open index.html\nclick #new\nexpect sound"
+    assert "idle" not in whole and with_earlier_steps(text, []) == text
