@@ -9,6 +9,7 @@ from handrail.core.agent.agent import Agent, Final, Reason
 from handrail.core.agent.attachments import as_message
 from handrail.core.agent.follow_up import entries_up_to
 from handrail.core.agent.transcript import Nudge, Transcript
+from handrail.core.base.errors import GaveUp
 from handrail.core.base.text import clip, count, headline
 from handrail.core.engine.job import Job, decision
 from handrail.core.journal.events import (
@@ -46,9 +47,10 @@ class Conversation:
         follows = facts(entries, Prompted)[0].follows if entries else agent.follows
         earlier = entries_up_to(job.journal, job.id, follows)
         self.transcript = Transcript(entries, job.workspace.files(job.id), earlier)
+        self.first_name = str(earlier[0][0].agent) if earlier else self.name  # of its first agent
 
     async def begin(self, model: str) -> None:
-        """Store the prompt, unless that has been done."""
+        """Store the prompt, unless it has one from before a restart."""
         if not self.transcript.entries:
             agent = self.agent
             prompt = Prompted(
@@ -61,6 +63,16 @@ class Conversation:
                 chat=agent.chat,
             )
             await self.add(prompt)
+
+    @property
+    def has_ended(self) -> bool:
+        return bool(facts(self.transcript.entries[-1:], AgentEnded))
+
+    def ending(self) -> Final:
+        [ended] = facts(self.transcript.entries[-1:], AgentEnded)
+        if ended.gives_up:
+            raise GaveUp(ended.gives_up)
+        return self.final(ended.text, Reason(ended.reason))
 
     async def add(
         self, entry: Fact, usage: Usage | None = None, model: str = "", role: str = ""
@@ -80,11 +92,15 @@ class Conversation:
     async def nudge(self, reason: Nudge, text: str) -> None:
         await self.add(Nudged(text=text, reason=reason))
 
-    async def deliver(self, limit: int) -> bool:
-        """Add what the person has said, edited or attached since the last step. True if any."""
+    async def news(self) -> list[Event]:
+        """What the person has said, edited or attached that the agent has not been given."""
         for look in self.job.before_request:
             await look()
-        waiting = self._waiting(self.job.journal)
+        return self._waiting(self.job.journal)
+
+    async def deliver(self, limit: int) -> bool:
+        """Add what the person has said or edited since the last step, and say if there was any."""
+        waiting = await self.news()
         for event in waiting:
             if is_a(event, Attached):
                 room = limit // len(facts(waiting, Attached))
@@ -131,7 +147,7 @@ class Conversation:
         if not self.agent.steerable:
             return await work
         task = asyncio.create_task(work)
-        signal = asyncio.create_task(self._interruption())
+        signal = asyncio.create_task(self.interruption())
         try:
             await asyncio.wait((task, signal), return_when=asyncio.FIRST_COMPLETED)
             if task.done():
@@ -143,7 +159,7 @@ class Conversation:
             if task.cancel():
                 await asyncio.gather(task, return_exceptions=True)
 
-    async def _interruption(self) -> None:
+    async def interruption(self) -> None:
         # The engine signals a moment after the comment is stored, when it may be delivered already.
         while not self.is_interrupted():
             await self.job.interrupted.wait()

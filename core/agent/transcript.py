@@ -106,12 +106,14 @@ class Transcript:
     """The entries of `earlier` agents give it turns. Its entries and steps are its own."""
 
     prompt: Event[Prompted]  # its first entry
+    has_new_system = False  # beside that of the agent before, as when a plan is approved
 
     def __init__(
         self, entries: Iterable[Event], files: Path, earlier: Iterable[Iterable[Event]] = ()
     ) -> None:
         self.entries: list[Event] = []
         self.steps: list[Step] = []
+        self.earlier_steps: list[Step] = []
         self.turns: list[Turn] = []
         self.tokens = 0
         # What no summary replaces: the task, the person's words, and the latest send-back.
@@ -141,6 +143,11 @@ class Transcript:
         return bool(self.steps) and len(self.steps[-1].results) < len(self.steps[-1].calls)
 
     @property
+    def has_ended_its_work(self) -> bool:
+        """Through a tool, and nothing has been said to it since."""
+        return is_a(self.last, CallEnded) and self.last.fact.ends
+
+    @property
     def steps_since_handoff(self) -> int:
         return len(self.steps) - max(self.handoffs, default=0)
 
@@ -153,6 +160,7 @@ class Transcript:
     def add(self, entry: Event) -> None:
         self.entries.append(entry)
         if is_a(entry, Prompted):
+            self.has_new_system = bool(self.turns) and entry.fact.system != self.prompt.fact.system
             self.prompt = entry
             self.lasting.append(self._append(entry, Message("user", entry.fact.text)))
         elif is_a(entry, Replied):
@@ -183,6 +191,7 @@ class Transcript:
                 self._append(self.last, Message("tool", _NOT_ANSWERED, failed=True))
         self._rewrite(self.turns)
         self.lasting = [each for each in self.lasting if not is_a(each.entry, Nudged)]
+        self.earlier_steps += self.steps
         self.entries, self.steps, self.handoffs, self._unanswered = [], [], [], []
         self.sent_back = 0
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from handrail.core.agent.agent import Agent
 from handrail.core.agent.follow_up import entries_up_to, last_agent, prompts_so_far
-from handrail.core.agent.loop import run_agent
 from handrail.core.agent.summary import material
 from handrail.core.agent.transcript import Transcript
 from handrail.core.base.errors import GaveUp
@@ -16,10 +15,10 @@ from handrail.core.git.place import place_of
 from handrail.core.git.repository import find_repository
 from handrail.core.journal.events import Commented
 from handrail.core.journal.records import Card, Outcome
-from handrail.core.model.client import model_for
-from handrail.core.model.probe import check_job
-from handrail.core.sandbox.sandbox import open_sandbox
-from handrail.core.tools.toolset import explorer_toolset
+from handrail.core.model.client import window_for
+from handrail.core.outside.access import check_job_roles
+from handrail.core.outside.driver import drive
+from handrail.core.tools.toolset import explorer_toolset, open_to_explore
 
 LONGEST_PART = 60_000  # characters, of what is told about a card
 
@@ -34,7 +33,7 @@ async def ask(job: Job) -> Conclusion:
     # Once is enough, unless the person has edited it.
     question = "" if any(e.fact.text.endswith(job.card.body) for e in told) else job.card.body
     root, cwd = _folders(job, subject)
-    async with open_sandbox(job, root, cwd=cwd, writable=False, network=False) as sandbox:
+    async with open_to_explore(job, root, cwd) as sandbox:
         toolset = await explorer_toolset(job, sandbox)
         agent = Agent(
             "ask/worker",
@@ -45,15 +44,16 @@ async def ask(job: Job) -> Conclusion:
             is_whole=bool,
             follows=follows,
             chat=True,
+            sandbox=sandbox,
         )
-        final = await run_agent(job, agent)
+        final = await drive(job, agent)
     if not final.finished:
         raise GaveUp(f"The worker {final.why}. Ask again, or in other words.")
     return Conclusion(Outcome.FINISHED, final.text, heard=final.transcript[-1].id)
 
 
 async def prepare(job: Job) -> None:
-    await check_job(job, "worker")
+    await check_job_roles(job, "worker")
 
 
 def _folders(job: Job, subject: Card | None) -> tuple[Path, Path]:
@@ -70,7 +70,7 @@ async def _account(job: Job, card: Card | None) -> str:
     if card is None:
         return ""
     journal = job.journal
-    room = min(LONGEST_PART, (await model_for(job, "worker")).window // 2)
+    room = min(LONGEST_PART, await window_for(job, "worker") // 2)
     agent = next(filter(None, (last_agent(journal, card.id, role) for role in _MAKERS)), "")
     earlier = entries_up_to(journal, card.id, agent)
     turns = Transcript((), job.workspace.files(card.id), earlier).turns

@@ -3,16 +3,18 @@
 import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from handrail.core.agent.instructions import read_instructions
 from handrail.core.agent.tool import Tool
 from handrail.core.base.prompt import sections
 from handrail.core.base.text import clip, count
 from handrail.core.engine.job import Job
-from handrail.core.model.client import model_for
+from handrail.core.model.client import window_for
 from handrail.core.model.tokens import BYTES_PER_TOKEN, request_tokens
 from handrail.core.model.types import Request
-from handrail.core.sandbox.sandbox import Sandbox
+from handrail.core.sandbox.sandbox import Sandbox, open_sandbox
+from handrail.core.settings.agents import outside_agent
 from handrail.core.tools.browser import browser_tools
 from handrail.core.tools.delegate import delegate_tool
 from handrail.core.tools.files import file_tools
@@ -36,6 +38,7 @@ class Toolset:
     tools: Sequence[Tool]
     instructions: str = ""  # the project's AGENTS.md
     skills: str = ""
+    sandbox: Sandbox | None = None
 
     @property
     def briefing(self) -> str:
@@ -55,16 +58,23 @@ async def reader_toolset(
     job: Job, sandbox: Sandbox, role: str = "worker", model: str = ""
 ) -> Toolset:
     """For an agent that looks and changes nothing. `role` and `model` are as in its Agent."""
-    window = (await model_for(job, role, model)).window
+    window = await window_for(job, role, model)
     tools = with_folder_rules(file_tools(sandbox), sandbox.reach.cwd)
-    return Toolset(tools, await _instructions(job, window)).only(_READING)
+    return Toolset(tools, await _instructions(job, window), sandbox=sandbox).only(_READING)
+
+
+def open_to_explore(job: Job, root: Path, cwd: Path) -> Sandbox:
+    """Read-only, and sealed unless the worker is an outside agent, which needs its provider."""
+    outside = bool(outside_agent(job.settings, "worker"))
+    return open_sandbox(job, root, cwd=cwd, writable=False, network=outside)
 
 
 async def explorer_toolset(job: Job, sandbox: Sandbox) -> Toolset:
     """The reader's, with a shell for git's history where the sandbox keeps it from writing."""
     toolset = await reader_toolset(job, sandbox)
     does = "Run a bash command that only reads, such as git log, git diff or git blame."
-    shell = [replace(tool, description=does) for tool in shell_tools(sandbox) if sandbox.confined]
+    sealed = sandbox.confined and not sandbox.network
+    shell = [replace(tool, description=does) for tool in shell_tools(sandbox) if sealed]
     return replace(toolset, tools=[*toolset.tools, *shell])
 
 
@@ -72,7 +82,7 @@ async def worker_toolset(
     job: Job, sandbox: Sandbox, role: str = "worker", model: str = ""
 ) -> Toolset:
     """Every tool, for an agent that does the work. `role` and `model` are as in its Agent."""
-    window = (await model_for(job, role, model)).window
+    window = await window_for(job, role, model)
     catalog = await asyncio.to_thread(find_skills, job.workspace)
     for problem in catalog.problems:
         await _warn(job, f"Skipped a skill. {problem}")
@@ -80,6 +90,7 @@ async def worker_toolset(
         [*with_folder_rules(_own_tools(job, sandbox), sandbox.reach.cwd), skill_tool(catalog)],
         await _instructions(job, window),
         skills_briefing(catalog, int(window * SKILLS * BYTES_PER_TOKEN)),
+        sandbox,
     )
     served = [mcp_tool(tool) for tool in await job.shared(offered_mcp_tools)]
     fitting = await _that_fit(job, served, window)

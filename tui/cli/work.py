@@ -14,7 +14,7 @@ from handrail.tui.cli.arguments import (
     add_attach,
     add_model,
     add_unattended,
-    model_flags,
+    role_flags,
     unattended_flags,
 )
 from handrail.tui.cli.attaching import files_of, with_files
@@ -55,7 +55,7 @@ def declare_ask(parser: ArgumentParser) -> None:
 
 
 def ask(call: Invocation) -> int:
-    args, flags = call.args, model_flags(call.args.model)
+    args, flags = call.args, role_flags(call.args)
     session, question = call.session, _prompt(args.prompt)
     if args.card:
         return _ask_on(call, call.card(args.card), question)
@@ -74,8 +74,8 @@ def _ask_on(call: Invocation, card: Card, question: str) -> int:
     journal, position = call.journal, call.journal.position()
     if card.kind != "ask":
         raise HandrailError(f"{card.id} is no conversation. To ask about it, use --about.")
-    if call.args.model:
-        raise HandrailError("a conversation keeps its model. `handrail reassign` changes it.")
+    if role_flags(call.args):
+        raise HandrailError("to change who answers, use `handrail reassign`.")
     if call.args.prompt or call.args.attach or not call.on_screen:
         say = with_files(call, card.id, _typed(call.args.prompt), commands.say)
         journal.transact(say, call.actor, card.id, question)
@@ -135,7 +135,7 @@ def declare_run(parser: ArgumentParser) -> None:
 
 def run(call: Invocation) -> int:
     forever = getattr(call.args, "forever", False)
-    flags = call.flags | model_flags(getattr(call.args, "model", []))
+    flags = call.flags | role_flags(call.args)
     journal = call.open_session(call.workspace, flags).journal
     warn_of_settings(call)
     printer = Printer(journal, call.out, None, journal.position(), call.args.verbose)
@@ -192,7 +192,7 @@ def _start(call: Invocation, kind: str, prompt: str, flags: Json, params: Json) 
     _ = call.session  # First, so that bad settings are an error and not also a warning.
     if abs(args.priority) > PRIORITY_LIMIT:
         raise HandrailError(f"--priority runs from -{PRIORITY_LIMIT:,} to {PRIORITY_LIMIT:,}.")
-    flags = flags | model_flags(args.model) | unattended_flags(args)
+    flags = flags | role_flags(args) | unattended_flags(args)
     if getattr(args, "stop_after", None) and call.session.settings_with(flags).unattended:
         raise HandrailError(
             "--stop-after waits for you, and an unattended card never does. Leave it out, or give "

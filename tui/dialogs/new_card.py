@@ -11,9 +11,11 @@ from handrail.core.git.command import GitError
 from handrail.core.git.repository import Repository, find_repository, is_repository, uncommitted
 from handrail.core.jobs.conversations import AS_DISCUSSED, carried_over
 from handrail.core.journal.records import ENDED, Card
+from handrail.core.outside.access import readiness
 from handrail.core.proof.ecosystems.catalog import discover
 from handrail.core.proof.ecosystems.ecosystem import Recipe
 from handrail.core.proof.ecosystems.project import Project
+from handrail.core.settings.agents import OWN, agent_flags, outside_agent
 from handrail.core.settings.unattended import for_card, in_words
 from handrail.tui.dialogs.form import Field, Form
 from handrail.tui.dialogs.opener import Opener
@@ -64,13 +66,18 @@ def new_card_prompt(
 
     plans = {"off": "", "on": "you approve a plan before it writes"}
     plan = Switch("Plan", plans, "off", is_attended("task"))
-    usual = tuple(sorted(set(session.settings.build.stop_after), reverse=True))
+    stopping = tuple(sorted(set(session.settings.build.stop_after), reverse=True))
     stops = {name: "for your approval" * bool(each) for name, each in STOPS.items()}
-    first = next(name for name, each in STOPS.items() if each == usual)
+    first = next(name for name, each in STOPS.items() if each == stopping)
     stop = Switch("Stop after", stops, first, is_attended("build"))
     origins = {"commit": f"without {changed}", "changes": f"with {changed}"}
     origin = Switch("From", origins, "commit", lambda: bool(changed))
     limit = Switch("Budget", sums, "usual", lambda: unattended.value == "on")
+
+    usual = outside_agent(session.settings, "worker") or OWN
+    ready = [each.name for each in readiness(session.settings) if each.ready]
+    agents = dict.fromkeys([usual, *[OWN] * bool(session.settings.model), *ready], "")
+    agent = Switch("Agent", agents, usual, lambda: len(agents) > 1)
 
     async def create(body: str) -> None:
         params: Json = {"checks": []}
@@ -87,6 +94,8 @@ def new_card_prompt(
         if limit.applies() and limit.value != "usual":
             others = {unit: each for unit, each in vars(budget).items() if each}
             flags["budget"] = others | {"dollars": int(limit.value[1:])}
+        if agent.value != usual:
+            flags |= agent_flags([agent.value])
         card = await session.create(
             kind.value,
             body.strip() or (AS_DISCUSSED if talk else ""),
@@ -110,7 +119,7 @@ def new_card_prompt(
         text,
         hint=f"It must pass: {', '.join(always)}" if always else "",
         placeholder="It gets the conversation. Add to that, or press enter." if talk else asks,
-        switches=[kind, tests, review, unattended, limit, plan, stop, origin, start],
+        switches=[kind, agent, tests, review, unattended, limit, plan, stop, origin, start],
         files=take,
         journal=session.journal,
         working="Checking the endpoint…",

@@ -18,6 +18,7 @@ from handrail.core.jobs.build.contract import (
     edits_of_checks,
     read_contract,
     with_checks,
+    with_earlier_steps,
 )
 from handrail.core.jobs.build.features import listed
 from handrail.core.jobs.build.round_checks import last_failures, lasting_checks, round_setup
@@ -41,6 +42,12 @@ UNCOVERED = (
     "each in the heading of its check, as in `### F1: ...`, and give the whole contract again."
 )
 BROWSER_BLOCKS = "To check a web page, use a fenced block marked `browser` in place of `check`."
+AMENDING = (
+    "If a correct product would fail an earlier check, call amend_check: the reviewer rules on "
+    "that, and the person is shown it."
+)
+WITH_CODE = "Read the code first, use its names, and try your checks with run_checks."
+NO_CODE = "There is no code yet, so you have nothing to read or to try."
 NO_BROWSER = "There is no browser here, so every check must be a shell script."
 
 RUN_CHECKS = run_checks_tool(lasting_checks, round_setup, drafts=True)
@@ -94,20 +101,25 @@ async def _propose(job: Job, name: str, proposal: str, objection: str) -> str:
     }
     amendable = any(map(amendments.is_amendable, lasting_checks(job)))
     has_code = not roles.is_bare(await job.shared(card_tree))
+    tools = f"{AMENDING * amendable} {WITH_CODE if has_code else NO_CODE}".strip()
     agent = Agent(
         name,
         "proposer",
-        prompt(__package__, "proposer", browser=browser),
+        prompt(__package__, "proposer", browser=browser, tools=tools),
         f"{sections(task)}\n\nWrite the contract for round {job.round}.",
         tools=[*[amend_tool(lasting_checks)] * amendable, *[RUN_CHECKS] * has_code],
         review=roles.once_each(partial(_faults, job)),
         since=snapshot.since,
     )
-    return roles.document_of(agent, await roles.run_reader(job, agent))
+    return _whole(job, roles.document_of(agent, await roles.run_reader(job, agent)))
+
+
+def _whole(job: Job, proposal: str) -> str:
+    return with_earlier_steps(proposal, job.journal.versions(job.id, "contract"))
 
 
 def _faults(job: Job, final: Final) -> list[str]:
-    text, lasting = unwrap(final.text), lasting_checks(job)
+    text, lasting = _whole(job, unwrap(final.text)), lasting_checks(job)
     contract, gone = read_contract(text), amendments.in_force(job.journal, job.id)
     checks = contract.checks
     if not (checks or any(each.origin != "project" for each in lasting)):

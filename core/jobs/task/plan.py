@@ -5,7 +5,6 @@ from itertools import count as numbers
 
 from handrail.core.agent.agent import Agent, Final
 from handrail.core.agent.follow_up import last_agent, untold
-from handrail.core.agent.loop import run_agent
 from handrail.core.base.errors import GaveUp
 from handrail.core.base.markdown import unwrap
 from handrail.core.base.prompt import prompt, sections
@@ -17,11 +16,11 @@ from handrail.core.jobs.task.request import request
 from handrail.core.journal.events import PERSON, Commented, Nudged
 from handrail.core.journal.records import Approval, Question, facts
 from handrail.core.journal.state import PLAN, Plan
+from handrail.core.outside.driver import drive
 from handrail.core.proof.check_blocks import veiled
 from handrail.core.proof.scripts import unrunnable
-from handrail.core.sandbox.sandbox import open_sandbox
 from handrail.core.tools.human import question_tool
-from handrail.core.tools.toolset import explorer_toolset
+from handrail.core.tools.toolset import explorer_toolset, open_to_explore
 
 _AGAIN = "The person has not approved your plan. Give the whole of it again, as they want it."
 _NO_CHECK = (
@@ -57,8 +56,7 @@ async def _draft(job: Job, number: int, objection: str) -> tuple[str, int]:
     tree, journal = await job.shared(card_tree), job.journal
     follows = last_agent(journal, job.id, "worker")
     parts = untold(journal, job.id, "worker", request(job)) | {"from_the_person": objection}
-    opening = open_sandbox(job, tree.root, cwd=tree.workdir, writable=False, network=False)
-    async with opening as sandbox:
+    async with open_to_explore(job, tree.root, tree.workdir) as sandbox:
         toolset = await explorer_toolset(job, sandbox)
         agent = Agent(
             f"plan/{number}/worker",
@@ -68,8 +66,9 @@ async def _draft(job: Job, number: int, objection: str) -> tuple[str, int]:
             [*toolset.tools, question_tool(job)],
             review=_send_back_once,
             follows=follows,
+            sandbox=sandbox,
         )
-        final = await run_agent(job, agent)
+        final = await drive(job, agent)
     if not final.finished:
         raise GaveUp(f"The worker {final.why}, and made no plan. A retry goes on from there.")
     return unwrap(final.text), final.transcript[-1].id
