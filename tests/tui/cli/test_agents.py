@@ -88,3 +88,27 @@ def test_a_workspace_cannot_choose_what_runs_until_it_is_trusted(handrail, works
 )
 def test_who_fills_a_role(settings, worker, reviewer):
     assert [outside_agent(settings, role) for role in ("worker", "reviewer")] == [worker, reviewer]
+
+
+@needs_bubblewrap
+def test_a_card_is_given_to_an_agent_by_key(handrail, unruly, journal):
+    handrail.env |= unruly.env
+    handrail("agents", "login", "unruly", stdin=f"{unruly.key}\n", code=0)
+    sleeper = nap()
+    unruly.script([Write("b.txt", "b\n"), Shell(sleeper), "Done.", "APPROVED"])
+    board = handrail.terminal()
+    board.shows("Nothing is on the board")
+    board.press("M")
+    board.shows("New cards get handrail", "not installed", "ready, with its login")
+    board.press("escape", "n")
+    board.shows("○ unruly")
+    board.type("Add b\t")
+    board.press("down", "space")
+    board.shows("● unruly")
+    board.press("enter")
+    board.shows("starts on unruly, with its login", "write_file b.txt", f"run_bash {sleeper}")
+    board.press("A")
+    board.shows("ROLE=NAME")
+    board.type("\rhandrail\r\r")
+    board.shows("reassigned to handrail", "APPROVED")
+    assert "run_bash" in unruly.requests[2].tools
