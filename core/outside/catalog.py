@@ -48,6 +48,7 @@ class Program:
     login_files: tuple[str, ...] = ()  # where that leaves the login, the main file first
     renews: bool = True  # it rewrites them as its token ages
     hosts: tuple[str, ...] = ()  # of its provider
+    providers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # more, by login
     litter: tuple[str, ...] = ()  # what it may leave, empty, in a tree
     model: str = ""
     stall_minutes: float = AcpAgent().stall_minutes
@@ -214,6 +215,13 @@ OPENCODE = Program(
     login=("auth", "login"),
     login_files=("opencode/auth.json",),
     hosts=("opencode.ai",),
+    providers={
+        "anthropic": CLAUDE.hosts,
+        "openai": CODEX.hosts,
+        "github-copilot": ("api.githubcopilot.com", "api.github.com"),
+        "google": ("generativelanguage.googleapis.com",),
+        "openrouter": ("openrouter.ai",),
+    },
     litter=(".opencode",),
 )
 QWEN = Program(

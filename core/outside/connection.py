@@ -17,7 +17,7 @@ from handrail.core.model.types import Misconfigured
 from handrail.core.outside import home as homes
 from handrail.core.outside.access import Access
 from handrail.core.outside.gateway import Gateway
-from handrail.core.outside.logins import LoginCopy
+from handrail.core.outside.logins import LoginCopy, provider_hosts
 from handrail.core.outside.rpc import Gone, Handler, Peer, RpcError, streams_of, table, tables
 from handrail.core.outside.tool_server import ToolServer, server_entry
 from handrail.core.sandbox.link import RunnerGone
@@ -158,7 +158,7 @@ class Connection(AsyncExitStack):
         login.level()
         self.callback(login.take_back)
         self._keep(keep_level())
-        hosts.update(self._access.program.hosts)
+        hosts.update(provider_hosts(self._access.program))
         self.callback(hosts.clear)
         return {}
 

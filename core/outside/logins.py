@@ -10,7 +10,7 @@ from pathlib import Path
 from string import Template
 
 from handrail.core.base.errors import HandrailError, os_errors
-from handrail.core.base.text import write_text
+from handrail.core.base.text import text_or_nothing, write_text
 from handrail.core.base.workspace import state_home
 from handrail.core.git.files import remove
 from handrail.core.outside.catalog import Program
@@ -27,6 +27,14 @@ def login_folder(program: Program) -> Path:
 
 def is_logged_in(program: Program) -> bool:
     return any((login_folder(program) / name).is_file() for name in program.login_files[:1])
+
+
+def provider_hosts(program: Program) -> set[str]:
+    """An agent that works with many providers keeps a login for each, under its name."""
+    logins = (text_or_nothing(login_folder(program) / name) for name in program.login_files)
+    stored = "".join(logins) if program.providers else ""
+    more = (hosts for name, hosts in program.providers.items() if f'"{name}"' in stored)
+    return set(program.hosts).union(*more)
 
 
 def prepare_login(program: Program) -> dict[str, str]:

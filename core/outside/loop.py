@@ -269,6 +269,8 @@ class OutsideLoop(Turns):
             await self._look()
 
     async def _asked(self, method: str, params: Json) -> Json:
+        if method == "initialize":  # Ours, echoed by a prompt that took it for typing.
+            raise Fault(Cause.KEY, "it asks for a code")
         if method != "session/request_permission":
             raise RpcError(NO_SUCH_METHOD, f"handrail has no method {method}.")
         turn, options = self._current, tables(params.get("options"))

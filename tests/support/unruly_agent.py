@@ -199,7 +199,9 @@ def main():
         return LOGIN.write_text(input("Paste the code: "))
     for message in map(json.loads, sys.stdin):
         method = message.get("method")
-        if method == "session/prompt":
+        if LOGIN.exists() and LOGIN.read_text() == "prompts":  # As Gemini does, it echoes.
+            print("Enter the code:", json.dumps(message), flush=True)
+        elif method == "session/prompt":
             CANCELLED.clear()
             arguments = (message["id"], message["params"]["prompt"])
             threading.Thread(target=take_turn, args=arguments, daemon=True).start()

@@ -55,8 +55,9 @@ def test_it_never_runs_in_a_mode_that_was_not_asked_for(board):
     assert not board.endpoint.requests
 
 
-def test_a_lapsed_login_is_named_and_the_card_goes_on_after_a_new_one(board):
-    board.log_in("expired")
+@pytest.mark.parametrize("lapsed", ["expired", "prompts"])
+def test_a_lapsed_login_is_named_and_the_card_goes_on_after_a_new_one(board, lapsed):
+    board.log_in(lapsed)
     assert "Run `handrail agents login unruly`." in board.work("Done.").note
     board.log_in()
     board.do(commands.resume, board.card)

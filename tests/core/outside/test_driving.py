@@ -8,6 +8,7 @@ from handrail.core.board import arranging, commands
 from handrail.core.journal.events import Prompted, Replied, Told
 from handrail.core.journal.records import Outcome
 from handrail.core.outside import catalog
+from handrail.core.outside.logins import login_folder, provider_hosts
 from handrail.core.settings.schema import Budget
 from tests.support.agent_endpoint import TOKENS, Shell, Use, Write
 from tests.support.endpoint import call, calls, rate_limit
@@ -174,3 +175,9 @@ def test_a_renewed_login_is_kept_and_only_its_provider_is_reached(board):
     assert "handrail agents login unruly" in card.note  # The endpoint knows no such token.
     wait_for(lambda: not list(board.journal.workspace.files(card.id).rglob("token")))
     assert board.token.read_text() == "renewed"
+
+
+def test_opencode_reaches_only_the_providers_that_it_is_logged_in_to():
+    (login := login_folder(catalog.OPENCODE) / "opencode/auth.json").parent.mkdir(parents=True)
+    login.write_text('{"openrouter": {"type": "api", "key": "x"}}')
+    assert provider_hosts(catalog.OPENCODE) == {"opencode.ai", "openrouter.ai"}
