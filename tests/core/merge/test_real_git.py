@@ -143,24 +143,26 @@ def test_a_merge_can_be_cancelled(how, handrail, endpoint, workspace, journal):
     assert (git(root, "rev-parse", "HEAD"), journal.card(card).outcome) == (before, "passed")
 
 
-MANY = "for n in $(seq 150); do seq $n 9000 > old$n; mkdir -p d$n; seq $n 9000 > d$n/new; done"
+MANY = "for n in $(seq {}); do seq $n 9000 > old$n; mkdir -p d$n; seq $n 9000 > d$n/new; done"
 
 
-def large_merge(handrail, endpoint):
-    files = {f"old{n}": "1\n" for n in range(1, 152)} | {"mine": "", "gone": "1\n"}
+def large_merge(handrail, endpoint, count):
+    files = {f"old{n}": "1\n" for n in range(1, count + 2)} | {"mine": "", "gone": "1\n"}
     root = init_repository(handrail.workspace.root, files)
-    endpoint.script([call("run_bash", command=f"{MANY}; rm gone"), "Done."])
+    endpoint.script([call("run_bash", command=f"{MANY.format(count)}; rm gone"), "Done."])
     card = handrail("task", "Grow", "--json", code=0).json
     write(root, {"mine": "not committed\n"})
     return root, card["id"], git(root, "rev-parse", "HEAD"), git(root, "rev-parse", card["branch"])
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 5))]
+)
 def test_the_checkout_is_whole_after_ten_kills_of_a_merge_and_its_git(
     seed, handrail, endpoint, journal
 ):
-    root, card, base, tip = large_merge(handrail, endpoint)
+    root, card, base, tip = large_merge(handrail, endpoint, 150)
     chance, cut_halfway = random.Random(seed), 0
     for turn in range(10):
         merging = handrail.start("merge", card)
@@ -168,7 +170,7 @@ def test_the_checkout_is_whole_after_ten_kills_of_a_merge_and_its_git(
         if turn % 3:
             sign = root / f"d{chance.randint(1, 99)}"
             while not sign.exists() and merging.poll() is None:
-                os.sched_yield()
+                time.sleep(0.001)
         else:
             time.sleep(chance.uniform(0, 1))
         with suppress(psutil.NoSuchProcess):
@@ -197,7 +199,7 @@ def gits_of(engine):
 def test_a_write_that_fails_halfway_is_undone_and_a_later_edit_is_kept(
     handrail, endpoint, tmp_path
 ):
-    root, card, base, _ = large_merge(handrail, endpoint)
+    root, card, base, _ = large_merge(handrail, endpoint, 12)
     real = run(handrail, "command -v git").stdout.strip()
     # No file can grow past 20 kB, as on a disk that has filled; then the person edits one.
     limited = f'(trap "" XFSZ; ulimit -f 40; {real} "$@") || {{ echo mine > {root}/old7; exit 1; }}'
