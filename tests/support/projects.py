@@ -113,9 +113,10 @@ JAVA = {
     "  @org.junit.Test public void add() { assertEquals(5, Calc.add(2, 3)); }\n"
     "  @org.junit.Test public void zero() { assertEquals(2, Calc.add(2, 0)); }\n}\n",
 }
+# With a JVM of their own for the tests, Debian's Surefire idles for up to ten seconds after them.
 POM = """<project><modelVersion>4.0.0</modelVersion>
 <groupId>test</groupId><artifactId>calc</artifactId><version>1</version>
-<properties><maven.compiler.source>8</maven.compiler.source>
+<properties><forkCount>0</forkCount><maven.compiler.source>8</maven.compiler.source>
 <maven.compiler.target>8</maven.compiler.target></properties>
 <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId>
 <version>4.x</version></dependency></dependencies></project>
@@ -166,7 +167,11 @@ SAMPLES = {
         "uv lock",
     ),
     "poetry": Sample(
-        FLAT | {"pyproject.toml": POETRY}, "calc.py", "poetry install", ("poetry",), "poetry lock"
+        FLAT | {"pyproject.toml": POETRY, "poetry.toml": "virtualenvs.options.no-pip = true\n"},
+        "calc.py",
+        "poetry install",
+        ("poetry",),
+        "poetry lock",
     ),
     "npm": Sample(NODE, "index.js", "npm ci", lock="npm install"),
     "yarn": Sample(NODE, "index.js", "yarn install", ("yarn",), "yarn --cache-folder ~/y"),

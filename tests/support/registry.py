@@ -7,6 +7,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import shutil
 import sys
 import tarfile
@@ -16,16 +17,23 @@ from base64 import b64encode
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.metadata import distribution
+from importlib.util import cache_from_source
 from pathlib import Path
 
 import pytest
 
-from tests.support.git import write
+from tests.support.git import script, write
 
 TOOLS = Path(sys.prefix, "tools", "bin")
 MAVEN_REPOSITORY = Path("/usr/share/maven-repo")
+# For a JVM that lives for seconds. They save Gradle more than half of its work.
+SHORT_LIVED = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xverify:none"
 UNITS = {"ruler": 1, "chalk": 2}
 LENT = ("pytest", "pluggy", "iniconfig", "packaging", "pygments", "setuptools")
+# Two thirds of what they hold, which no sample uses.
+UNUSED = re.compile(
+    r"setuptools/.*(?:tests/|\.exe$)|pygments/lexers/(?!__init__|_mapping|python\.|diff\.)"
+)
 
 
 def zipped(files):
@@ -57,10 +65,16 @@ def wheel(name, version, files):
 
 @cache
 def lent_wheel(name):
-    """Made again from the copy that is installed here."""
+    """Made again from the copy that is installed here, with bytecode so that pip compiles none."""
     found = distribution(name)
     ours = ("..", "__pycache__", "INSTALLER", "REQUESTED", "RECORD")
-    files = {str(f): f.read_binary() for f in found.files if not {*f.parts} & {*ours}}
+    theirs = [f for f in found.files if not ({*f.parts} & {*ours} or UNUSED.match(str(f)))]
+    files = {str(f): f.read_binary() for f in theirs}
+    for file in theirs:
+        if file.suffix == ".py" and (compiled := Path(cache_from_source(file.locate()))).exists():
+            code = compiled.read_bytes()
+            # These flags say not to compare it with the source, whose time an install changes.
+            files[cache_from_source(file)] = code[:4] + b"\1\0\0\0" + code[8:]
     return wheel(name, found.version, files)
 
 
@@ -127,6 +141,7 @@ class Registry(ThreadingHTTPServer):
         write(
             home,
             {
+                ".config/pip/pip.conf": "[install]\ncompile = no\n",
                 ".npmrc": f"registry={self.url}/npm/\naudit=false\nfund=false\n",
                 ".yarnrc": f'registry "{self.url}/npm/"\ndisable-self-update-check true\n',
                 ".cargo/config.toml": '[source.crates-io]\nreplace-with = "m"\n'
@@ -135,6 +150,8 @@ class Registry(ThreadingHTTPServer):
             },
         )
         (home / "bin").mkdir(exist_ok=True)
+        if java := shutil.which("java", path="/usr/bin:/bin"):
+            script(home / "bin/java", f'JAVA_TOOL_OPTIONS="{SHORT_LIVED}" exec {java} "$@"')
         programs = filter(None, map(shutil.which, ("cargo", "node", "bwrap", "go")))
         path = [home / "bin", *(Path(each).parent for each in programs), "/usr/bin", "/bin"]
         unset = [name for name in os.environ if name.lower().startswith(("pip_", "uv_", "npm_"))]
