@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import threading
 from contextlib import suppress
 
@@ -110,7 +111,8 @@ def test_an_edit_of_the_offer_holds_for_later_cards(handrail, registry, endpoint
 def test_a_check_never_tests_the_persons_editable_install(sandbox, handrail, registry, endpoint):
     root = PIP.make(handrail, registry)
     commit(root, {PIP.code: PIP.files[PIP.code].replace("a - b", "a + b")})
-    install = "python3 -m venv .venv && .venv/bin/pip install -q -e . pytest"
+    pip = f"{sys.executable} -m pip --python .venv/bin/python"
+    install = f"python3 -m venv --without-pip .venv && {pip} install -q -e . pytest"
     subprocess.run(install, shell=True, cwd=root, env=handrail.environment(), check=True)
     handrail.env["VIRTUAL_ENV"] = root / ".venv"
     handrail.env["PATH"] = f"{root}/.venv/bin:{handrail.env['PATH']}"

@@ -172,7 +172,7 @@ RUNNERS = {
         | {
             "go.mod": "module calc\n",
             "calc.go": "package calc\n\nfunc Add(a, b int) int { return a - b }\n",
-            "Makefile": "test:\n\tgo test ./...\n",
+            "Makefile": "test:\n\tgo test -vet=off ./...\n",  # It would vet Go's own library.
         },
         *("make test", "calc.go", "calc_test.go"),
     ),
