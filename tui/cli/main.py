@@ -7,6 +7,8 @@ module is imported.
 """
 
 import argparse
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Iterable, Sequence
@@ -138,6 +140,9 @@ class Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     signal.signal(signal.SIGTERM, _terminate)
+    # Or Python's last collections take an SDK's classes apart, for a third of a second.
+    atexit.register(gc.freeze)
+    gc.set_threshold(50_000)
     try:
         args = parse(words)
         from handrail.tui.cli.invocation import Invocation

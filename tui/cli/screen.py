@@ -22,6 +22,7 @@ from handrail.tui.terminal.textual_private import OUTPUT_THREAD
 def open_board(call: Invocation, card: str | None = None) -> None:
     """Show the board until the person quits or the terminal goes, then see to what still runs."""
     gc.disable()  # For a quicker start. The app switches it on again once the board is drawn.
+    gc.set_threshold(700)  # Each collection must be short, or a key would wait for it.
     # The screen lets go of the interpreter at every query, and then waits this long for a busy
     # engine to give it back. The default is 5 ms, and a key makes dozens of queries.
     sys.setswitchinterval(0.0005)
