@@ -9,6 +9,7 @@ from handrail.core.board import arranging, commands
 from handrail.core.journal.events import Prompted, Replied, Told
 from handrail.core.journal.records import Outcome
 from handrail.core.outside import catalog
+from handrail.core.outside.logins import login_folder, provider_hosts
 from handrail.core.settings.schema import Budget
 from tests.support.agent_endpoint import TOKENS, Shell, Use, Write
 from tests.support.endpoint import call, calls, rate_limit
@@ -195,3 +196,9 @@ def test_it_answers_plans_and_follows_up_in_one_conversation_of_its_own(board):
     assert board.stops().summary == "It is there."
     assert board.seen.count("Make the smallest change") == 1 and "Added." in board.seen
     assert "recap" not in board.notices
+
+
+def test_opencode_reaches_only_the_providers_that_it_is_logged_in_to():
+    (login := login_folder(catalog.OPENCODE) / "opencode/auth.json").parent.mkdir(parents=True)
+    login.write_text('{"openrouter": {"type": "api", "key": "x"}}')
+    assert provider_hosts(catalog.OPENCODE) == {"opencode.ai", "openrouter.ai"}
