@@ -52,7 +52,9 @@ class Handrail(BaseApp):
 
     async def _begin(self) -> None:
         """The board is on the screen. Fill in its card, and leave the rest for a moment more."""
-        if not self.session.configured and (self.session.after_set_up or not self.board.card):
+        if self.session.opens_on_inbox:
+            await self.board.action_inbox()
+        elif not self.session.configured and (self.session.after_set_up or not self.board.card):
             await self.board.action_set_up()
         elif self.session.opens_on_talk:
             await self.board.open_talk(self.session.journal.find_card(self._first or ""))

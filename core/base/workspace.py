@@ -76,6 +76,17 @@ def open_workspace(folder: Path) -> Workspace:
     return workspace
 
 
+def known_workspaces() -> list[Workspace]:
+    """Every one that has a board, where it was last seen."""
+    states = sorted((state_home() / "boards").glob("*"))
+    return [Workspace(root, state) for state in states if (root := _recorded_root(state))]
+
+
+def has_moved(workspace: Workspace) -> bool:
+    is_there = os.access(workspace.root, os.F_OK)
+    return not is_there or _mark(workspace.root) not in (None, workspace.state.name)
+
+
 def _mark(root: Path) -> str | None:
     try:
         with (root / ".handrail/board").open(errors="replace") as file:

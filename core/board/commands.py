@@ -11,6 +11,7 @@ from typing import Literal
 from handrail.core.base.errors import Refused
 from handrail.core.base.record import Json
 from handrail.core.base.text import headline
+from handrail.core.board.pull_requests import claim_issue
 from handrail.core.journal.events import Kind
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import (
@@ -68,6 +69,8 @@ def create(
         creator=creator,
     )
     tx.set_state(card, SETTINGS, settings)
+    if params and params.get("issue"):
+        claim_issue(tx, card, params["issue"])
     tx.log_command(Kind.CREATED, card, actor, f"created by {actor}")
     for parent in dict.fromkeys(after):
         tx.insert("links", {"parent": tx.card(parent).id, "child": card})

@@ -84,7 +84,7 @@ class Git:
         *args: str | Path,
         stdin: str = "",
         env: Mapping[str, str] | None = None,
-        settings: Mapping[str, str] | None = None,
+        settings: Mapping[str, str | None] | None = None,
         limit: int | None = None,
         tethered: bool = True,
         holding: int | None = None,
@@ -92,8 +92,9 @@ class Git:
         """Its output, cut at `limit` bytes. An untethered one finishes even if the engine dies.
 
         It inherits the descriptor `holding`, and so keeps a lock on it for as long as it lives.
+        A setting of None is left as the person has it.
         """
-        overrides = _SETTINGS | dict(settings or {})
+        overrides = {k: v for k, v in {**_SETTINGS, **(settings or {})}.items() if v is not None}
         if args[0] not in _INERT:
             overrides |= disarmed(await self.config())
         command = [program(), f"--git-dir={self.folder}", f"--work-tree={self.root}"]

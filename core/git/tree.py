@@ -97,7 +97,7 @@ class Tree:
         head = await self.keep_edits()
         tree = await self._git.tree_of(commit)
         if tree != await self._git.tree_of(head):
-            await self._move_to(await self._git.commit_tree(tree, redact(message), head))
+            await self.move_to(await self._git.commit_tree(tree, redact(message), head))
         return await self.head()
 
     async def absorb(self, other: str, message: str, *, seen_as: str = "") -> list[str]:
@@ -109,13 +109,13 @@ class Tree:
         if await self._git.holds(head, seen_as or other):
             return await self.unresolved()
         if await self._git.holds(other, head):
-            await self._move_to(other)
+            await self.move_to(other)
             return []
         merged = await combine(self._job.workspace, self.place, head, seen_as or other)
         conflicts = sorted({*await self.unresolved(), *merged.conflicts})
         await self._job.set_state(CONFLICTS, conflicts or None)
         subject = _CONFLICTED if merged.conflicts else message
-        await self._move_to(await self._git.commit_tree(merged.tree, subject, head, other))
+        await self.move_to(await self._git.commit_tree(merged.tree, subject, head, other))
         return conflicts
 
     async def unresolved(self, at: str = "") -> list[str]:
@@ -272,7 +272,7 @@ class Tree:
             await self._point_at(intended)
             await self._git.run("update-ref", "-d", self.place.ref("next"))
 
-    async def _move_to(self, commit: str) -> None:
+    async def move_to(self, commit: str) -> None:
         """Files and branch cannot change in one move, so `_mend` finishes what was intended."""
         await self.set_ref("next", commit)
         await self._mend()

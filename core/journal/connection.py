@@ -10,16 +10,22 @@ from handrail.core.journal import migrations
 from handrail.core.journal.lock import EngineLock
 
 BUSY_SECONDS = 10.0
+PEEK_SECONDS = 0.2
 
 _NETWORK_FILESYSTEMS = ("nfs", "cifs", "smb", "9p", "afs", "ceph", "lustre", "gpfs", "fuse")
 
 
-def connect(workspace: Workspace) -> sqlite3.Connection:
-    """Open the journal, creating or migrating it as needed."""
+def connect(workspace: Workspace, *, read_only: bool = False) -> sqlite3.Connection:
+    """Open the journal, creating or migrating it as needed. If `read_only`, take it as it is."""
+    name = f"{workspace.journal.absolute().as_uri()}?mode={'ro' if read_only else 'rwc'}"
     try:
-        db = sqlite3.connect(workspace.journal, timeout=BUSY_SECONDS, isolation_level=None)
+        patience = PEEK_SECONDS if read_only else BUSY_SECONDS
+        db = sqlite3.connect(name, timeout=patience, isolation_level=None, uri=True)
         try:
-            _prepare(db, workspace)
+            if not read_only:
+                _prepare(db, workspace)
+            elif not _versions(db, workspace)[0]:
+                raise JournalError(f"{workspace.journal} is empty. Run handrail there.")
         except BaseException:
             db.close()
             raise
@@ -29,13 +35,19 @@ def connect(workspace: Workspace) -> sqlite3.Connection:
     return db
 
 
-def _prepare(db: sqlite3.Connection, workspace: Workspace) -> None:
+def _versions(db: sqlite3.Connection, workspace: Workspace) -> tuple[int, int]:
+    """The journal's format, and the newest that this handrail knows."""
     found, known = migrations.version(db), len(migrations.MIGRATIONS)
     if found > known:
         raise JournalError(
             f"{workspace.journal} was written by a newer handrail (format {found}; this one reads "
             f"up to {known}). Upgrade handrail. The journal was not changed."
         )
+    return found, known
+
+
+def _prepare(db: sqlite3.Connection, workspace: Workspace) -> None:
+    found, known = _versions(db, workspace)
     if _choose_mode(db, workspace.journal) == "wal":
         # With a write-ahead log this survives a killed process, and a power cut cannot corrupt it.
         db.execute("PRAGMA synchronous = NORMAL")

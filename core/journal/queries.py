@@ -30,6 +30,16 @@ def under_way(journal: Reader) -> list[Card]:
     return journal.cards_where(f"{working} OR hold = 'parents' ORDER BY rowid")
 
 
+def awaiting_a_person(journal: Reader, limit: int) -> list[Card]:
+    """Those that are blocked, flagged or in review. The limit cuts off the last kind first."""
+    stopped = "SELECT rowid FROM cards WHERE status IN ('blocked', 'review')"
+    flagged = "SELECT rowid FROM cards WHERE needs_human AND status != 'archived'"
+    order = "status = 'review' AND NOT needs_human, moved_at DESC"
+    return journal.cards_where(
+        f"rowid IN ({stopped} UNION {flagged}) ORDER BY {order} LIMIT ?", limit
+    )
+
+
 def latest(journal: Reader, limit: int) -> list[Card]:
     return journal.cards_where("status != 'archived' ORDER BY moved_at DESC LIMIT ?", limit)
 

@@ -225,6 +225,11 @@ class Journal(Reader):
     def open(cls, workspace: Workspace) -> Self:
         return cls(connect(workspace), workspace)
 
+    @classmethod
+    def peek(cls, workspace: Workspace) -> Self:
+        """For a look at another workspace's, which changes nothing in it."""
+        return cls(connect(workspace, read_only=True), workspace)
+
     def transact(
         self, change: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:

@@ -1,6 +1,7 @@
 """Merges a card's work. It is proven away from the person's checkout, which only fast-forwards."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
@@ -60,12 +61,19 @@ class MergeOptions:
 
 async def merge(engine: Engine, command: Command) -> Json:
     """The result has `text`, `merged`, and for a merge `into` and `commit`."""
+    options = MergeOptions(**restore(command.args))
+    return await carry_out(
+        engine, command, lambda job: Merge(job, command.actor, options, command.id)
+    )
+
+
+async def carry_out(engine: Engine, command: Command, make: Callable[[Job], "Merge"]) -> Json:
     job = engine.job(engine.journal.card(str(command.card)))
     # Asking for the merge approves its checks and hooks, and an ended card could not ask.
     opened = replace(job.present_settings().sandbox, enabled=job.settings.sandbox.enabled)
     job.settings = replace(job.settings, approvals="never", sandbox=opened)
     async with _turns.setdefault(engine, asyncio.Lock()), job.exits:
-        merging = Merge(job, command.actor, MergeOptions(**restore(command.args)), command.id)
+        merging = make(job)
         try:
             return await merging.run()
         finally:
@@ -75,6 +83,7 @@ async def merge(engine: Engine, command: Command) -> Json:
 
 class Merge:
     doing: str | None = None  # the note that it has put on the card
+    name, doing_it, not_done = "merge", "merging", "Nothing was merged."
 
     def __init__(self, job: Job, actor: str, options: MergeOptions, command: int = 0) -> None:
         self._command = command
@@ -138,9 +147,7 @@ class Merge:
         if target.commit and draft.tree == await target.home.tree_of(target.commit):
             return target.commit
         await check_clear(target, draft.tree)
-        if self._options.hooks and (draft := await run_hooks(job, tree, draft)).refusal:
-            advice = "If a hook cannot work in the sandbox, `--no-verify` merges without hooks."
-            raise Obstacle(draft.refusal, "a commit hook refuses it", advice)
+        draft = await self._hooked(tree, draft)
         commit = await self._commit(draft, tip, target)
         await self._prove(tree, commit, target)
         if await self._target(tree.place) != target:
@@ -201,45 +208,56 @@ class Merge:
             files = merged.tree
         return Draft(files, self._message(target), target.commit, tree.place.branch)
 
+    async def _hooked(self, tree: Tree, draft: Draft) -> Draft:
+        if self._options.hooks and (draft := await run_hooks(self._job, tree, draft)).refusal:
+            advice = "If a hook cannot work in the sandbox, `--no-verify` merges without hooks."
+            raise Obstacle(draft.refusal, "a commit hook refuses it", advice)
+        return draft
+
     def _message(self, target: Target) -> str:
         joins = bool(target.commit) and not self._options.squash
         kept = message_for(self._job.journal, self._card, merge=joins)
         return self._options.message.strip() or redact(kept)
 
     async def _commit(self, draft: Draft, tip: str, target: Target) -> str:
-        home = target.home
         parents = [target.commit, *[tip] * (not self._options.squash)] if target.commit else []
+        return await self._commit_on(draft, target, parents)
+
+    async def _commit_on(self, draft: Draft, target: Target, parents: list[str]) -> str:
+        home = target.home
         sign = await home.answer("config", "--type=bool", "commit.gpgSign") == "true"
         try:
             return await home.commit_tree(draft.tree, draft.message, *parents, sign=sign)
         except GitError as error:
             advice = "Unlock your signing key in its agent, then merge again." if sign else ""
-            raise Refused(f"{error} Nothing was merged. {advice}".strip()) from error
+            raise Refused(f"{error} {self.not_done} {advice}".strip()) from error
 
-    async def _prove(self, tree: Tree, commit: str, target: Target) -> None:
-        job = self._job
+    async def _prove(self, tree: Tree, commit: str, target: Target) -> Round | None:
+        """None for a card with no check."""
+        job, result = self._job, None
         # The project's are taken as they are now, since an edit may have replaced them.
         own = [each for each in binding_checks(job.journal, job.id) if each.origin != "project"]
         last = current_round(job.journal, job.id)
         later = {each.id for each in (last.checks if last else ()) if each.deferred}
         wanted = [each for each in (*own, *card_checks(job)) if each.id not in later]
         if checks := list({check.id: check for check in wanted}.values()):
-            await self._doing("merging: running its checks")
+            await self._doing(f"{self.doing_it}: running its checks")
             results = await run_checks(job, tree, commit, checks)
             result, into = Round(0, commit, False, None, tuple(results)), target.ground or ""
             result = decide(await examine(job, tree, result, merged_into=into or job.card.base))
             if not (result.passed or result.unchecked):
                 text = f"Merged with {target.name}, the work fails its checks."
                 raise Obstacle(f"{text}\n{describe_failures(result.checks)}", "fails when merged")
-            await refuse_in_doubt(job, unsettled(job, result.doubts))
+            await refuse_in_doubt(job, unsettled(job, result.doubts), self.not_done)
+        return result
 
     async def _obstructed(self, tree: Tree, tip: str, target: Target, obstacle: Obstacle) -> Json:
         job = self._job
         if not self._options.resolve:
             await job.write(Transaction.update, job.id, note=headline(obstacle.note))
             refusal = Refused(
-                f"{obstacle}\nNothing was merged. "
-                f"`handrail merge {job.id} --resolve` hands this to the agent. "
+                f"{obstacle}\n{self.not_done} "
+                f"`handrail {self.name} {job.id} --resolve` hands this to the agent. "
                 f"{obstacle.advice}".strip()
             )
             refusal.resolvable = True

@@ -30,11 +30,13 @@ def unsettled(job: Job, found: Sequence[Doubt]) -> list[Doubt]:
     return [each for each in found if not (each.subjects and accepted.issuperset(each.subjects))]
 
 
-async def refuse_in_doubt(job: Job, found: Sequence[Doubt]) -> None:
+async def refuse_in_doubt(
+    job: Job, found: Sequence[Doubt], not_done: str = "Nothing was merged."
+) -> None:
     """Put what the merge has found on the card, and stop if any of the card's doubts is open."""
     await job.write(doubts.note_at_merge, job.id, found)
     if waiting := doubts.open_doubts(job.journal, job.id):
         raise Refused(
-            f"{job.id} has {doubts.listed(waiting)}.\nNothing was merged. "
+            f"{job.id} has {doubts.listed(waiting)}.\n{not_done} "
             f"`handrail show {job.id}` has the evidence; `handrail accept {job.id}` accepts it."
         )

@@ -71,6 +71,14 @@ async def mark_merged(job: Job, card: Card, actor: str, merged: Json) -> None:
         await free(place)
 
 
+async def free_keeping_work(job: Job, place: Place) -> None:
+    """Its refs keep all that it made, and a retry brings the tree back."""
+    if place.git.root.exists():
+        await (await job.shared(card_tree)).keep_edits()
+        await _keep_ignored(job.journal, place)
+        await free(place)
+
+
 async def has_unmerged_work(journal: Reader, card: Card) -> bool:
     """Whether deleting its worktree and its refs could lose anything."""
     place = place_of(journal, card)

@@ -24,7 +24,7 @@ from handrail.core.settings.values import Invalid, Key, Values, built, checked, 
 OPENAI_URL = "https://api.openai.com/v1"
 
 # These belong to the workspace or hold secrets, so a card always takes them as they are now.
-_NEVER_KEPT = ("mcp", "acp", "channels", "notify", "screen", "diagnostics", "daily_budget")
+_NEVER_KEPT = ("mcp", "acp", "forge", "channels", "notify", "screen", "diagnostics", "daily_budget")
 _CONNECTION = ("model", "models", "fallback_model", "endpoint", "endpoints")
 _AGENTS = ("agent", "agents")
 

@@ -164,6 +164,22 @@ class PackageSettings:
 
 
 @record
+class ForgeHost:
+    kind: Literal["github", "gitea", "none"] | None = None
+    url: str = ""  # of its web pages
+    token: str = field(default="", repr=False)
+    token_env: str = ""
+
+
+@record
+class ForgeSettings:
+    remote: str = ""
+    push_remote: str = ""
+    poll_seconds: Positive = 60.0
+    hosts: dict[str, ForgeHost] = field(default_factory=dict)
+
+
+@record
 class ScreenSettings:
     theme: Literal["dark", "light"] = "dark"
     ascii: bool | None = None
@@ -211,3 +227,4 @@ class Settings:
     agent: str = ""  # an outside one, as worker and builder and in any role that has no model
     agents: dict[str, str] = field(default_factory=dict)  # by role
     acp: dict[str, AcpAgent] = field(default_factory=dict)
+    forge: ForgeSettings = ForgeSettings()

@@ -64,6 +64,8 @@ class SettingsSource:
                     pass
                 case ("endpoint", "key") | ("endpoints", _, "key") | ("channels", _):
                     yield value
+                case ("forge", "hosts", _, "token"):
+                    yield value
                 case ("endpoint", "url") | ("endpoints" | "mcp", _, "url"):
                     yield urlsplit(value).password or ""
                 case (

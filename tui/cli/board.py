@@ -5,18 +5,16 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from dataclasses import asdict
 
 from handrail.core.base.errors import HandrailError
-from handrail.core.base.record import Json
 from handrail.core.base.text import headline, storable, visible
 from handrail.core.board import arranging, commands
 from handrail.core.diagnostics.diagnose import diagnose, diagnose_board, urgency
 from handrail.core.diagnostics.diagnostic import Action
 from handrail.core.journal.records import Card, Status
-from handrail.core.journal.transaction import Transaction
 from handrail.tui.cli.arguments import add_card, add_message
 from handrail.tui.cli.exits import Exit
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import stdout, table
-from handrail.tui.cli.running import carry_out
+from handrail.tui.cli.running import request
 from handrail.tui.cli.steering import hint_at_run, warn_of_base
 
 _TONES = {"+": "good", "-": "bad", "@": "accent", "d": "strong"}
@@ -180,7 +178,7 @@ def merge(call: Invocation) -> int:
     card, args = _card(call), call.args
     names = ("squash", "into", "message", "resolve", "hooks", *["accept"] * args.accept)
     options = {name: getattr(args, name) for name in names}
-    result = _request(call, "merge", card, **options)
+    result = request(call, "merge", card, **options)
     call.give_card(card, result["text"])
     if result["merged"]:
         return Exit.PASSED
@@ -205,7 +203,7 @@ def discard(call: Invocation) -> None:
     if not call.args.force and asyncio.run(has_unmerged_work(call.journal, card)):
         look = call.command("diff", card.id)
         raise HandrailError(f"{card.id} has unmerged work (`{look}`). Add --force to delete it.")
-    call.give_card(card.id, _request(call, "discard", card.id)["text"])
+    call.give_card(card.id, request(call, "discard", card.id)["text"])
 
 
 def declare_prune(parser: ArgumentParser) -> None:
@@ -226,7 +224,7 @@ def prune(call: Invocation) -> None:
     args = call.args
     if not 0 <= args.days < 1e6:
         raise HandrailError("--days takes a number of days, from 0 up.")
-    result = _request(call, "prune", None, days=args.days, dry_run=args.dry_run, force=args.force)
+    result = request(call, "prune", None, days=args.days, dry_run=args.dry_run, force=args.force)
     call.give({"pruned": result["pruned"], "kept": result["kept"]}, result["text"])
 
 
@@ -279,12 +277,6 @@ def _declare_pair(parser: ArgumentParser) -> None:
 
 def _card(call: Invocation) -> str:
     return call.card(call.args.card).id
-
-
-def _request(call: Invocation, kind: str, card: str | None, **args: object) -> Json:
-    journal = call.session.journal
-    number = journal.transact(Transaction.request, kind, card, call.actor, **args)
-    return carry_out(call, number, printing=card is not None)
 
 
 def _tell(call: Invocation, card: Card, done: str = "") -> None:

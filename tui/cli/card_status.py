@@ -7,6 +7,7 @@ from handrail.core.board.commands import pending_merge
 from handrail.core.board.commit_messages import message_for
 from handrail.core.board.doubts import doubts_of, open_doubts
 from handrail.core.board.evidence import current_round, grounds, score_text
+from handrail.core.board.pull_requests import in_words, pull_request_of
 from handrail.core.diagnostics.diagnose import diagnose
 from handrail.core.journal.events import Notice
 from handrail.core.journal.reader import Reader
@@ -160,6 +161,8 @@ def _facts(call: Invocation, card: Card) -> list[tuple[str, str]]:
         facts.append(("branch", card.branch))
         if call.journal.state(card.id, COMMIT_MESSAGE):
             facts.append(("message", headline(message_for(call.journal, card), 100)))
+    if (request := pull_request_of(call.journal, card.id)) and request.url:
+        facts.append(("request", f"{request.url}  {in_words(request, card)}"))
     if ignored := call.journal.state(card.id, IGNORED):
         facts.append(("ignored", f"{', '.join(ignored)}  (not merged, and kept aside)"))
     for name, path in documents(card).items():
@@ -194,6 +197,11 @@ def _next_steps(call: Invocation, card: Card) -> list[str]:
     if card.outcome in SUCCEEDED and open_doubts(call.journal, card.id):
         back = command("reject", card.id, "-m", "what to put right", "--wait")
         return [command("accept", card.id), f"or {back}"]
+    if (request := pull_request_of(call.journal, card.id)) and request.state == "open":
+        flag = [] if card.generation != request.generation else ["--status"]
+        return [command("pr", card.id, *(["--address"] if request.unread else flag))]
+    if card.outcome in SUCCEEDED and card.params.get("issue"):
+        return [command("pr", card.id), f"or {command('merge', card.id)}"]
     if card.outcome in SUCCEEDED:
         return [command("merge", card.id)]
     return [command("retry", card.id, "-m", "what to do differently", "--wait")]

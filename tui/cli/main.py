@@ -40,6 +40,7 @@ COMMANDS = {
         "diagnostics": ("board", "list what is wrong with the cards"),
     },
     "answer": {
+        "inbox": ("inbox", "list what waits for you in every workspace"),
         "approvals": ("answering", "list what waits for your answer"),
         "approve": ("answering", "say yes to an approval, or answer a question"),
         "reject": ("answering", "say no to an approval, or send a card's doubts back"),
@@ -54,6 +55,7 @@ COMMANDS = {
         "retry": ("steering", "work a card again, on top of what it made"),
         "reclaim": ("board", "stop a card's run, and carry on in a new one"),
         "merge": ("board", "check a card's branch and merge it"),
+        "pr": ("pr", "check a card's branch, push it and open a pull request"),
         "rewind": ("rounds", "take a build back to one of its rounds"),
         "fork": ("rounds", "start a new card from a round of a build"),
         "waive": ("rounds", "stop one of a card's checks from counting"),

@@ -13,6 +13,7 @@ from handrail.core.base.record import Json
 from handrail.core.board import commands
 from handrail.core.journal.events import Merged, Notice
 from handrail.core.journal.records import ENDED, Approval, Decision, Event, Outcome, is_a
+from handrail.core.journal.transaction import Transaction
 from handrail.tui.cli.card_status import (
     exit_code,
     goes_on,
@@ -100,6 +101,12 @@ def follow_card(call: Invocation, card: str, position: int = 0) -> int:
     if call.args.json:
         stdout.json(card_json(journal, found, call.settings))
     return stopped or exit_code(journal, found)
+
+
+def request(call: Invocation, kind: str, card: str | None, **args: object) -> Json:
+    journal = call.session.journal
+    number = journal.transact(Transaction.request, kind, card, call.actor, **args)
+    return carry_out(call, number, printing=card is not None)
 
 
 def carry_out(call: Invocation, command: int, *, printing: bool = True) -> Json:

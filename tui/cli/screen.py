@@ -16,6 +16,7 @@ from handrail.core.base.errors import HandrailError
 from handrail.tui.cli.exits import Terminated
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import discard
+from handrail.tui.runtime.session import OWN_COMMAND
 from handrail.tui.terminal.textual_private import OUTPUT_THREAD
 
 
@@ -71,6 +72,9 @@ def open_board(call: Invocation, card: str | None = None) -> None:
         session.work_until_idle()
     if session.hand_over():
         call.say(f"The work goes on in the background. To come back to it: {call.command()}")
+    if session.then_run and not hung_up.is_set():
+        session.close()
+        os.execv(sys.executable, [*OWN_COMMAND, *session.then_run])
     if app.return_code and not hung_up.is_set():
         raise HandrailError("the board closed on a fault. Nothing is lost; open it again.")
 

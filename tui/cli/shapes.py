@@ -8,6 +8,7 @@ from handrail.core.base.record import Json
 from handrail.core.board.commit_messages import message_for
 from handrail.core.board.doubts import doubts_of, has_passed
 from handrail.core.board.evidence import current_round
+from handrail.core.board.pull_requests import PullRequest, pull_request_of
 from handrail.core.diagnostics.diagnose import diagnose, diagnose_board
 from handrail.core.diagnostics.diagnostic import Diagnostic
 from handrail.core.jobs.build.features import card_features
@@ -59,6 +60,8 @@ def _card_json(journal: Reader, card: Card, diagnostics: list[Diagnostic]) -> Js
             {"number": m.number, "title": m.title, "state": m.state, "round": m.round}
             for m in card_milestones(journal, card.id)
         ],
+        "pull_request": _pull_request_json(pull_request_of(journal, card.id)),
+        "issue": card.params.get("issue", {}).get("url"),
         "summary": card.summary,
         "workdir": card.workdir and str(card.workdir),
         "needs_human": card.needs_human,
@@ -115,6 +118,14 @@ def event_json(event: Event) -> Json:
         "at": moment(event.at),
         "data": event.data | more,
     }
+
+
+def _pull_request_json(request: PullRequest | None) -> Json | None:
+    names = ("number", "url", "state", "draft", "remote", "target", "branch", "commit", "unread")
+    told = ("ci", "review", "problem")
+    if request is None:
+        return None
+    return {n: getattr(request, n) for n in names} | {n: getattr(request, n) or None for n in told}
 
 
 def _doubt_json(doubt: Doubt) -> Json:

@@ -179,6 +179,8 @@ def _declare_new_card(parser: ArgumentParser) -> None:
     start("--dirty", action="store_true", help="start from your uncommitted changes")
     does = "give it all that was said in this conversation; the prompt is then optional"
     add("--from", dest="talk", metavar="ID", help=does)
+    does = "take this issue, with its comments; the prompt is then optional"
+    add("--issue", metavar="N", help=f"{does}; a URL will do")
     add_attach(parser)
     add("--queue", action="store_true", help="park it in the backlog")
     add("--title", default="", metavar="TEXT", help="its name on the board")
@@ -211,6 +213,13 @@ def _start(call: Invocation, kind: str, prompt: str, flags: Json, params: Json) 
         files = [*carried_over(call.journal, talk), *files]
         if not prompt.strip():
             prompt, title = AS_DISCUSSED, title or talk.title
+    if args.issue:
+        import asyncio
+
+        from handrail.core.merge.forge.issues import read_issue
+
+        issue = asyncio.run(read_issue(call.workspace.root, call.settings, args.issue))
+        prompt, title, params["issue"] = issue.prompt(prompt), title or issue.title, issue.reference
     params["checks"] = [commands.checked_text(check, "--check command") for check in args.check]
     if args.sealed:
         params["sealed"] = [commands.checked_text(each, "--sealed command") for each in args.sealed]

@@ -6,12 +6,12 @@ from handrail.core.base.text import count, headline
 from handrail.core.board import doubts
 from handrail.core.journal.records import Card
 from handrail.tui.dialogs.dialog import Choice, Option
-from handrail.tui.dialogs.opener import Opener
+from handrail.tui.dialogs.opener import Commander
 from handrail.tui.dialogs.prompt import Prompt, attaching
 from handrail.tui.render.evidence import doubt_lines
 
 
-def doubts_menu(screen: Opener, card: Card) -> Choice:
+def doubts_menu(screen: Commander, card: Card) -> Choice:
     unanswered = [e for e in doubts.doubts_of(screen.journal, card.id) if not e.accepted_by]
     accept = partial(screen.command, doubts.accept, card)
     send_back = partial(screen.command, doubts.send_back, card)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from handrail.core.agent.attachments import Attachment
 from handrail.core.base.record import Json
@@ -21,21 +22,30 @@ from handrail.tui.dialogs.form import Field, Form
 from handrail.tui.dialogs.opener import Opener
 from handrail.tui.dialogs.prompt import Prompt, Switch
 
+if TYPE_CHECKING:
+    from handrail.core.merge.forge.issues import FromIssue
+
 DOLLARS = (5, 20, 100, 300)
 STOPS = {"none": (), "spec": ("spec",), "contract": ("contract",), "both": ("spec", "contract")}
 COUNTING_SECONDS = 0.5
 
 
-async def counted_prompt(screen: Opener, talk: Card | None = None, text: str = "") -> Prompt:
+async def counted_prompt(
+    screen: Opener, talk: Card | None = None, text: str = "", issue: "FromIssue | None" = None
+) -> Prompt:
     """The prompt for a new card, once git has counted the uncommitted changes."""
     changed = await _changes(find_repository(screen.session.workspace.root))
-    return new_card_prompt(screen, talk, text, changed)
+    return new_card_prompt(screen, talk, text, changed, issue)
 
 
 def new_card_prompt(
-    screen: Opener, talk: Card | None = None, text: str = "", changed: str = ""
+    screen: Opener,
+    talk: Card | None = None,
+    text: str = "",
+    changed: str = "",
+    issue: "FromIssue | None" = None,
 ) -> Prompt:
-    """With `talk`, the card is made of that conversation."""
+    """With `talk`, the card is made of that conversation; with `issue`, of that."""
     session, selected = screen.session, screen.card
     root, always = session.workspace.root, session.settings.project.checks
     carried, named = carried_over(session.journal, talk) if talk else [], list[Attachment]()
@@ -96,10 +106,13 @@ def new_card_prompt(
             flags["budget"] = others | {"dollars": int(limit.value[1:])}
         if agent.value != usual:
             flags |= agent_flags([agent.value])
+        title = talk.title if talk and not body.strip() else ""
+        if issue:
+            body, title, params["issue"] = issue.prompt(body), issue.title, issue.reference
         card = await session.create(
             kind.value,
             body.strip() or (AS_DISCUSSED if talk else ""),
-            title=talk.title if talk and not body.strip() else "",
+            title=title,
             files=[*carried, *named],
             dirty=origin.value == "changes",
             flags=flags,
@@ -113,12 +126,13 @@ def new_card_prompt(
         named[:] = files
 
     asks = "What should be done? @ attaches a file." if existing else "What should be built?"
+    source, what = talk or issue, "conversation" if talk else "issue and its comments"
     return Prompt(
-        f"New card from “{headline(talk.title, 45)}”" if talk else "New card",
+        f"New card from “{headline(source.title, 45)}”" if source else "New card",
         create,
         text,
         hint=f"It must pass: {', '.join(always)}" if always else "",
-        placeholder="It gets the conversation. Add to that, or press enter." if talk else asks,
+        placeholder=f"It gets the {what}. Add to that, or press enter." if source else asks,
         switches=[kind, agent, tests, review, unattended, limit, plan, stop, origin, start],
         files=take,
         journal=session.journal,

@@ -30,7 +30,7 @@ _BAR = ("│ ", FAINT)
 
 
 def merge_menu(screen: Opener, card: Card) -> Choice:
-    journal, ask = screen.journal, partial(_request, screen, card)
+    journal, ask = screen.journal, partial(request, screen, card)
     accept = partial(screen.command, arranging.move, card, Status.DONE)
     title = f"“{headline(card.title, 50)}”"
     if journal.state(card.id, TARGET) is None:
@@ -53,6 +53,7 @@ def merge_menu(screen: Opener, card: Card) -> Choice:
         ),
         Option("Squash", partial(ask, "merge", squash=True), "s", "as one commit"),
         Option("Edit the message", edit, "e"),
+        Option("Pull request", screen.action_pull_request, "p", "shows it first"),
         Option("Accept without merging", accept, "d", "the branch stays"),
         Option("Discard", partial(screen.app.push_screen, discard), "x", "asks first"),
     ]
@@ -68,7 +69,7 @@ def merge_menu(screen: Opener, card: Card) -> Choice:
 
         listed = "\n".join(f"? {each.title}" for each in unanswered)
         text = f"It does not merge until you have answered:\n{listed}"
-        options[:3] = [
+        options[:4] = [
             Option("Read the evidence", screen.action_doubts, "e"),
             Option("Accept the doubts, and merge", accept_and_merge, "a"),
             Option("Edit the message", edit, "w"),
@@ -125,7 +126,7 @@ def in_tree(screen: Opener, card: Card, then: Callable[[Path], object]) -> None:
     if card.workdir and card.workdir.is_dir():
         then(card.workdir)
     else:
-        asked = _request(screen, card, "attach")
+        asked = request(screen, card, "attach")
         # Exclusive, so that an impatient second key opens no second shell.
         screen.app.run_worker(showing_errors(screen.app, attach), group="attach", exclusive=True)
 
@@ -182,5 +183,5 @@ def _preview_form(screen: Opener, name: str) -> Form:
     )
 
 
-def _request(screen: Opener, card: Card, kind: str, **args: object) -> int:
+def request(screen: Opener, card: Card, kind: str, **args: object) -> int:
     return screen.journal.transact(Transaction.request, kind, card.id, screen.session.actor, **args)

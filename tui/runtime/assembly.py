@@ -20,6 +20,10 @@ JOBS = {
 }
 HANDLERS = {
     "merge": "handrail.core.merge.merging:merge",
+    "pr": "handrail.core.merge.forge.publishing:publish",
+    "pr_status": "handrail.core.merge.forge.following:look",
+    "pr_address": "handrail.core.merge.forge.following:address",
+    "pr_merge": "handrail.core.merge.forge.following:merge_there",
     "attach": "handrail.core.merge.trees:attach",
     "discard": "handrail.core.merge.trees:discard",
     "prune": "handrail.core.merge.prune:prune",
@@ -31,6 +35,7 @@ SERVICES = [
     "handrail.hands.service:schedule_hands",
     "handrail.hands.notify:notify_channels",
     "handrail.core.merge.trees:free_merged",
+    "handrail.core.merge.forge.service:follow_pull_requests",
 ]
 
 

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from handrail.core.engine.thread import EngineThread
 
 POLL_SECONDS = 0.05
+# Without -P, a module in the current folder could stand in for one of ours.
+OWN_COMMAND = (sys.executable, "-P", "-m", "handrail.tui.cli")
 
 Leaving = Literal["keep", "pause", "cancel"]
 
@@ -59,6 +61,8 @@ class Session:
         self.detachable = detachable  # False where the work needs something in this process
         self.after_set_up: str | None = None  # a card that is parked until there is a model
         self.opens_on_talk = False  # the board begins with a conversation in front of it
+        self.opens_on_inbox = False
+        self.then_run: list[str] = []  # the command that takes the terminal once the board closes
         self._flags = flags or {}
         self._read = settings_of_flags if flags_only else partial(read_settings, workspace)
         self._live = LiveSettings(workspace, partial(self._read, self._flags))
@@ -266,11 +270,9 @@ class Session:
             return True
         import subprocess
 
-        # Without -P, a module in the current folder could stand in for one of ours.
-        program = [sys.executable, "-P", "-m", "handrail.tui.cli"]
         with (self.workspace.state / "engine.log").open("ab") as log:
             subprocess.Popen(
-                [*program, "-C", self.workspace.root, "run"],
+                [*OWN_COMMAND, "-C", self.workspace.root, "run"],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=log,

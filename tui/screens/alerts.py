@@ -1,5 +1,6 @@
 """Keeps an eye on what the person should be told: banners, the bell, results, and time away."""
 
+import asyncio
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -20,10 +21,11 @@ from handrail.tui.terminal.textual_private import send
 from handrail.tui.widgets.header import Banner
 
 if TYPE_CHECKING:
+    from handrail.core.reports.inbox import Inbox
     from handrail.tui.screens.board import BoardScreen
 
 # Seconds between looks at things that change with no event.
-SETTINGS_EVERY, TRUST_EVERY, DIAGNOSTICS_EVERY = 2, 6, 30
+SETTINGS_EVERY, TRUST_EVERY, ELSEWHERE_EVERY, DIAGNOSTICS_EVERY = 2, 6, 10, 30
 AWAY_SECONDS = 300.0
 AWAY_SHOWN_SECONDS = 60.0
 
@@ -36,6 +38,7 @@ class Watch:
         self._announce = screen.header.announce
         self._look = self._session.settings.screen
         self._ticks = 0
+        self._inbox: Inbox | None = None
         self._changed = True
         self._title = ""
         self._asked: set[str] | None = None
@@ -67,6 +70,8 @@ class Watch:
             self._look_at_settings()
         if self._ticks % TRUST_EVERY == 0:
             self._screen.look_at_trust()
+        if self._ticks % ELSEWHERE_EVERY == 1:
+            self._screen.run_worker(self._look_elsewhere(), group="elsewhere", exclusive=True)
         if self._changed or self._ticks % DIAGNOSTICS_EVERY == 0:
             self._screen.header.count_spending()
             self._screen.diagnose(afresh=True)
@@ -92,6 +97,18 @@ class Watch:
         self._store_presence(self._present_at if idle else time.time())
         if self._title:
             send(self._screen.app, outside.RESTORE_TITLE)
+
+    async def _look_elsewhere(self) -> None:
+        header = self._screen.header
+        if (waiting := await asyncio.to_thread(self._count_elsewhere)) != header.elsewhere:
+            header.elsewhere = waiting
+            header.redraw()
+
+    def _count_elsewhere(self) -> int:
+        from handrail.core.reports.inbox import Inbox
+
+        self._inbox = self._inbox or Inbox()
+        return sum(each.needs_you for each in self._inbox.boards(self._session.workspace.state))
 
     def _store_presence(self, at: float) -> None:
         self._stored_at = at

@@ -10,7 +10,7 @@ from handrail.core.base.errors import JournalError
 from handrail.core.base.text import clip, headline, visible
 from handrail.core.board import commands, hosts
 from handrail.core.journal.records import Card, Command, Rule
-from handrail.tui.dialogs.dialog import Choice, Option, Page, confirm
+from handrail.tui.dialogs.dialog import Choice, Option, Page, confirm, showing_errors
 from handrail.tui.render import words
 from handrail.tui.render.theme import WARN
 from handrail.tui.screens import away
@@ -24,6 +24,8 @@ class BoardScreen(CardKeys):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("n", "new", "Make a new card", "new"),
         key("C", "ask", "Ask about the code", "ask"),
+        key("number_sign", "issues", "Make a card of an issue"),
+        key("B", "inbox", "See what waits in every workspace"),
         key("H", "hands", "Show the Hands"),
         key("L", "rules", "List and revoke saved approvals, or allow a host"),
         key("w", "away", "See what happened while away"),
@@ -57,7 +59,8 @@ class BoardScreen(CardKeys):
         if command.error:
             from handrail.tui.dialogs.review import can_hand_over
 
-            more = f"\n{key_for(self, 'merge')} can hand this to the agent."
+            action = "pull_request" if command.kind == "pr" else "merge"
+            more = f"\n{key_for(self, action)} can hand this to the agent."
             self.notify(clip(command.error, 500) + more * can_hand_over(command), severity="error")
         elif text := command.result.get("text"):
             self.notify(text)
@@ -82,6 +85,18 @@ class BoardScreen(CardKeys):
         from handrail.tui.dialogs.agents import agents_menu
 
         await self.app.push_screen(agents_menu(self))
+
+    def action_issues(self) -> None:
+        from handrail.tui.dialogs.pull_request import pick_issue
+
+        self.notify("Asking the forge for its issues…", timeout=2)
+        picking = showing_errors(self, partial(pick_issue, self))
+        self.run_worker(picking, group="issues", exclusive=True)
+
+    async def action_inbox(self) -> None:
+        from handrail.tui.screens.inbox import InboxScreen
+
+        await self.app.push_screen(InboxScreen(self))
 
     async def action_hands(self) -> None:
         from handrail.tui.screens.hands import HandsScreen

@@ -26,6 +26,7 @@ _APPLIES: dict[str, Callable[[Card], bool]] = {
     "resume": lambda card: card.status is Status.BLOCKED and card.hold is not Hold.APPROVAL,
     "pause": lambda card: card.status not in ENDED,
     "merge": lambda card: card.status is Status.REVIEW,
+    "pull_request": lambda card: card.status is Status.REVIEW and bool(card.branch),
     "retry": lambda card: card.status in ENDED or card.hold in (Hold.FAILURES, Hold.PERSON),
     "cancel": lambda card: card.status not in ENDED,
     "archive": lambda card: card.status is not Status.ARCHIVED,
@@ -50,6 +51,8 @@ class CardKeys(Layout):
         key("exclamation_mark", "diagnostics", "See what is wrong, and act on it", "diagnose"),
         key("D", "doubts", "Read its doubts, and accept them or send it back", "doubts"),
         key("U", "unblock_hosts", "Allow the hosts that its sandbox refused", "allow host"),
+        key("V", "address", "Hand new review comments and failed CI to the agent", "to agent"),
+        key("P", "pull_request", "Open, update or merge a pull request"),
         key("m", "merge", "Merge, squash or accept", "merge"),
         key("s", "steer", "Send the agent a message", "steer"),
         key("s", "ask_for_more", "Ask an ended card for more", "more", name="steer"),
@@ -89,6 +92,8 @@ class CardKeys(Layout):
             return True
         if action == "doubts":
             return bool(tile and any(not each.accepted_by for each in tile.doubts))
+        if action == "address":
+            return bool(tile and tile.unread)
         if action == "unblock_hosts":
             return bool(tile and tile.refused)
         if action == "preview" and self.header.banners("preview"):
@@ -126,6 +131,16 @@ class CardKeys(Layout):
         from handrail.tui.dialogs.review import merge_menu
 
         await self.app.push_screen(merge_menu(self, self.selected))
+
+    async def action_pull_request(self) -> None:
+        from handrail.tui.dialogs.pull_request import open_menu
+
+        await open_menu(self, self.selected)
+
+    def action_address(self) -> None:
+        from handrail.tui.dialogs.review import request
+
+        request(self, self.selected, "pr_address")
 
     async def action_steer(self) -> None:
         from handrail.tui.dialogs.card import steer_prompt

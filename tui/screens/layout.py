@@ -183,6 +183,7 @@ class Layout(Screen[None], inherit_bindings=False):
             tile.card.hold,
             tile.card.needs_human,
             tile.card.base != "",
+            *map(bool, (tile.unread, tile.refused, tile.open_doubts)),
         )
         if (offered := (state, tile and bool(tile.diagnostics))) != self._offered:
             self._offered = offered

@@ -1,8 +1,6 @@
 """What the screen asks of the terminal around it: attention, the clipboard, or all of it."""
 
 import os
-import shlex
-import shutil
 import signal
 import subprocess
 from collections.abc import Sequence
@@ -15,6 +13,7 @@ from textual.app import App, SuspendNotSupported
 from handrail.core.base.errors import HandrailError, os_errors
 from handrail.core.base.text import count, headline, plain, write_text
 from handrail.core.base.workspace import Workspace
+from handrail.tui.runtime.editor import editor_command, editor_for
 
 # Terminals cut a longer OSC 52 sequence short, or drop it.
 CLIPBOARD_LIMIT = 70_000
@@ -66,12 +65,7 @@ def copy(app: App[Any], text: str, workspace: Workspace) -> None:
 
 
 def open_editor(app: App[Any], path: Path) -> None:
-    named = os.environ.get("VISUAL") or os.environ.get("EDITOR")
-    editor = named or next(filter(shutil.which, ("editor", "nano", "vi")), None)
-    if not editor:
-        raise HandrailError(f"No editor was found. Set EDITOR, or open {path} yourself.")
-    # As git does: the variable is a shell command, and may carry options.
-    command = ["sh", "-c", f"{editor} {shlex.quote(str(path))}"]
+    editor, command = editor_for(path), editor_command(path)
     if code := hand_over(app, command, path if path.is_dir() else path.parent):
         raise HandrailError(f"`{editor}` ended with code {code}. Check EDITOR, or open {path}.")
 

@@ -16,6 +16,7 @@ from handrail.core.board.commands import pending_merge
 from handrail.core.board.doubts import doubts_of
 from handrail.core.board.evidence import current_round
 from handrail.core.board.hosts import refused_hosts
+from handrail.core.board.pull_requests import pull_request_of
 from handrail.core.journal.events import CallEnded, Replied
 from handrail.core.journal.overview import Column
 from handrail.core.journal.reader import Reader
@@ -115,6 +116,7 @@ class Board(Canvas, can_focus=True):
         refused = refused_hosts(self._journal, name) if card.base else []
         merging = card.status is Status.REVIEW and bool(pending_merge(self._journal, name))
         now: Json = {"doing": doing, "after": after, "refused": refused, "merging": merging}
+        now["request"] = pull_request_of(self._journal, name) if card.branch else None
         if known and (known.card, known.approval) == (card, approval):
             return replace(known, **now)
         rounds = self._journal.rounds(name)

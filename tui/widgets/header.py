@@ -37,7 +37,7 @@ class Header(Note):
     def __init__(self, session: Session, resized: Callable[[], None]) -> None:
         super().__init__(self._all_lines, id="header")
         self._resized = resized
-        self.running = self.waiting = 0
+        self.running = self.waiting = self.elsewhere = 0
         self.filter = ""
         self._session = session
         self._banners: dict[str, Banner] = {}
@@ -91,6 +91,10 @@ class Header(Note):
                 f"{self.waiting} {'needs' if self.waiting == 1 else 'need'} you"
                 * bool(self.waiting),
                 WARN + STRONG,
+            ),
+            (
+                f"{self.elsewhere} elsewhere: {key_for(self, 'inbox')}" if self.elsewhere else "",
+                WARN,
             ),
         )
         today = "today " if width >= 100 else ""

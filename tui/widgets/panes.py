@@ -11,6 +11,7 @@ from textual.binding import BindingType
 
 from handrail.core.base.errors import HandrailError
 from handrail.core.base.text import write_text
+from handrail.core.board.pull_requests import pull_request_of
 from handrail.core.journal.events import (
     PERSON,
     Commented,
@@ -214,7 +215,7 @@ class FactsPane(Lines):
         return [cut(line(each), width) for each in zip(texts, inks, strict=True)] if rows else []
 
     def _details(self, card: Card, width: int) -> Iterator[Line]:
-        journal = self._journal
+        journal, request = self._journal, pull_request_of(self._journal, card.id)
         details = {
             card.kind: card.id,
             "model": journal.card_settings(card.id).get("model", ""),
@@ -223,6 +224,8 @@ class FactsPane(Lines):
             "after": "\n".join(f"{each.id} {each.title}" for each in journal.parents(card.id)),
             "before": "\n".join(f"{each.id} {each.title}" for each in journal.children(card.id)),
             "branch": card.branch,
+            "issue": card.params.get("issue", {}).get("url"),
+            "request": request and request.url,
             "tree": card.workdir or "",
             "documents": card.folder or "",
         }

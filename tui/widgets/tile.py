@@ -8,6 +8,7 @@ from rich.style import Style
 from handrail.core.base.record import record
 from handrail.core.base.text import count, headline
 from handrail.core.board.evidence import score_text
+from handrail.core.board.pull_requests import PullRequest, wants_work
 from handrail.core.diagnostics.diagnostic import Diagnostic
 from handrail.core.journal.records import ENDED, Approval, Card, Doubt, Hold, Round, Status
 from handrail.tui.render import words
@@ -41,6 +42,15 @@ class Tile:
     doubts: Sequence[Doubt] = ()
     refused: Sequence[str] = ()  # hosts that its sandbox would not reach
     merging: bool = False
+    request: PullRequest | None = None
+
+    @property
+    def unread(self) -> int:
+        return self.request.unread if self.request else 0
+
+    @property
+    def wants_work(self) -> bool:
+        return self.request is not None and wants_work(self.request, self.card)
 
     @property
     def open_doubts(self) -> list[Doubt]:
@@ -136,6 +146,8 @@ def status_line(tile: Tile, *, timed: bool = True) -> Line:
         return line((f"◆ {count(len(doubts), 'doubt')}", WARN))
     if card.needs_human:
         return line(("◆ flagged", WARN))
+    if tile.wants_work and card.status is Status.REVIEW and card.note:
+        return line((f"◆ {headline(card.note)}", WARN))
     if card.status in ENDED and card.outcome:
         verdict = words.verdict(card)
         mark, ink = verdict.mark, TONES[verdict.tone]

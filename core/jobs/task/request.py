@@ -17,10 +17,10 @@ def request(job: Job) -> dict[str, str]:
         f"{parent.id}, {parent.title}:\n{clip(parent.summary, SUMMARY_LIMIT)}"
         for parent in job.journal.parents(card.id)
     ]
+    # The title of an issue is a stranger's, and is marked as that in the prompt.
+    says_it_all = card.body.startswith(card.title[:-1]) or "issue" in card.params
     return {
-        "task": card.body
-        if card.body.startswith(card.title[:-1])
-        else f"{card.title}\n\n{card.body}",
+        "task": card.body if says_it_all else f"{card.title}\n\n{card.body}",
         "approved_plan": plan["text"] if plan else "",
         "checks_that_must_hold": "\n".join(
             fenced(each.script) if each.origin == "project" else written_out(each)
