@@ -8,7 +8,7 @@ from tests.benchmarks.bench import Bench
 
 USUAL = [
     *(starting.launch, starting.rest, starting.commands, working.step, working.keys),
-    *(large.board, large.log, working.growth, working.watch, floods.floods),
+    *(large.board, large.log, large.inbox, working.growth, working.watch, floods.floods),
     *(proving.checks, proving.installs),
 ]
 ROWS = {measure.__name__: measure for measure in [*USUAL, peers.peers]}

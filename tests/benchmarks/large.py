@@ -8,10 +8,12 @@ from handrail.core.journal.records import Outcome, Status
 from tests.benchmarks.bench import BOARD_IS_UP, opened
 from tests.benchmarks.figure import Figure, side_by_side
 from tests.benchmarks.starting import until_a_key_is_answered
-from tests.support.board import add_card
+from tests.support.board import add_card, busy_day
+from tests.support.cli import PROGRAM
 
 CARDS, EVENTS_PER_CARD = 10_000, 100
 SHORT_LOG, LONG_LOG = 1_000, 100_000
+BOARDS = 50
 PAGES = 20
 LINES_PER_STEP = 5
 PAGE_UP = "\x1b[5~"
@@ -33,6 +35,20 @@ def board(bench):
     ours, baseline = side_by_side(5, lambda: opening(full), lambda: opening(empty))
     what = f"Opening a board of {CARDS:,} cards and {CARDS * EVENTS_PER_CARD:,} events"
     yield Figure(what, ours, "ms", 1.5, baseline, "an empty board")
+
+
+def inbox(bench):
+    first = bench.journal()
+    first.transact(busy_day)
+
+    def listing():
+        return bench.milliseconds(PROGRAM, "inbox", "--json", cwd=first.workspace.root)
+
+    [one] = side_by_side(7, listing)
+    for _ in range(BOARDS - 1):
+        bench.journal().transact(busy_day)
+    [all_of_them] = side_by_side(7, listing)
+    yield Figure(f"`handrail inbox` with {BOARDS} boards", all_of_them, "ms", 2, one, "one board")
 
 
 def log(bench):

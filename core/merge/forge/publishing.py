@@ -120,16 +120,15 @@ class Publish(Merge):
     async def _head(self, draft: Draft, tip: str, target: Target, pushed: str | None) -> str:
         """The card's last commit if that will do, or else a new one with the drafted files."""
         home, base = target.home, str(target.commit)
-        parents: list[str]
         if self._options.squash:
             has_base = pushed and await home.holds(pushed, base)
-            parents = [each for each in (pushed, None if has_base else base) if each]
+            parents = [*filter(None, [pushed]), *[base] * (not has_base)]
         elif not await home.holds(tip, base):
             parents, draft = [tip, base], replace(draft, message=f"Merge {target.name}")
         else:
             parents = [tip]
         if len(parents) == 1 and draft.tree == await home.tree_of(parents[0]):
-            return parents[0]
+            return str(parents[0])
         return await self._commit_on(draft, target, parents)
 
     def _message(self, target: Target) -> str:
