@@ -9,7 +9,7 @@ from handrail.tui.render.theme import HEADING, MUTED, SELECTED
 from handrail.tui.terminal.keys import is_ours, key_name
 from handrail.tui.widgets.lines import Canvas
 
-_FIRST = ("new", "merge", "make_card", "stop_answer")
+_FIRST = ("new", "merge", "to_box", "make_card", "stop_answer")
 _ALWAYS = ("back", "close", "help", "quit")
 _LAST = ("ask", "zoom", *_ALWAYS)
 
