@@ -100,10 +100,10 @@ def _recorded_root(state: Path) -> Path | None:
     from urllib.parse import unquote_to_bytes
 
     try:
-        uri = (state / "workspace").read_text()
+        path = unquote_to_bytes((state / "workspace").read_bytes().removeprefix(b"file://"))
     except OSError:
         return None
-    return Path(os.fsdecode(unquote_to_bytes(uri.removeprefix("file://"))))
+    return None if b"\0" in path else Path(os.fsdecode(path))
 
 
 def _marked_board(root: Path, boards: Path) -> Path | None:

@@ -48,6 +48,7 @@ class Watched(TypedDict, total=False):
     due: float  # when the forge is next asked
     handed: list[str]  # the ids of what the agent has been given
     evidence: str  # as it was last sent
+    branches: list[str]  # the names beside its own that it may push to
 
 
 class PullRequestChanged(Fact, kind="pull_request"): ...

@@ -10,6 +10,8 @@ from handrail.core.base.record import record
 from handrail.core.base.redaction import keep_secret
 from handrail.core.git.command import Git, GitError
 
+TOKEN_CHARACTERS = 20  # A name this long, with no password, is a token.
+
 _CONNECTION = ("GIT_SSH", "GIT_ASKPASS", "GIT_SSL_", "GIT_PROXY_", "GIT_HTTP_")
 _SCP = re.compile(r"(?:[^@/]+@)?(?P<host>[^:/]+):(?P<path>[^:].*)")
 # What git or the remote says, and what the person can do about it.
@@ -53,7 +55,7 @@ def read_address(url: str) -> Address | None:
             return Address(parts.hostname, _repository(parts.path))
         if parts.hostname:
             login = unquote(parts.username or ""), unquote(parts.password or "")
-            keep_secret(login[1:])
+            keep_secret([login[1] or login[0] * (len(login[0]) >= TOKEN_CHARACTERS)])
             host, path = parts.netloc.rpartition("@")[2].lower(), _repository(parts.path)
             return Address(host, path, parts.scheme, login if login[1] else None)
     return None
@@ -113,7 +115,7 @@ async def _online(git: Git, *args: str) -> str:
     try:
         return await git.run(*args, env=_variables(), settings=settings)
     except GitError as error:
-        said = str(error).removesuffix(f" (in {git.root})").strip()
+        said = re.sub(r"(?<=://)[^/\s]*@", "", str(error).removesuffix(f" (in {git.root})")).strip()
         if re.search(r"fetch first|non-fast-forward|Updates were rejected", said):
             raise Overtaken(said) from None
         advice = (text for sign, text in _ADVICE.items() if re.search(sign, said, re.I))

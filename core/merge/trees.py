@@ -66,7 +66,7 @@ async def mark_merged(job: Job, card: Card, actor: str, merged: Json) -> None:
     """Record that the target holds a card's work, and free its tree unless it has more."""
     place = place_of(job.journal, card)
     done = await job.write(_merged, card, actor, merged)
-    if done and place and await _is_at(job.journal, place, merged["tip"]):
+    if done and place and await is_at(job.journal, place, merged["tip"]):
         await _keep_ignored(job.journal, place)
         await free(place)
 
@@ -88,7 +88,7 @@ async def has_unmerged_work(journal: Reader, card: Card) -> bool:
         return place.git.root.exists()
     held = await _holder(journal, place, tip)
     return bool(await ignored_files(journal, place)) or not (
-        (held or tip == card.base) and await _is_at(journal, place, tip)
+        (held or tip == card.base) and await is_at(journal, place, tip)
     )
 
 
@@ -141,7 +141,7 @@ async def _freeable(journal: Reader, card: Card, place: Place) -> Json | None:
     if tip == card.base and (card.status is Status.REVIEW or not _is_old(card)):
         return None
     held = await _holder(journal, place, tip)
-    return held if held and await _is_at(journal, place, tip) else None
+    return held if held and await is_at(journal, place, tip) else None
 
 
 async def _free_if_safe(job: Job, place: Place) -> bool:
@@ -178,7 +178,7 @@ async def _holder(journal: Reader, place: Place, tip: str) -> Json | None:
     return {"tip": tip, "commit": tip, "into": target.name}
 
 
-async def _is_at(journal: Reader, place: Place, commit: str) -> bool:
+async def is_at(journal: Reader, place: Place, commit: str) -> bool:
     """Whether the card has no commit beyond this one, and no uncommitted edit."""
     unread = place.git.root.exists() and not (place.git.folder / "index").exists()
     if unread or await place.tip() != commit:

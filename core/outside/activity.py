@@ -79,7 +79,7 @@ class Activity:
     def is_served(self, tools: Collection[str]) -> bool:
         """Whether it is a call of handrail's own tools, which ask and log for themselves."""
         if self.given.get("server") == SERVER and self.given.get("tool") in tools:
-            return "command" not in self.given
+            return self.given.keys() <= {"server", "tool", "arguments"} and self.kind not in WRITES
         names = (self.id, self.title, words(table(self.fields.get("_meta")).get("toolName")))
         named = any((found := _SERVED.fullmatch(each)) and found[1] in tools for each in names)
         return named and self.kind not in ("execute", *WRITES)

@@ -4,12 +4,15 @@ A copy of a login can spend its single-use token and so break the original. For 
 each conversation's copy of this one is kept level with it, in both directions.
 """
 
+import json
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from string import Template
 
 from handrail.core.base.errors import HandrailError, os_errors
+from handrail.core.base.redaction import keep_secret
 from handrail.core.base.text import text_or_nothing, write_text
 from handrail.core.base.workspace import state_home
 from handrail.core.git.files import remove
@@ -18,6 +21,7 @@ from handrail.core.sandbox.environment import download_variables
 from handrail.core.sandbox.reach import Reach
 
 FILE_BYTES = 1 << 20
+_TOKEN = re.compile(r"(?<![\w:/.-])(?=[\w.~+/-]*\d)[\w.~+-][\w.~+/-]{19,}")
 _OF_THE_TERMINAL = ("PATH", "TERM", "COLORTERM", "LANG", "LC_ALL", "USER", "SSH_CONNECTION")
 
 
@@ -81,11 +85,14 @@ class LoginCopy:
             with suppress(OSError, ValueError):
                 theirs, (ours, written) = kept.read_bytes(), self._read(copy)
                 renewed = ours != self._level.get(name) and written > kept.stat().st_mtime_ns
-                if ours and ours != theirs and renewed and self._program.renews:
+                if ours != theirs and renewed and self._program.renews and _is_like(ours, theirs):
+                    write_text(kept.with_name(f"{kept.name}.before"), theirs.decode(), 0o600)
                     write_text(kept, ours.decode(), 0o600)
                     theirs = ours
                 elif ours != theirs:
                     self._home.write(copy, theirs)
+                if self._level.get(name) != theirs:
+                    keep_secret(_TOKEN.findall(theirs.decode()))
                 self._level[name] = theirs
 
     def take_back(self) -> None:
@@ -98,3 +105,15 @@ class LoginCopy:
         with suppress(FileNotFoundError), self._home.open(copy) as file:
             return file.read(FILE_BYTES), os.fstat(file.fileno()).st_mtime_ns
         return b"", 0
+
+
+def _is_like(new: bytes, old: bytes) -> bool:
+    """Whether it could be the old login renewed: whole, and with all of its entries."""
+    try:
+        was = json.loads(old)
+    except ValueError:
+        return bool(new) and b"\n" not in new.strip()
+    with suppress(ValueError, RecursionError):
+        now = json.loads(new)
+        return isinstance(now, dict) and isinstance(was, dict) and now.keys() >= was.keys()
+    return False

@@ -151,6 +151,7 @@ class OutsideLoop(Turns):
         sees = bool(table(connection.abilities.get("promptCapabilities")).get("image"))
         blocks = prompt_blocks(self._talk, self._knows_upto, self._notes, images=sees)
         self._current, self._notes = turn, []
+        calls = self._calls_made()
         watching = asyncio.create_task(self._halt_on_interrupt(turn))
         try:
             ending = await turn.run(blocks, recorder, self._is_held, self._program.stall_minutes)
@@ -171,7 +172,11 @@ class OutsideLoop(Turns):
         elif turn.mode_changed:
             await self._set_mode(connection)
         await self._close_turn(whole=table(ending).get("stopReason") == "end_turn")
+        turn.stepped = self._calls_made() > calls
         await self._end_turn(turn, ending or {})
+
+    def _calls_made(self) -> int:
+        return sum(len(step.calls) for step in self._transcript.steps)
 
     async def _close_turn(self, *, whole: bool) -> None:
         await self._recorder.end_turn()
@@ -186,6 +191,8 @@ class OutsideLoop(Turns):
             await recorder.count(self._counts.of_ending(ending))
         if turn.fault:
             raise turn.fault
+        if (turn.mode_changed or reason == "max_turn_requests") and not turn.stepped:
+            raise Fault(Cause.PASSING, "its turn came to an end with no step taken")
         if turn.halted.is_set() or reason == "max_turn_requests":
             return
         if reason == "refusal":

@@ -14,8 +14,8 @@ UNTOLD_RESET_SECONDS = 1_800.0
 LONGEST_NOTICE = 600  # characters; a longer reply is the model's
 
 _USED_UP = re.compile(
-    r"usage ?limit|hit your [\w -]*limit|limit reached|out of (extra )?usage|quota.?exhausted"
-    r"|exhausted your (capacity|daily quota)"
+    r"usage ?limit|hit your (?!rate)[\w -]*limit|(weekly|session|-hour) limit reached"
+    r"|out of (extra )?usage|quota.?exhausted|exhausted your (capacity|daily quota)"
 )
 _NO_LOGIN = re.compile(r"not logged in|(log|sign) ?in again|run /login|authentication required")
 _STATUS = re.compile(r"(?:status|code|error)\W{1,4}([45]\d\d)\b")
@@ -27,9 +27,10 @@ _CLOCK = re.compile(
 )
 # How an agent's own notice of a failure begins, when it passes that off as the model's reply.
 _NOTICE = re.compile(
-    r'\W*(api error|error\W{1,3}\d{3}|\{"(error|type)"|unexpected status \d{3}|stream disconnected'
-    r"|exceeded retry limit|(claude ai )?usage limit reached|you.ve hit your|not logged in"
-    r"|missing environment variable|invalid api key)",
+    r'\W*(api error:|error\W{1,3}\d{3}|\{"(error|type)"|unexpected status \d{3}'
+    r"|stream disconnected before|exceeded retry limit|you.ve hit your"
+    r"|((claude ai )?usage limit reached|not logged in|missing environment variable"
+    r"|invalid api key) ?([·|:.]|$))",
     re.I,
 )
 

@@ -1,5 +1,6 @@
 """What waits for the person in every workspace of theirs. It changes none of them."""
 
+import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -92,6 +93,9 @@ def _read(workspace: Workspace, day: str) -> Board:
             return Board(workspace, tuple(items), journal.usage(day=day))
     except HandrailError as error:
         return Board(workspace, problem=str(error))
+    except (ValueError, LookupError, TypeError, AttributeError, sqlite3.Error):
+        # Rows that are not as handrail writes them. One board must not hide the others.
+        return Board(workspace, problem="Its board is damaged. Run `handrail doctor` there.")
 
 
 def _items(journal: Reader) -> Iterator[Item]:

@@ -133,7 +133,7 @@ class GitHubSite:
             case "pulls/update":
                 self._issues[value] |= body
             case "pulls/merge":
-                self._merge(self._pull(value), body)
+                self.merge(self._pull(value), body)
             case "repos/create-commit-status":
                 return self._add("repos/list-commit-statuses-for-ref", value, **body)
             case "checks/list-for-ref":
@@ -149,7 +149,7 @@ class GitHubSite:
         pull["head"]["sha"] = git(self.bare, "rev-parse", pull["head"]["ref"])
         return pull
 
-    def _merge(self, pull, how):
+    def merge(self, pull, how):
         assert how == {"sha": pull["head"]["sha"], "merge_method": "squash"}
         made = git(
             self.bare, "commit-tree", "-p", "main", "-m", "Squashed", f"{how['sha']}^{{tree}}"

@@ -20,12 +20,13 @@ from handrail.core.git.place import place_of
 from handrail.core.git.repository import repository_of
 from handrail.core.git.tree import card_tree, conflict_note
 from handrail.core.journal.records import ENDED, Card, Command, Status
+from handrail.core.journal.state import MERGED, Landed
 from handrail.core.journal.transaction import Transaction
 from handrail.core.merge.forge.feedback import Feedback, for_the_agent, read_feedback
 from handrail.core.merge.forge.finding import Remotes, find_remotes
-from handrail.core.merge.forge.forge import ForgeError
+from handrail.core.merge.forge.forge import ForgeError, understood
 from handrail.core.merge.forge.publishing import take_in_others
-from handrail.core.merge.trees import free_keeping_work, mark_merged
+from handrail.core.merge.trees import free_keeping_work, is_at, mark_merged
 
 FORGE = "the forge"  # the actor of what was done there
 
@@ -69,7 +70,8 @@ async def address(engine: Engine, command: Command) -> Json:
     remotes, feedback = await _look(job)
     if not feedback.ids:
         raise Refused(f"Nothing is new on the pull request of {job.id}.")
-    text = await for_the_agent(remotes.needed_forge(), feedback)
+    with understood(remotes.needed_forge()) as forge:
+        text = await for_the_agent(forge, feedback)
     if job.card.status in ENDED:
         tree = await job.shared(card_tree)
         await take_in_others(job, tree, remotes.push, feedback.request.branch)
@@ -86,9 +88,8 @@ async def merge_there(engine: Engine, command: Command) -> Json:
     proven = open_pull_request(job.journal, job.id)
     remotes, feedback = await _look(job)
     if feedback.request.state == "open":
-        place = place_of(job.journal, job.card)
-        tip = await place.tip() if place else None
-        if job.card.status not in ENDED or {tip, feedback.request.head} != {proven.commit}:
+        changed = feedback.request.head != proven.commit or await _has_later_work(job, proven)
+        if job.card.status not in ENDED or changed:
             raise Refused(
                 f"The card or its pull request has changed since {proven.commit[:10]} was proven. "
                 f"`handrail pr {job.id}` proves and updates it."
@@ -105,7 +106,8 @@ async def _look(job: Job) -> tuple[Remotes, Feedback]:
         home = repository_of(job.workspace.root).git
         remotes = await find_remotes(home, settings, known.target, known.remote)
         handed = job.state(WATCHED).get("handed", ())
-        feedback = await read_feedback(remotes.needed_forge(), known, handed)
+        with understood(remotes.needed_forge()) as forge:
+            feedback = await read_feedback(forge, known, handed)
     except JournalError:
         raise
     except HandrailError as error:
@@ -123,18 +125,30 @@ async def _settle(job: Job, request: PullRequest) -> None:
     if request.state == "open" or card.status not in ENDED:
         return
     place = place_of(job.journal, card)
-    if place and card.status is not Status.ARCHIVED and card.generation == request.generation:
-        if request.state == "merged":
-            into, commit = f"{request.remote}/{request.target}", request.merged_as or request.head
-            merged = {"tip": request.commit, "commit": commit, "into": into}
-            await mark_merged(job, card, FORGE, merged)
-        else:
-            await free_keeping_work(job, place)
-            await job.write(_closed, card, request)
-    elif place and card.status is Status.REVIEW:
-        later = "The card has later work, which `handrail pr` puts in a new one."
-        await job.notice(f"Its pull request was {request.state}. {later}", "warning")
+    into, commit = f"{request.remote}/{request.target}", request.merged_as or request.head
+    merged = Landed(tip=request.commit, commit=commit, into=into)
+    if not place or card.status is Status.ARCHIVED:
+        pass
+    elif await _has_later_work(job, request):
+        if request.state == "merged":  # So that the later work does not conflict with a squash.
+            await job.set_state(MERGED, merged)
+        if card.status is Status.REVIEW:
+            later = "The card has later work, which `handrail pr` puts in a new one."
+            await job.notice(f"Its pull request was {request.state}. {later}", "warning")
+    elif request.state == "merged":
+        await mark_merged(job, card, FORGE, dict(merged))
+    else:
+        await free_keeping_work(job, place)
+        await job.write(_closed, card, request)
     await job.write(pull_requests.follow, job.id, on=False)
+
+
+async def _has_later_work(job: Job, request: PullRequest) -> bool:
+    """Its agent's, or the person's edits in review, which a closed one keeps in its refs."""
+    place = place_of(job.journal, job.card)
+    if job.card.generation != request.generation or not place:
+        return True
+    return request.state != "closed" and not await is_at(job.journal, place, request.commit)
 
 
 def _ask_to_settle(tx: Transaction, card: str) -> None:

@@ -1,11 +1,11 @@
 """What handrail asks of a forge. GitHub's and Gitea's APIs differ only where a subclass says."""
 
-import itertools
 import json
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Literal
 from urllib.parse import urlencode
 
@@ -168,7 +168,7 @@ class Forge(ABC):
 
     async def listed(self, path: str, inside: str = "", **query: str) -> AsyncIterator[Json]:
         """`inside` names the list, where an answer holds more than that."""
-        for page in itertools.islice(itertools.count(1), MOST_PAGES):
+        for page in range(1, MOST_PAGES + 1):
             asked = urlencode(query | {self.page_size: PAGE, "page": page})
             answer = await self.answer("GET", f"{path}?{asked}")
             read = self._read(answer)
@@ -204,6 +204,16 @@ class Forge(ABC):
         }.get(status, "Try again later." if status >= 500 else "Put that right, and try again.")
         where = f"{self.repository}/{path.partition('?')[0]}"
         return ForgeError(f"{self.host} refused {where}: {said or status}. {fix}", status)
+
+
+@contextmanager
+def understood(forge: Forge) -> Iterator[Forge]:
+    """For JSON that lacks what the forge's API promises, as a proxy's page of its own does."""
+    try:
+        yield forge
+    except (LookupError, TypeError, AttributeError) as error:
+        fix = f'Try again, or correct forge.hosts."{forge.host}".'
+        raise ForgeError(f"{forge.host} answered in the wrong shape ({error}). {fix}") from error
 
 
 def comment(found: Json, kind: str, place: str = "") -> Comment:

@@ -10,7 +10,7 @@ from handrail.core.base.text import headline, plain
 from handrail.core.git.repository import find_repository
 from handrail.core.merge.forge import strangers
 from handrail.core.merge.forge.finding import find_remotes
-from handrail.core.merge.forge.forge import Forge, Issue
+from handrail.core.merge.forge.forge import Forge, Issue, understood
 from handrail.core.settings.schema import Settings
 
 OFFERED = 500
@@ -30,7 +30,8 @@ class FromIssue:
 
 
 async def open_issues(root: Path, settings: Settings) -> list[Issue]:
-    return await (await _forge_of(root, settings)).issues(OFFERED)
+    with understood(await _forge_of(root, settings)) as forge:
+        return await forge.issues(OFFERED)
 
 
 async def read_issue(root: Path, settings: Settings, given: str) -> FromIssue:
@@ -44,8 +45,9 @@ async def read_issue(root: Path, settings: Settings, given: str) -> FromIssue:
         if (host := urlsplit(given.strip()).hostname) != urlsplit(f"//{forge.host}").hostname:
             raise Refused(f"That issue is on {host}, and this repository is on {forge.host}.")
         forge.repository = repository
-    issue = await forge.issue(int(named["number"]))
-    said = map(strangers.written_out, [issue.opening, *await forge.comments(issue.number)])
+    with understood(forge):
+        issue = await forge.issue(int(named["number"]))
+        said = map(strangers.written_out, [issue.opening, *await forge.comments(issue.number)])
     reference = {"number": issue.number, "url": issue.url, "repository": issue.repository}
     text = strangers.marked([f"{issue.title}\n\n{next(said)}", *said])
     return FromIssue(headline(plain(issue.title)), text, reference | {"own": not repository})

@@ -22,7 +22,7 @@ from handrail.core.journal.records import Command, Outcome, Round
 from handrail.core.journal.state import TARGET
 from handrail.core.journal.transaction import Transaction
 from handrail.core.merge.forge.finding import Remotes, find_remotes
-from handrail.core.merge.forge.forge import Forge, ForgeError, Pull, Verdict
+from handrail.core.merge.forge.forge import Forge, ForgeError, Pull, Verdict, understood
 from handrail.core.merge.hooks import Draft
 from handrail.core.merge.merging import Merge, MergeOptions, carry_out
 from handrail.core.merge.proving import inherited_doubts, refuse_in_doubt
@@ -63,6 +63,7 @@ class Publish(Merge):
         self._earlier = earlier if earlier and earlier.state in ("open", "pushed") else None
         # A branch whose request was merged has commits that must not be asked for again.
         anew = f"-{earlier.number}" if earlier and earlier.state == "merged" else ""
+        self._options = replace(options, squash=bool(anew))
         kept = self._earlier.branch if self._earlier else f"{job.card.branch}{anew}"
         self._branch = request.branch or kept
         self._remotes: Remotes
@@ -71,9 +72,12 @@ class Publish(Merge):
 
     async def _target(self, place: Place) -> Target:
         job, home, earlier = self._job, place.home, self._earlier
-        if earlier and earlier.state == "open" and self._branch != earlier.branch:
-            raise Refused(f"Its pull request is from {earlier.branch}. Leave out --branch.")
         local = self._options.into or (earlier.target if earlier else job.state(TARGET))
+        if earlier and earlier.number and (self._branch, local) != (earlier.branch, earlier.target):
+            raise Refused(
+                f"Its pull request goes from {earlier.branch} into {earlier.target}. "
+                "Leave out --branch and --into, or close it first."
+            )
         if not local:
             raise Refused(f"{job.id} began on no branch. Name the remote's with `--into BRANCH`.")
         settings = job.present_settings()
@@ -92,13 +96,16 @@ class Publish(Merge):
         return Target(home, f"{upstream}/{local}", commit, None)
 
     async def _check_still_open(self, forge: Forge, number: int) -> None:
-        if (state := (await forge.pull(number)).state) != "open":
+        with understood(forge):
+            state = (await forge.pull(number)).state
+        if state != "open":
             follow = f"`handrail pr {self._job.id} --status` makes the card follow it."
             raise Refused(f"Its pull request has been {state}. {self.not_done} {follow}")
 
     async def _land(self, tree: Tree, tip: str, target: Target) -> str | None:
         job, home = self._job, target.home
         assert target.commit
+        await self._claim_branch(tree)
         pushed = await take_in_others(job, tree, self._remotes.push, self._branch)
         tip = await tree.head()
         await refuse_in_doubt(job, await inherited_doubts(job, tip, target), self.not_done)
@@ -117,6 +124,16 @@ class Publish(Merge):
             return commit
         return None
 
+    async def _claim_branch(self, tree: Tree) -> None:
+        """A name that the person gave must be new there, or this card's from an earlier try."""
+        job, where, branch = self._job, self._remotes.push, self._branch
+        claimed = job.state(WATCHED).get("branches", [])
+        if branch in (job.card.branch, *claimed):
+            return
+        if await remote.fetch(tree.place.home, where, branch, tree.place.ref("remote/head")):
+            raise Refused(f"{where} has a branch {branch} already. Name a new one with --branch.")
+        await job.set_state(WATCHED, job.state(WATCHED) | {"branches": [*claimed, branch]})
+
     async def _head(self, draft: Draft, tip: str, target: Target, pushed: str | None) -> str:
         """The card's last commit if that will do, or else a new one with the drafted files."""
         home, base = target.home, str(target.commit)
@@ -132,13 +149,14 @@ class Publish(Merge):
         return await self._commit_on(draft, target, parents)
 
     def _message(self, target: Target) -> str:
-        return redact(message_for(self._job.journal, self._card))
+        return str(redact(message_for(self._job.journal, self._card)))
 
     async def _settle(self, tree: Tree, tip: str, target: Target, commit: str) -> Json:
         job, remotes, request = self._job, self._remotes, self._request
         now = PullRequest(remotes.upstream, self._into, self._branch, commit, self._card.generation)
         if remotes.forge:
-            pull, did = await self._ask_for_it(remotes.forge)
+            with understood(remotes.forge) as forge:
+                pull, did = await self._ask_for_it(forge)
             now = replace(now, state="open", number=pull.number, url=pull.url, draft=pull.draft)
             text = f"{did} {pull.url}{await self._tell_verdict(remotes.forge, commit)}"
         else:

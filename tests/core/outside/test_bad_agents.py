@@ -10,6 +10,7 @@ from handrail.core.board import commands
 from handrail.core.journal.events import Notice
 from handrail.core.journal.records import Outcome, Status
 from handrail.core.outside import trouble
+from handrail.core.outside.activity import Activity
 from handrail.core.outside.recorder import StepsListed
 from tests.support.agent_endpoint import Write
 from tests.support.endpoint import fail
@@ -34,12 +35,13 @@ def test_noise_an_unknown_request_and_one_crash_do_not_stop_the_work(board):
         (misbehaves("huge"), "it wrote a line of over 32 MiB. See what `handrail doctor`"),
         (misbehaves("crash"), "it exited with 7: TypeError: undefined is not a function"),
         (misbehaves("hang"), "it finished no step in 0.02 minutes"),
+        (misbehaves("mode"), "its turn came to an end with no step taken"),
         (misbehaves("error", "Out of cheese"), "unruly cannot go on (Out of cheese)"),
         (fail(400, "No such parameter."), "(400 No such parameter)"),
         (fail(401, "Wrong key."), "refused the API key"),
         (fail(404, "Not found."), "does not speak Chat Completions, which unruly needs"),
     ],
-    ids=["huge", "crash", "hang", "error", "400", "401", "404"],
+    ids=["huge", "crash", "hang", "mode", "error", "400", "401", "404"],
 )
 def test_a_fault_that_lasts_blocks_the_card_with_its_cause(board, reply, said):
     board.describe(stall_minutes=0.02 if "minutes" in said else 20)
@@ -102,6 +104,27 @@ def test_a_reset_time_is_read_in_each_agents_words(text, hours):
     assert isinstance(fault, trouble.UsedUp) and fault.retry_after == hours * 3600
 
 
-@pytest.mark.parametrize("reply", ["I mended the API error 500.", "Errors are now logged."])
+@pytest.mark.parametrize("text", ["429 Rate limit reached.", "You've hit your rate limit."])
+def test_a_rate_limit_is_no_used_up_subscription(text):
+    assert not isinstance(trouble.fault_in(text, NOON), trouble.UsedUp)
+
+
+@pytest.mark.parametrize(
+    ("given", "served"), [({}, True), ({"command": "rm x"}, False), ({"cmd": "rm x"}, False)]
+)
+def test_a_command_cannot_pass_for_a_call_of_handrails_own(given, served, tmp_path):
+    fields = {"kind": "execute", "rawInput": given | {"server": "handrail", "tool": "ask_human"}}
+    assert Activity("1", tmp_path, fields).is_served(["ask_human"]) is served
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I mended the API error 500.",
+        "Errors are now logged.",
+        "API error handling now retries.",
+        "Not logged in users see the form.",
+    ],
+)
 def test_a_reply_about_errors_is_no_failure(reply):
     assert not trouble.is_notice_of_failure(reply)

@@ -176,6 +176,16 @@ def test_a_renewed_login_is_kept_and_only_its_provider_is_reached(board):
     assert "handrail agents login unruly" in card.note  # The endpoint knows no such token.
     wait_for(lambda: not list(board.journal.workspace.files(card.id).rglob("token")))
     assert board.token.read_text() == "renewed"
+    assert board.token.with_name("token.before").read_text() == board.endpoint.key
+
+
+def test_a_login_is_masked_and_junk_does_not_replace_it(board):
+    board.endpoint.key = "a1-token-that-only-the-login-holds"
+    board.log_in()
+    board.work(Shell("cat ~/token; : > ~/token"), "Done.")
+    assert board.facts()[0].text and board.endpoint.key not in board.facts()[0].text
+    wait_for(lambda: not list(board.journal.workspace.files(board.card).rglob("token")))
+    assert board.token.read_text() == board.endpoint.key
 
 
 def test_it_answers_plans_and_follows_up_in_one_conversation_of_its_own(board):

@@ -35,12 +35,15 @@ def other(tmp_path):
 
 
 def test_it_lists_and_answers_and_names_the_boards_that_it_skips(handrail, other, tmp_path):
-    for name in ("moved", "damaged", "newer"):
+    for name in ("moved", "damaged", "newer", "odd", "unnamed"):
         board_at(tmp_path / name, in_doubt).close()
     shutil.move(tmp_path / "moved", tmp_path / "elsewhere")
     open_workspace(tmp_path / "damaged").journal.write_bytes(b"not a database" * 100)
     with closing(sqlite3.connect(open_workspace(tmp_path / "newer").journal)) as db:
         db.execute("PRAGMA user_version = 99")
+    with closing(sqlite3.connect(open_workspace(tmp_path / "odd").journal)) as db, db:
+        db.execute("UPDATE cards SET progress = '7'")
+    (open_workspace(tmp_path / "unnamed").state / "workspace").write_bytes(b"\xff\0")
 
     blog, *skipped = handrail("inbox", "--json", code=0).json
     assert [(each["kind"], each["title"]) for each in blog["items"]] == [
@@ -50,9 +53,8 @@ def test_it_lists_and_answers_and_names_the_boards_that_it_skips(handrail, other
     ]
     assert blog["today"]["cost"] == pytest.approx(0.38)
     problems = [each["problem"] for each in skipped]
-    assert all(
-        a in b for a, b in zip(("damaged", "moved", "newer handrail"), problems, strict=True)
-    )
+    expected = ("damaged", "moved", "newer handrail", "damaged")
+    assert all(a in b for a, b in zip(expected, problems, strict=True))
     assert not (tmp_path / "moved").exists()
 
     asked, doubted, _ = blog["items"]

@@ -139,6 +139,7 @@ def test_a_forge_that_refuses_is_waited_for_and_a_closed_request_ends_the_card(g
             (401, {}, {"message": "Bad credentials"}),
             "Run `gh auth login --hostname github.localhost`",
         ),
+        ((200, {}, {"hello": "from a proxy"}), "answered in the wrong shape"),
         ((403, reset, {"message": "API rate limit exceeded"}), "Try again after "),
     ):
         github.refusal = answer
@@ -155,6 +156,37 @@ def test_a_forge_that_refuses_is_waited_for_and_a_closed_request_ends_the_card(g
     desk.do(commands.retry, card.id)
     desk.workers.replies["Add b"] = ["Done."]
     assert "when the network is back" in refusal(publish, desk, desk.ended(card.id))
+
+
+def test_it_is_never_pushed_to_a_branch_that_is_someone_elses(desk, bare):
+    git(bare, "branch", "release", "main")
+    card = desk.work("Add b", {"b.txt": "b"})
+    with pytest.raises(HandrailError, match="has a branch release already"):
+        publish(desk, card, request={"branch": "release"})
+    assert git(bare, "rev-parse", "release") == git(bare, "rev-parse", "main")
+
+
+def test_edits_after_the_request_are_not_merged_unproven_and_go_in_a_new_one(github, desk):
+    card = desk.work("Add b", {"b.txt": "b"})
+    publish(desk, card)
+    with pytest.raises(HandrailError, match="Leave out --branch and --into"):
+        publish(desk, card, into="other")
+    (card.workdir / "b.txt").write_text("edited in review")
+    assert "has changed since" in refusal(desk.request, "pr_merge", card)
+
+    [pull] = github.pulls()
+    github.merge(pull, {"sha": pull["head"]["sha"], "merge_method": "squash"})
+    desk.request("pr_status", card)
+    assert desk.journal.card(card.id).status is Status.REVIEW
+    publish(desk, card)
+    head = github.pulls()[1]["head"]["sha"]
+    assert git(github.bare, "rev-list", f"main..{head}") == head
+    assert git(github.bare, "show", f"{head}:b.txt") == "edited in review"
+
+
+def test_a_token_in_a_remotes_url_is_never_shown(desk, root):
+    git(root, "remote", "add", "origin", f"http://{'t0ken' * 8}@127.0.0.1:1/o/r.git")
+    assert "t0ken" not in refusal(publish, desk, desk.work("Add b", {"b.txt": "b"}))
 
 
 def test_a_protected_branch_an_expired_login_and_a_fork(gitea, desk, root):
