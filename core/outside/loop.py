@@ -275,7 +275,13 @@ class OutsideLoop(Turns):
         elif await self._recorder.take(update):
             if refused := self._sandbox.proxy.take_refused():
                 await self._job.write(hosts.note_refused, self._job.id, refused)
+            await self._look_after_a_call(turn)
+
+    async def _look_after_a_call(self, turn: Turn) -> None:
+        """A halt now can overtake the result. With a gateway, its next request is the moment."""
+        if not self._route:
             await self._look()
+            self._notes += self._last_result() * turn.halted.is_set()
 
     async def _asked(self, method: str, params: Json) -> Json:
         if method == "initialize":  # Ours, echoed by a prompt that took it for typing.
@@ -333,7 +339,6 @@ class OutsideLoop(Turns):
             result = transcript.steps[-1].results[-1].fact
         if result.ends:
             asyncio.get_running_loop().call_soon(turn.halt)
-        elif not self._route:  # With a gateway, its next request is the better moment.
-            await self._look()
-            self._notes += self._last_result() * turn.halted.is_set()
+        else:
+            await self._look_after_a_call(turn)
         return result
