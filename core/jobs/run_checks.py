@@ -44,7 +44,8 @@ def run_checks_tool(
         tree = await job.shared(card_tree)
         async with open_check_runner(job, tree, await tree.draft(), script or setup(job)) as runner:
             results = [each.result for each in await runner.run_all(chosen)]
-        return _told(chosen, results, 0 if name else sealed)
+        unknown = () if draft.strip() else chosen  # It has just written a draft.
+        return _told(unknown, results, 0 if name else sealed)
 
     options = {"name": argument("string", "only those with this in their name")}
     if drafts:

@@ -64,7 +64,7 @@ def browser_tools(sandbox: Sandbox) -> list[Tool]:
         "Use a page in Chromium; returns its text, errors and a screenshot. `url` (a project file "
         "or localhost) opens afresh; without it the last page goes on. `start_command` starts a "
         'server. `steps`, one a line: click "Save", drag canvas at 5,5 to 90,5 with Shift, '
-        'fill #a "x", hold KEY, js CODE, expect sound. The step `help` lists all.',
+        'fill #a "x", hold KEY, js CODE, resize 375x667. The step `help` lists all.',
         parameters(
             {},
             {

@@ -24,7 +24,9 @@ _FOR = rf"(?:(?:for\s+)?(?P<seconds>{DURATION}))?"
 _CONTAINING = rf"(?:\s*containing\s+(?P<content>{QUOTED}))?"
 # All but the last have an extension, which tells them from the words of `button "Open"`.
 _NAMES = rf"""(?:(?:"[^"]*\.\w+"|'[^']*\.\w+'),?\s+)*{QUOTED}"""
-_FILES = rf"{_TARGET}\s+(?:with\s+)?(?P<files>download|{_NAMES}){_CONTAINING}"
+_TONE = rf"\s*sounding\s+(?P<tone>\S+)\s*{_FOR}"
+_FILES = rf"{_TARGET}\s+(?:with\s+)?(?P<files>download|{_NAMES})(?:{_TONE}|{_CONTAINING})"
+_BY_DECIBELS = r"(?:by\s+(?P<value>[0-9]{1,2}(?:\.[0-9]+)?)(?i:\s*dB))?"
 _PIXELS = r"-?[0-9]{1,7}(?:\s*,\s*-?[0-9]{1,7})?"
 WAY = rf"(?P<value>(?i:up|down|left|right|top|bottom)|{_PIXELS})"
 
@@ -88,8 +90,8 @@ FORMS = {
         r"(?P<value>[<>]=?\s*(?:-[0-9]{1,2}(?:\.[0-9]+)?|0))(?i:\s*dB(?:FS)?)?",
         "> -20 dB",
     ),
-    "expect louder": ("expect louder", "", ""),
-    "expect quieter": ("expect quieter", "", ""),
+    "expect louder": ("expect louder", _BY_DECIBELS, "by 6 dB"),
+    "expect quieter": ("expect quieter", _BY_DECIBELS, "by 6 dB"),
     "expect pitch": ("expect pitch", _VALUE, "A4"),
     "expect no errors": ("no errors", "", ""),
     "expect no console errors": ("no errors", "", ""),
@@ -131,8 +133,9 @@ class BrowserStep:
     stops: tuple[Stop, ...] = ()
     files: tuple[str, ...] = ()  # to upload; none for the last download
     content: str | None = None  # of a file that is made up, or a part of a download
+    tone: float = 0  # the hertz of a sound file that is made up
     script: str = ""  # what must be true of a download
-    seconds: float = 0  # for which it holds a key or listens
+    seconds: float = 0  # for which it holds a key, listens or sounds
     within: float = 0  # seconds that it may wait, if not as long as any other
 
     @property
@@ -186,8 +189,11 @@ def _line(line: str, source: str) -> BrowserStep:
     parts = found.groupdict("")
     if do in ("upload", "drop") and parts["content"] and len(_names(parts["files"])) != 1:
         raise Refused('`containing` makes one file. Name it, as in "notes.txt" containing "Hi".')
+    if parts.get("tone") and not re.fullmatch(r"""(?i)(["'])[^"']*\.wav\1""", parts["files"]):
+        raise Refused('`sounding` makes one WAV file, as in "a.wav" sounding A4 for 2s.')
     return replace(
         step,
+        tone=words.pitches(parts["tone"])[0] if parts.get("tone") else 0,
         target=parts.get("target", ""),
         value=unquoted(parts["text"]) if "text" in parts else parts.get("value", ""),
         files=_names(parts.get("files", "")),

@@ -19,6 +19,7 @@ MEASURING = Path(__file__).with_suffix(".js").read_text("utf-8")
 
 LISTENING_SECONDS = 1.0
 CHANGE_DECIBELS = 2.0  # by which a sound is louder or quieter
+LEEWAY_DECIBELS = 1.0
 SIDE_DECIBELS = 6.0  # by which it is on one side
 SHOWN_NOTES = 16
 
@@ -133,12 +134,13 @@ class Ear:
         holds = heard.loudness <= limit if wanted.startswith("<") else heard.loudness >= limit
         return bool(heard.frames) and holds, f"there was {heard}"
 
-    def changed(self, *, louder: bool) -> None:
+    def changed(self, by: str, *, louder: bool) -> None:
         if len(self._listened) < 2:
             raise Failed("it compares the last two `listen` steps, and there have not been two")
         before, after = self._listened[-2:]
         change = after - before if louder else before - after
-        if not (change >= CHANGE_DECIBELS and math.isfinite(change)):
+        holds = abs(change - float(by)) <= LEEWAY_DECIBELS if by else change >= CHANGE_DECIBELS
+        if not (holds and change > 0 and math.isfinite(change)):
             raise Failed(f"the loudness went from {_level(before)} to {_level(after)}")
 
     async def pitch(self, wanted: Sequence[float]) -> Look:

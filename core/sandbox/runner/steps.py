@@ -19,7 +19,7 @@ from playwright.async_api import TimeoutError as TimedOut
 from .pointer import Button, Pointer
 from .sound import LISTENING_SECONDS, MEASURING, Ear
 from .targets import Failed, Look, Targets, quoted
-from .transfers import WITHOUT_PICKERS, Transfers
+from .transfers import WITHOUT_PICKERS, Transfers, tone_file
 
 LOADING_SECONDS = 30
 STUCK_SECONDS = 10.0
@@ -240,6 +240,8 @@ class Steps:
         await self.transfers.drop(await self.pointer.point(*_place(step)), files)
 
     async def _given(self, step: Step) -> list[Path]:
+        if step.get("tone"):
+            return [tone_file(step["files"][0], step["tone"], step.get("seconds") or 1)]
         if not step.get("files"):
             await self._until(self.transfers.arrived)
         return self.transfers.files(step.get("files", ()), step.get("content"))
@@ -354,12 +356,12 @@ class Steps:
     async def _expect_loudness(self, step: Step) -> Look:
         return await self.ear.loudness(step["value"])
 
-    async def _expect_louder(self, _: Step) -> Look:
-        self.ear.changed(louder=True)
+    async def _expect_louder(self, step: Step) -> Look:
+        self.ear.changed(step["value"], louder=True)
         return True, ""
 
-    async def _expect_quieter(self, _: Step) -> Look:
-        self.ear.changed(louder=False)
+    async def _expect_quieter(self, step: Step) -> Look:
+        self.ear.changed(step["value"], louder=False)
         return True, ""
 
     async def _expect_pitch(self, step: Step) -> Look:

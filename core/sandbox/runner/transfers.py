@@ -1,8 +1,11 @@
 """Files that go into a page, and files that come out of it."""
 
 import base64
+import math
 import os
 import tempfile
+import wave
+from array import array
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +19,8 @@ from .secrets import is_secret
 from .targets import Failed, Look, Targets, quoted
 
 READ_BYTES = 32 * 1024 * 1024  # of a download that a step looks into
+TONE_RATE = 44_100
+TONE_PEAK = 2**14  # half of full scale
 
 # Their dialogs cannot be driven. Firefox and Safari lack them too, so pages have another way.
 WITHOUT_PICKERS = """
@@ -143,6 +148,16 @@ class Transfers:
         if not path.is_file():
             raise Failed(f"there is no file {name}")
         return path
+
+
+def tone_file(name: str, hertz: float, seconds: float) -> Path:
+    """A sine, so that a check needs no binary file in the project."""
+    turn = math.tau * hertz / TONE_RATE
+    samples = (round(TONE_PEAK * math.sin(turn * n)) for n in range(round(seconds * TONE_RATE)))
+    with wave.open(str(path := _new_file("upload-", name)), "wb") as file:
+        file.setparams((1, 2, TONE_RATE, 0, "NONE", ""))
+        file.writeframes(array("h", samples).tobytes())
+    return path
 
 
 def _made(name: str, content: str) -> Path:

@@ -124,6 +124,7 @@ async def test_the_sound_of_a_page_is_measured(box):
         wait 100ms
         listen 300ms
         expect quieter
+        expect quieter by 20 dB
         expect loudness < -30 dB
         fill #pan "-1"
         wait 100ms
@@ -135,6 +136,8 @@ async def test_the_sound_of_a_page_is_measured(box):
     assert re.search(r"listen 300ms -> sound of -1(1\.9|2\.\d) dB .* A4 \(440 Hz\)", result.text)
     assert "Still held down:\n  the left mouse button" in result.text
     assert "there is still sound" in await fails(box, "expect silence for 200ms within 100ms")
+    assert "the loudness went from" in await fails(box, "expect louder by 20 dB")
+    assert "gap of 3" in await fails(box, "expect js throw Error(`gap of ${1 + 2}`); within 100ms")
     assert "A4 (440 Hz), at line 1" in await fails(box, "expect pitch A#4 within 100ms")
     await holds(
         box,
@@ -145,6 +148,11 @@ async def test_the_sound_of_a_page_is_measured(box):
         upload #file download
         js player.play()
         expect pitch A3
+        expect silence for 200ms
+        upload #file "made.wav" sounding E4 for 400ms
+        js player.play()
+        expect pitch E4
+        expect loudness < -8.5
         expect silence for 200ms
         js player.volume = 0.1; player.play()
         expect loudness < -25

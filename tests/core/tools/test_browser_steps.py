@@ -66,6 +66,7 @@ def test_a_line_is_read_as_a_model_would_write_it(line, step):
         ("click a\nexpect no errors", "begins with `open FILE`"),
         ("open a.html\nclick a", "asserts nothing"),
         ("open a.html\n\ntap a", "line 3: tap a: that is no step. The steps are serve, open"),
+        ('open a.html\ndrop #a "a.mp3" sounding A4', "`sounding` makes one WAV file"),
         ("open a.html\nfill #a hello", 'line 2: fill #a hello: write it like `fill #title "Buy'),
         ('open a.html\nexpect text ""', "every text contains"),
         ('open a.html\nexpect js "1 === 2"', "a string is always true"),
