@@ -71,9 +71,9 @@ class Switches(Lines):
         return [each for each in self._switches if each.applies()]
 
     def lines(self, width: int) -> list[Line]:
-        rows = [(each, _values(each)) for each in self.shown]
-        room = max((cells(each) for _, each in rows if cells(each) <= LINED_UP), default=0)
         margin = max(10, *(len(each.label) + 2 for each in self._switches))
+        rows = [(each, _values(each, width - margin)) for each in self.shown]
+        room = max((cells(each) for _, each in rows if cells(each) <= LINED_UP), default=0)
         return [
             cut(
                 line(
@@ -101,14 +101,12 @@ class Switches(Lines):
         self.call_later(lambda: self.turn(self.cursor))
 
 
-def _values(switch: Switch) -> Line:
-    values = [
-        line(("● ", ACCENT), (value, STRONG))
-        if value == switch.value
-        else line((f"○ {value}", MUTED))
-        for value in switch.notes
-    ]
-    return join("  ", values)
+def _values(switch: Switch, room: int) -> Line:
+    """All of them where they fit, or else the chosen one and its place among them."""
+    chosen, values = line(("● ", ACCENT), (switch.value, STRONG)), list(switch.notes)
+    row = join("  ", [chosen if e == switch.value else line((f"○ {e}", MUTED)) for e in values])
+    place = line((f"{values.index(switch.value) + 1} of {len(values)}", MUTED))
+    return row if cells(row) <= room else join("  ", [chosen, place])
 
 
 class Editor(TextArea):

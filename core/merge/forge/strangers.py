@@ -18,12 +18,12 @@ _TAG = re.compile(r"<(?=\s*/?\s*(from_a_stranger|from_the_person|task)\b)", re.I
 
 
 def marked(texts: Iterable[str]) -> str:
-    """No text can end its own mark, or open one of the person's."""
+    """No text can end its own mark, or open one of the person's. Ours is the last word."""
     inert = [_TAG.sub("&lt;", clip(plain(each), ONE_TEXT)).strip() for each in texts]
     if sum(map(len, inert)) > ALL_TEXTS:
         inert = [clip(each, max(ALL_TEXTS // len(inert), 200)) for each in inert]
     body = clip("\n\n---\n\n".join(inert), ALL_TEXTS)
-    return f"{CAUTION}\n\n<from_a_stranger>\n{body}\n</from_a_stranger>"
+    return f"<from_a_stranger>\n{body}\n</from_a_stranger>\n\n{CAUTION}"
 
 
 def written_out(said: Comment) -> str:

@@ -79,7 +79,7 @@ def test_a_line_is_read_as_a_model_would_write_it(line, step):
         ("open http://localhost:99999/", "a URL on http://localhost"),
         ("open a.html\n" + "reload\n" * 200, "limit of 200"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_bad_check_is_refused_with_its_fix(text, message):
     with pytest.raises(Refused, match=re.escape(message)):

@@ -13,7 +13,7 @@ from handrail.core.settings.load import card_settings
 from handrail.core.settings.schema import Settings
 from tests.support.agent_endpoint import Shell, Write
 from tests.support.git import init_repository
-from tests.support.outside import by_login
+from tests.support.outside import KEYED, by_login
 from tests.support.sandbox import nap, needs_bubblewrap
 
 
@@ -112,3 +112,16 @@ def test_a_card_is_given_to_an_agent_by_key(handrail, unruly, journal):
     board.type("\rhandrail\r\r")
     board.shows("reassigned to handrail", "APPROVED")
     assert "run_bash" in unruly.requests[2].tools
+
+
+@needs_bubblewrap
+def test_the_chosen_agent_stays_in_view_among_many(handrail, unruly):
+    handrail.env |= unruly.env
+    described = {"acp": {f"unruly-{each}": KEYED for each in "abcdef"}}
+    (config_home() / "config.toml").write_text(tomlkit.dumps(described))
+    board = handrail.terminal(size=(80, 24))
+    board.shows("Nothing is on the board")
+    board.press("n")
+    board.shows("● handrail  1 of 7")
+    board.press("tab", "down", "left")
+    board.shows("● unruly-f  7 of 7")
