@@ -61,8 +61,8 @@ def browser_tools(sandbox: Sandbox) -> list[Tool]:
     action = parameters({"type": text}, {"selector": text, "value": text})
     test = Tool(
         "browser_test",
-        "Use a page in Chromium; returns its text, errors and a screenshot. `url` (a project file "
-        "or localhost) opens afresh; without it the last page goes on. `start_command` starts a "
+        "Use a page in Chromium, 1280x800; gives text, errors and a screenshot. `url` (a project "
+        "file or localhost) opens afresh; without it the last page goes on. `start_command` starts a "
         'server. `steps`, one a line: click "Save", drag canvas at 5,5 to 90,5 with Shift, '
         'fill #a "x", hold KEY, js CODE, resize 375x667. The step `help` lists all.',
         parameters(
@@ -129,8 +129,8 @@ class Tester:
             notes.insert(0, f"FAILED: {_failure(steps, report)}")
         if report["lost"]:
             notes.append("The page was closed. Give a `url` to open it again.")
-        if self._server and (report["failure"] or report["failed"]):
-            notes.append(f"Server output:\n{self._server.output}")
+        if report["failure"] or report["failed"]:
+            notes += _server_output(self._server)
         page = _page(report, min(PAGE_CHARACTERS, call.room // 2))
         folder = call.job.workspace.files(call.job.id)
         problems = len(report["errors"]) + len(report["failed"])
@@ -178,7 +178,7 @@ class Tester:
         if server is None or not server.link.alive:
             return ToolResult("No dev server is running.")
         await server.stop()
-        return ToolResult(f"Stopped the dev server. Its last output:\n{server.output or '(none)'}")
+        return ToolResult("\n".join(["Stopped the dev server.", *_server_output(server)]))
 
     async def _serve(self, command: str, first: BrowserStep, notes: list[str]) -> BrowserStep:
         """Returns the step that opens the page. A `url` with no port is a path on this server."""
@@ -249,10 +249,14 @@ async def _check(sandbox: Sandbox, steps: list[BrowserStep]) -> tuple[str, str]:
             await server.stop()
     if not _launched(report)["failure"]:
         return "", ""
-    said = _SERVED_WELL.sub("", server.output).strip() if server else ""
-    output = [f"Server output:\n{said}"] * bool(said)
+    output = _server_output(server)
     account = "\n".join([_failure(steps, report), "", _page(report, 1_500), *output])
     return account, "".join(report["pictures"][-1:])
+
+
+def _server_output(server: DevServer | None) -> list[str]:
+    said = _SERVED_WELL.sub("", server.output).strip() if server else ""
+    return [f"Server output:\n{said}"] * bool(said)
 
 
 def _asks_for_help(call: Call) -> bool:

@@ -72,7 +72,8 @@ def shell_tools(sandbox: Sandbox) -> list[Tool]:
     description = (
         "Run a bash command in the project folder, in a new shell with no stdin. Of the network it "
         "has at most the project's package registries. "
-        "A server started with & stays up. Git is read-only: your work is committed for you."
+        "A server started with & stays up. Git is read-only: your work is committed for you. "
+        f"Output past {SHOWN_CHARACTERS:,} characters is cut."
     )
     schema = parameters({"command": argument("string")}, optional)
     return [forgiving(Tool("run_bash", description, schema, run, authorise))]

@@ -212,7 +212,8 @@ async def test_the_tool_drives_a_dev_server_that_commands_reach_too(box):
     assert box.job.journal.state(box.job.id, LAST_SERVER) == command
 
     assert "<title>Todo" in await box.says(fetching(port))
-    assert "Stopped" in (await box.use("stop_dev_server")).text
+    stopped = (await box.use("stop_dev_server")).text
+    assert "Stopped" in stopped and '" 404 ' in stopped and '" 200 ' not in stopped
     assert "Connection refused" in await box.says(fetching(port))
     assert (await box.use("stop_dev_server")).text == "No dev server is running."
 
