@@ -36,6 +36,7 @@ BROWSER_CHECK_GUIDE = files(__package__).joinpath("browser_checks.md").read_text
 PATIENCE = 5.0  # seconds that a step waits for what it needs
 VISIT_SECONDS = 300.0
 PAGE_CHARACTERS = 6_000
+SHORT = 200  # characters that are repeated even if they have not changed
 
 ANY_PAGE = "any page of the project"
 
@@ -62,8 +63,8 @@ def browser_tools(sandbox: Sandbox) -> list[Tool]:
     test = Tool(
         "browser_test",
         "Use a page in Chromium, 1280x800; gives text, errors and a screenshot. `url` (a project "
-        "file or localhost) opens afresh; without it the last page goes on. `start_command` starts a "
-        'server. `steps`, one a line: click "Save", drag canvas at 5,5 to 90,5 with Shift, '
+        "file or localhost) opens afresh; without it the last page goes on. `start_command` starts "
+        'a server. `steps`, one a line: click "Save", drag canvas at 5,5 to 90,5 with Shift, '
         'fill #a "x", hold KEY, js CODE, resize 375x667. The step `help` lists all.',
         parameters(
             {},
@@ -95,6 +96,7 @@ class Tester:
         self._server: DevServer | None = None
         self._command = ""
         self._session: BrowserSession | None = None
+        self._shown: Json = {}
 
     async def authorise(self, call: Call) -> Call | ToolResult:
         if _asks_for_help(call):
@@ -131,7 +133,9 @@ class Tester:
             notes.append("The page was closed. Give a `url` to open it again.")
         if report["failure"] or report["failed"]:
             notes += _server_output(self._server)
-        page = _page(report, min(PAGE_CHARACTERS, call.room // 2))
+        known = self._shown if steps and not first else {}  # A call with no steps is there to look.
+        page = _page(report, min(PAGE_CHARACTERS, call.room // 2), known)
+        self._shown = {key: report.get(key) for key in ("text", "controls")}
         folder = call.job.workspace.files(call.job.id)
         problems = len(report["errors"]) + len(report["failed"])
         return ToolResult(
@@ -250,7 +254,7 @@ async def _check(sandbox: Sandbox, steps: list[BrowserStep]) -> tuple[str, str]:
     if not _launched(report)["failure"]:
         return "", ""
     output = _server_output(server)
-    account = "\n".join([_failure(steps, report), "", _page(report, 1_500), *output])
+    account = "\n".join([_failure(steps, report), "", _page(report, 1_500, {}), *output])
     return account, "".join(report["pictures"][-1:])
 
 
@@ -329,7 +333,7 @@ def _failure(steps: list[BrowserStep], report: Json) -> str:
     return f"{report['failure']}, at {failed or 'the end'}"
 
 
-def _page(report: Json, limit: int) -> str:
+def _page(report: Json, limit: int, known: Json) -> str:
     lines = [
         f"{title}:\n  " + "\n  ".join(report[key]) for key, title in _SEEN.items() if report[key]
     ]
@@ -339,6 +343,12 @@ def _page(report: Json, limit: int) -> str:
         lines.append(f"Heard during these steps: {report['sound']}")
     if "url" in report:
         lines.append(f"Page: {report['title'][:200] or '(no title)'}, at {report['url'][:200]}")
-        lines.append(clip(report["text"].strip(), limit) or "(no text)")
-        lines.append(f"Controls: {', '.join(report['controls']) or 'none'}")
+        parts = {
+            "text": clip(report["text"].strip(), limit) or "(no text)",
+            "controls": f"Controls: {', '.join(report['controls']) or 'none'}",
+        }
+        same = [key for key in parts if report[key] == known.get(key) and len(parts[key]) > SHORT]
+        lines += [text for key, text in parts.items() if key not in same]
+        if same:
+            lines.append(f"Unchanged: its {' and '.join(same)}. A call with no steps shows all.")
     return "\n".join(lines)

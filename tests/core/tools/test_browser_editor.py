@@ -187,6 +187,8 @@ async def test_an_agents_page_lives_on_until_it_opens_another(box):
 
     field = "js document.body.insertAdjacentHTML('beforeend', '<input id=v title=mixed value=7>')"
     assert 'input#v "mixed" holding "7"' in (await holds(box, field)).text
+    assert "Controls:" not in (await holds(box, "js 1")).text
+    assert "Controls:" in (await box.use("browser_test")).text
 
     steps = 'expect pixel #sprite at 5,5 "blue"\njs 1 + 1\nscreenshot #sprite\nselect #wave "saw"'
     failed = await box.use("browser_test", steps=steps)
