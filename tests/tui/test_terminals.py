@@ -6,7 +6,6 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
 import pytest
 
 from handrail.tui.base import BURST_SECONDS
@@ -45,9 +44,7 @@ def test_an_idle_board_ends_when_its_terminal_stalls_and_then_closes(held_open, 
     board = handrail.terminal()
     board.shows("n new")
     board.stall()
-    pty = os.open(
-        psutil.Process(board.process.pid).terminal(), os.O_WRONLY | os.O_NONBLOCK | os.O_NOCTTY
-    )
+    pty = os.open(f"/proc/{board.process.pid}/fd/0", os.O_WRONLY | os.O_NONBLOCK | os.O_NOCTTY)
     with suppress(BlockingIOError):
         while True:
             os.write(pty, b" " * 256)

@@ -1,5 +1,6 @@
 """Gitea and Forgejo, through their API."""
 
+import asyncio
 from base64 import b64encode
 from contextlib import suppress
 
@@ -18,6 +19,8 @@ from handrail.core.merge.forge.forge import (
 
 PROBE_SECONDS = 5.0
 RECENT_JOBS = 100
+NOT_MERGEABLE = 405  # also for a moment after each push, while it looks for conflicts
+MERGE_PAUSES = (0.5, 1, 2, 4, 8)
 
 
 class Gitea(Forge):
@@ -86,4 +89,11 @@ class Gitea(Forge):
 
     async def merge(self, number: int, head: str, *, squash: bool) -> None:
         how = {"Do": "squash" if squash else "merge", "head_commit_id": head}
-        await self.call("POST", f"pulls/{number}/merge", how)
+        for pause in (*MERGE_PAUSES, None):
+            try:
+                await self.call("POST", f"pulls/{number}/merge", how)
+                return
+            except ForgeError as error:
+                if error.status != NOT_MERGEABLE or pause is None:
+                    raise
+                await asyncio.sleep(pause)

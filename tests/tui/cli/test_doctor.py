@@ -12,7 +12,7 @@ def by_name(ran):
 def test_a_sound_set_up_passes_every_check_with_one_request(here, endpoint):
     endpoint.script([call("ping", word="hello")])
     found = by_name(here("doctor", "--json", code=0))
-    names = ["endpoint", "tool calling", "window", "git", "sandbox", "browser", "mcp"]
+    names = ["endpoint", "tool calling", "window", "git", "sandbox", "browser", "mcp", "agent"]
     assert list(found) == names
     assert {found[name]["status"] for name in names[:4]} == {"ok"}
     assert found["window"]["detail"] == "scripted has 128,000 tokens"

@@ -82,7 +82,6 @@ def test_an_issue_becomes_a_pull_request_that_is_reviewed_updated_and_merged(
     [pull] = wait_for(lambda: [each for each in site.pulls() if each["head"]["sha"] == second])
     assert site.verdicts(second) == ["success"] and git(root, "merge-base", first, second) == first
     board.shows("#5 changes asked")
-    wait_for(lambda: site.pulls()[0].get("mergeable", True))
 
     board.press("P")
     board.shows("Squash it")
