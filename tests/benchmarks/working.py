@@ -42,17 +42,26 @@ def keys(bench):
     journal, endpoint = bench.journal(), bench.endpoint
     add_tasks(journal, AGENTS)
     endpoint.start(lambda number: writing(number, REPLY_TOKENS, PACE))
-    with bench.board(journal) as board:
-        wait_for(lambda: len(endpoint.steps) == AGENTS and min(endpoint.steps.values()) > 1)
+    paces = []
+
+    def streaming():
+        endpoint.flowing.set()
         began, before = time.perf_counter(), endpoint.tokens
-        busy = switch_cards(board, lambda times: len(times) >= KEYS)
-        pace = (endpoint.tokens - before) / (time.perf_counter() - began) / AGENTS
+        times = switch_cards(board, lambda times: len(times) >= KEYS)
+        paces.append((endpoint.tokens - before) / (time.perf_counter() - began) / AGENTS)
+        return p95(times)
+
+    def held():
         endpoint.flowing.clear()
         time.sleep(2)
-        still = switch_cards(board, lambda times: len(times) >= KEYS)
+        return p95(switch_cards(board, lambda times: len(times) >= KEYS))
+
+    with bench.board(journal) as board:
+        wait_for(lambda: len(endpoint.steps) == AGENTS and min(endpoint.steps.values()) > 1)
+        busy, still = side_by_side(3, streaming, held)
     endpoint.flowing.set()
     what = f"Key to paint, p95, while {AGENTS} agents stream"
-    yield Figure(what, p95(busy), "ms", 2, p95(still), f"streams held (they ran at {pace:.0f}/s)")
+    yield Figure(what, busy, "ms", 2, still, f"streams held (they ran at {min(paces):.0f}/s)")
 
 
 def watch(bench):
