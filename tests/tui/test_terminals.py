@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from handrail.tui.base import BURST_SECONDS
-from tests.support.endpoint import call
+from tests.support.endpoint import call, hold
 from tests.support.waiting import wait_for
 
 
@@ -37,6 +37,21 @@ def test_all_of_a_long_question_can_be_read_while_answering(handrail, endpoint):
     board.shows("Answer", "read on", *lines[:12])
     board.type("\x1b[6~")
     board.shows(*lines[12:])
+
+
+def test_after_the_last_approval_the_keys_are_back_in_the_log(handrail, endpoint):
+    working = hold("Done.")
+    endpoint.script([call("ask_human", question="Which tone?", choices=["Warm"]), working])
+    handrail("task", "Greet", code=3)
+    board = handrail.terminal(size=(80, 24))
+    board.shows("Which tone?", "enter open")
+    board.press("enter")
+    board.shows("f role")
+    board.press("a")
+    wait_for(lambda: "f role" not in board.text)
+    board.press("1")
+    wait_for(working.reached.is_set)
+    board.shows("f role")
 
 
 @pytest.mark.parametrize("held_open", [False, True], ids=["closed", "only hung up"])
