@@ -104,5 +104,8 @@ async def at_board(workspace, card=None, *, size=(120, 36), engine=False, label=
         async with app.run_test(size=size, notifications=True) as pilot:
             await until(lambda: app.begun)
             yield Person(pilot)
+            # As a real run ends. `run_test` alone takes the screens away while keys still arrive.
+            app.exit()
+            await until(app._task.done)
     finally:
         session.close()

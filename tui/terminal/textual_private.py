@@ -8,11 +8,24 @@ from textual.app import App
 from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.screen import Screen
+from textual.timer import Timer
 from textual.widget import Widget
 
 from handrail.core.base.errors import HandrailError
 
 OUTPUT_THREAD = "textual-output"
+_start_timer = Timer._start
+
+
+def _start_without_skipping_an_only_tick(timer: Timer) -> None:
+    """Textual skips a tick that is overdue. A one-off timer would never go off, and one with a
+    negative delay, as a message has that runs out while it is drawn, would spin for ever."""
+    timer._skip &= timer._repeat != 0
+    _start_timer(timer)
+
+
+# On the class, because Textual's own widgets set such timers too.
+Timer._start = _start_without_skipping_an_only_tick  # type: ignore[method-assign, assignment]
 
 
 class HookedApp(App[None], inherit_bindings=False):
