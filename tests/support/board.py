@@ -3,6 +3,7 @@
 import json
 
 from handrail.core.board import commands
+from handrail.core.board.evidence import Check, register
 from handrail.core.journal.records import (
     CheckResult,
     Hold,
@@ -104,14 +105,17 @@ def busy_day(tx):
     changed = {"added": 214, "removed": 31}
     dark = add_card(tx, "e5", "Dark mode", Status.REVIEW, outcome=Outcome.PASSED, progress=changed)
     tx.set_state(dark, "target", "main")
-    tx.add_round(dark, Round(1, "c0ffee", True, 8.2, _checks(9, 9), reason="passed"))
+    tx.add_round(dark, Round(1, "c0ffee", True, 8.2, _checks(tx, dark, 9, 9), reason="passed"))
     for name, title in (("f1", "Rate limit the API"), ("f2", "Paginate the order list")):
         add_card(tx, name, title, Status.DONE, note="merged into main", outcome=Outcome.PASSED)
     return timer
 
 
-def _checks(held, total):
-    return tuple(CheckResult(f"Check {n}", f"c{n}", n < held) for n in range(total))
+def _checks(tx, card, held, total):
+    checks = [Check(f"Check {n}", f"test -f part{n}") for n in range(total)]
+    for check in checks:
+        register(tx, card, check)
+    return tuple(CheckResult(each.name, each.id, n < held) for n, each in enumerate(checks))
 
 
 def _pomodoro(tx):
@@ -122,7 +126,7 @@ def _pomodoro(tx):
     tx.emit(card, "check", text="Reset shows the full time", passed=False, output=output)
     tx.add_document(card, "feedback", "evaluator", FEEDBACK)
     reason = "not passed: 2 of 6 checks did not hold"
-    tx.add_round(card, Round(1, "decade", False, 5.5, _checks(4, 6), reason=reason))
+    tx.add_round(card, Round(1, "decade", False, 5.5, _checks(tx, card, 4, 6), reason=reason))
     tx.now += 240
     tx.add_document(card, "contract", "proposer", CONTRACT)
     tx.emit(card, "phase", text="round 2: build")

@@ -57,8 +57,7 @@ def test_the_first_start_offers_an_installed_agent(handrail, unruly):
     sleeper = nap()
     unruly.script([Shell(sleeper)])
     terminal = handrail.terminal()
-    terminal.shows("log in with your subscription")
-    assert "An endpoint" in terminal.text
+    terminal.shows("log in with your subscription", "An endpoint")
     terminal.type("\r")
     terminal.shows("Paste the code:")
     terminal.type(f"{unruly.key}\r")
