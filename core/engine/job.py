@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from handrail.core.base.redaction import mask
+from handrail.core.base.tasks import end_tasks
 from handrail.core.base.text import clip, headline
 from handrail.core.board import commands
 from handrail.core.engine.streams import Streams
@@ -114,12 +115,7 @@ class Job:
     def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """It is cancelled when the run ends."""
         task = asyncio.create_task(work)
-
-        async def stop() -> None:
-            task.cancel()
-            await asyncio.gather(task, return_exceptions=True)
-
-        self.exits.push_async_callback(stop)
+        self.exits.push_async_callback(end_tasks, task)
         return task
 
     def checkpoint(self) -> None:

@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
 from handrail.core.base.errors import HandrailError, JournalError
+from handrail.core.base.tasks import end_tasks
 from handrail.core.base.text import clip, plain
 from handrail.core.board import hosts
 from handrail.core.board.evidence import OUTPUT_LIMIT, Check
@@ -106,9 +107,7 @@ class CheckRunner:
                 made = await task
                 await ended(made) if ended else None
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await end_tasks(*tasks)
         return [task.result() for task in tasks]
 
     async def _run(self, prepared: Prepared, check: Check, command: str) -> Run:

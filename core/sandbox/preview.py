@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from handrail.core.base.errors import HandrailError, Refused
+from handrail.core.base.tasks import end_tasks
 from handrail.core.base.text import read_text
 from handrail.core.base.workspace import Workspace
 from handrail.core.journal.reader import Reader
@@ -67,8 +68,7 @@ async def preview(
             try:
                 yield Preview(port, f"http://localhost:{port}/", ssh_line(port), server)
             finally:
-                relaying.cancel()
-                await asyncio.gather(relaying, return_exceptions=True)
+                await end_tasks(relaying)
 
 
 def ssh_line(port: int) -> str:
