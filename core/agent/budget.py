@@ -165,15 +165,9 @@ def _family(job: Job) -> list[str]:
 
 def _usage_of(job: Job, cards: list[str]) -> tuple[Usage, bool]:
     """Their sum, with the cost that is known, and whether that is all of it."""
-    each = [job.journal.usage(card) for card in cards]
-    total = Usage(
-        input_tokens=sum(usage.input_tokens for usage in each),
-        output_tokens=sum(usage.output_tokens for usage in each),
-        cost=sum(known_cost(job.journal, card, None) for card in cards),
-        seconds=sum(usage.seconds for usage in each),
-        steps=sum(usage.steps for usage in each),
-    )
-    return total, all(usage.cost is not None for usage in each)
+    total = sum(map(job.journal.usage, cards), Usage())
+    known = sum(known_cost(job.journal, card, None) for card in cards)
+    return replace(total, cost=known), total.cost is not None
 
 
 def _limit(job: Job, purse: Purse, meter: Meter) -> float:

@@ -5,7 +5,7 @@ from dataclasses import field
 from enum import StrEnum
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeGuard, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeGuard, TypeVar
 
 from handrail.core.base.record import Json, record
 from handrail.core.journal.events import FACTS, Fact
@@ -79,6 +79,12 @@ class Usage:
     cost: float | None = 0.0  # None where a price is unknown
     seconds: float = 0.0
     steps: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        """One unknown cost makes the sum's unknown."""
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        sums: list[Any] = [None if None in pair else sum(pair) for pair in pairs]
+        return Usage(*sums)
 
 
 @record

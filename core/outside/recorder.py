@@ -93,16 +93,11 @@ class Recorder:
 
     async def count(self, usage: Usage) -> None:
         """At once, so that a crash loses none of it."""
-        job, spent = self._talk.job, self._spent
+        job = self._talk.job
         await job.write(
             Transaction.add_usage, job.id, self._talk.agent.role, job.round, self._model, usage
         )
-        self._spent = Usage(
-            spent.input_tokens + usage.input_tokens,
-            spent.output_tokens + usage.output_tokens,
-            spent.cached_tokens + usage.cached_tokens,
-            None if usage.cost is None or spent.cost is None else spent.cost + usage.cost,
-        )
+        self._spent += usage
 
     async def reply(self, *calls: StoredCall, cut: bool = False) -> None:
         """Store what was said. With no call, its last message alone is the final reply."""

@@ -68,15 +68,7 @@ class Inbox:
 
 
 def spent_today(boards: list[Board]) -> Usage:
-    each = [board.spent for board in boards]
-    costs = [usage.cost for usage in each if usage.cost is not None]
-    return Usage(
-        sum(usage.input_tokens for usage in each),
-        sum(usage.output_tokens for usage in each),
-        sum(usage.cached_tokens for usage in each),
-        sum(costs) if len(costs) == len(each) else None,
-        steps=sum(usage.steps for usage in each),
-    )
+    return sum((each.spent for each in boards), Usage())
 
 
 def _stamps(journal: Path) -> Iterator[tuple[int, int]]:

@@ -1,11 +1,11 @@
 """Two things to read about a card: one of its documents, and its summary with the details."""
 
 from asyncio import to_thread
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.binding import BindingType
 
@@ -188,7 +188,7 @@ class FactsPane(Lines):
         if len(rows) > SPENT_ROWS:  # The Rounds tab has each round's.
             roles = dict.fromkeys(role for (_, role), _ in turns)
             rows = [
-                _figures(f"all {name}", _sum([u for (_, role), u in turns if role == name]))
+                _figures(f"all {name}", sum((u for (_, r), u in turns if r == name), Usage()))
                 for name in roles
             ]
         total = self._journal.usage(card.id)
@@ -234,12 +234,6 @@ class FactsPane(Lines):
                 yield from paragraphs(
                     str(value), width, None, fit(line((label, MUTED)), LABEL_CELLS)
                 )
-
-
-def _sum(spent: Sequence[Usage]) -> Usage:
-    columns = zip(*(vars(each).values() for each in spent), strict=True)
-    totals: list[Any] = [None if None in column else sum(column) for column in columns]
-    return Usage(*totals)
 
 
 def _figures(label: str, spent: Usage) -> tuple[str, ...]:
