@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from handrail.core.agent.tool import Call, Tool, ToolResult, argument, parameters
 from handrail.core.base.errors import GaveUp
+from handrail.core.base.old_imports import renamed
 from handrail.core.base.text import clip, headline, storable
 from handrail.core.engine.job import Job
 from handrail.core.git.repository import find_repository
@@ -26,6 +27,7 @@ _TAKE_A_FILE = ("read_file", "write_file", "edit_file")
 _LEAVE_NO_TRACE = (*WRITING, *BROWSING, *OTHER, "kanban_complete")
 
 
+@renamed(bench="run_folder")
 async def hand_tools(job: Job, hand: Hand, run_folder: RunFolder, sandbox: Sandbox) -> list[Tool]:
     own = {
         tool.name: tool

@@ -75,16 +75,16 @@ class Agent:
     # It gets all comments on the card, and the person's edits of documents after this event.
     since: int = 0
     steerable: bool = True
-    # An earlier agent of the card, by its stored name. This one knows all that it knew, and
-    # `task` is only what is new. Steps are counted, and limited, afresh.
-    follows: str = ""
-    chat: bool = False  # the person's messages are its next questions
     model: str = ""  # in place of the role's
     parameters: Json | None = None  # of the request, such as temperature
     # Its own limits, which end it without asking. Without them, the card's ask to be extended.
     limits: Budget | None = None
     context_window: int | None = None  # an upper bound on the model's
     parallel: bool = True
+    # An earlier agent of the card, by its stored name. This one knows all that it knew, and
+    # `task` is only what is new. Steps are counted, and limited, afresh.
+    follows: str = ""
+    chat: bool = False  # the person's messages are its next questions
     sandbox: Sandbox | None = None  # that its tools work in, where an outside agent would run
 
     @property

@@ -165,7 +165,7 @@ class Calls:
             seconds=answer.seconds,
         )
         usage = Usage(seconds=answer.seconds) if tool and not tool.runs_agent else None
-        await self._talk.add(ended, usage, step.reply.fact.model)
+        await self._talk.store(ended, usage, step.reply.fact.model)
 
     def _no_such_tool(self, name: str) -> str:
         if not self._tools:

@@ -128,7 +128,7 @@ class Context:
         notes = Summarised(
             text=text, mode=mode, upto=upto, afraid=afraid, handoff=handoff, usage=paid
         )
-        await self._talk.add(notes, usage, model, "summarizer")
+        await self._talk.store(notes, usage, model, "summarizer")
 
     def _scale(self) -> float:
         if not self._transcript.steps:

@@ -10,9 +10,11 @@ from handrail.core.agent.attachments import as_message
 from handrail.core.agent.follow_up import entries_up_to
 from handrail.core.agent.transcript import Nudge, Transcript
 from handrail.core.base.errors import GaveUp
+from handrail.core.base.record import Json
 from handrail.core.base.text import clip, count, headline
 from handrail.core.engine.job import Job, decision
 from handrail.core.journal.events import (
+    FACTS,
     PERSON,
     TRANSCRIPT,
     AgentEnded,
@@ -74,7 +76,16 @@ class Conversation:
             raise GaveUp(ended.gives_up)
         return self.final(ended.text, Reason(ended.reason))
 
-    async def add(
+    async def add(self, entry: Fact | str, /, **data: Any) -> None:
+        await self.store(FACTS[entry](**data) if isinstance(entry, str) else entry)
+
+    async def add_paid(
+        self, kind: str, data: Json, usage: Usage | None, role: str = "", model: str = ""
+    ) -> None:
+        """`store`, for a program that has a kind and its data in place of a fact."""
+        await self.store(FACTS[kind](**data), usage, model, role)
+
+    async def store(
         self, entry: Fact, usage: Usage | None = None, model: str = "", role: str = ""
     ) -> None:
         """Store an entry and what it cost together, in place of what was streamed of it."""

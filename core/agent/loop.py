@@ -152,7 +152,7 @@ class Loop(Turns):
             reply = await talk.unless_interrupted(asking)
         except Overflow:
             return await context.overflowed()
-        return await talk.add(reply.as_fact(), reply.usage, reply.model)
+        return await talk.store(reply.as_fact(), reply.usage, reply.model)
 
     async def _starts_afresh(self) -> bool:
         if afraid := self._is_afraid():

@@ -1,14 +1,31 @@
 """Keeps the imports of earlier releases working. `old_names` is read only when a name is missed."""
 
 import sys
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import partial, wraps
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from operator import attrgetter
 from types import ModuleType
+from typing import Any, TypeVar, cast
 
 PREFIX = "handrail."
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def renamed(**new_names: str) -> Callable[[F], F]:
+    """Lets a function be called with the names that a release gave its parameters."""
+
+    def decorate(function: F) -> F:
+        @wraps(function)
+        def called(*args: Any, **given: Any) -> Any:
+            old = {new: given.pop(was) for was, new in new_names.items() if was in given}
+            return function(*args, **given, **old)
+
+        vars(called)["renamed"] = new_names
+        return cast(F, called)
+
+    return decorate
 
 
 class Finder:

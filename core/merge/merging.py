@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 from handrail.core.base.errors import HandrailError, Refused
+from handrail.core.base.old_imports import renamed
 from handrail.core.base.record import Json
 from handrail.core.base.redaction import redact, restore
 from handrail.core.base.text import clip, headline
@@ -85,6 +86,7 @@ class Merge:
     doing: str | None = None  # the note that it has put on the card
     name, doing_it, not_done = "merge", "merging", "Nothing was merged."
 
+    @renamed(wish="options")
     def __init__(self, job: Job, actor: str, options: MergeOptions, command: int = 0) -> None:
         self._command = command
         self._job = job

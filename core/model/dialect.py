@@ -30,13 +30,13 @@ class Dialect:
     output_cap: int = 1_000_000  # in Messages, where a limit is required
     limit_name: str = "max_tokens"  # in Chat Completions
     reasoning_back: bool | None = None  # None: where it came as `reasoning_content`
-    reasons: bool = False  # as far as is known, so that it is asked to by default
-    takes_effort: bool = True
     stand_in_signatures: bool = False
     summaries: bool = True  # of reasoning, in Responses
     item_ids: bool = True  # on reasoning that goes back and what follows it, in Responses
     dropped: set[str] = field(default_factory=set)
     stale: set[int] = field(default_factory=set)
+    reasons: bool = False  # as far as is known, so that it is asked to by default
+    takes_effort: bool = True
 
     @classmethod
     def guess(cls, target: Target) -> "Dialect":

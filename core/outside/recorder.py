@@ -115,7 +115,7 @@ class Recorder:
             usage=usage,
             cut=cut,
         )
-        await self._talk.add(replied, step, self._model)
+        await self._talk.store(replied, step, self._model)
         self.stepped_at = time.monotonic()
 
     async def end_turn(self) -> None:

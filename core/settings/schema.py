@@ -63,11 +63,11 @@ class Budget:
 @record
 class SandboxSettings:
     enabled: bool = True
-    overlays: bool = True
     ports: tuple[Port, ...] = ()
     variables: tuple[str, ...] = ()
     read: tuple[str, ...] = ()
     write: tuple[str, ...] = ()
+    overlays: bool = True
 
 
 @record
@@ -138,9 +138,9 @@ class BoardSettings:
     max_failures: Count = 3
     retry_delay: float = 5.0
     check_attempts: Count = 3
-    max_reviews: Count = 3
     max_created_cards: int = 12
     max_card_depth: int = 2
+    max_reviews: Count = 3
 
 
 @record
@@ -211,7 +211,6 @@ class Settings:
     builds_folder: str = ""
     build: BuildSettings = BuildSettings()
     project: ProjectSettings = ProjectSettings()
-    proof: ProofSettings = ProofSettings()
     board: BoardSettings = BoardSettings()
     diagnostics: DiagnosticSettings = DiagnosticSettings()
     package: PackageSettings = PackageSettings()
@@ -228,3 +227,4 @@ class Settings:
     agents: dict[str, str] = field(default_factory=dict)  # by role
     acp: dict[str, AcpAgent] = field(default_factory=dict)
     forge: ForgeSettings = ForgeSettings()
+    proof: ProofSettings = ProofSettings()

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from handrail.core.agent.agent import Agent
 from handrail.core.agent.instructions import read_instructions
 from handrail.core.agent.tool import Tool
 from handrail.core.base.prompt import sections
@@ -46,6 +47,11 @@ class Toolset:
         readable = any(tool.name == "read_skill_file" for tool in self.tools)
         skills = self.skills if readable else ""
         return sections({"project_instructions": self.instructions, "skills": skills})
+
+    def equip(self, agent: Agent) -> Agent:
+        """With this briefing and sandbox, and these tools ahead of its own."""
+        system, tools = f"{agent.system}\n\n{self.briefing}".strip(), [*self.tools, *agent.tools]
+        return replace(agent, system=system, tools=tools, sandbox=self.sandbox)
 
     def only(self, names: Collection[str]) -> "Toolset":
         return replace(self, tools=[tool for tool in self.tools if tool.name in names])

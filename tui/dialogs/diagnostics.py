@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from handrail.core.base.old_imports import renamed
 from handrail.core.diagnostics import actions
 from handrail.core.diagnostics.diagnostic import Action
 from handrail.core.journal.records import Card
@@ -15,6 +16,7 @@ from handrail.tui.terminal import outside
 from handrail.tui.widgets.tile import Tile, warning
 
 
+@renamed(face="tile")
 def diagnostics_menu(screen: Opener, tile: Tile) -> Choice:
     def text(width: int) -> list[Line]:
         return [

@@ -5,6 +5,7 @@ from typing import Literal
 
 from textual.geometry import Region
 
+from handrail.core.base.old_imports import renamed
 from handrail.core.base.record import record
 
 Pane = Literal["board", "detail", "approvals", "facts", "welcome"]
@@ -25,6 +26,7 @@ class LayoutNeeds:
     facts: bool = True
 
 
+@renamed(wishes="needs")
 def place(width: int, height: int, needs: LayoutNeeds) -> dict[Pane, Region]:
     """The panes that show, each with its part of the room between header and footer."""
     whole = Region(0, 0, width, height)

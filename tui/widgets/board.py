@@ -67,6 +67,8 @@ class Board(Canvas, can_focus=True):
         """Of the selected card."""
         return self._tile(self.columns.selected) if self.columns.selected else None
 
+    face = tile  # its name in the first release
+
     def sync(self, select: str | None = None) -> None:
         self.columns.read(select)
         known, self._tiles = self._tiles, {}
@@ -95,9 +97,8 @@ class Board(Canvas, can_focus=True):
             for card, tile in self._tiles.items()
             if tile.setting_up or (tile.approval and tile.approval.deadline)
         ]:
-            self._sketches = {
-                card: each for card, each in self._sketches.items() if card not in timed
-            }
+            for card in timed:
+                self._sketches.pop(card, None)
             self.redraw()
 
     def _tile(self, card: str) -> Tile | None:

@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widget import Widget
 
+from handrail.core.base.old_imports import renamed
 from handrail.core.journal.records import Card, Usage
 from handrail.core.journal.transaction import Journal
 from handrail.tui.render import words
@@ -30,6 +31,7 @@ class Pane(Protocol):
     def show(self, card: Card) -> None: ...
 
 
+@renamed(face="tile")
 def tabs_of(tile: Tile | None) -> list[str]:
     if tile is None:
         return ["all"]
@@ -42,6 +44,7 @@ def tabs_of(tile: Tile | None) -> list[str]:
 
 
 class Detail(Vertical):
+    @renamed(face="tile")
     def __init__(self, journal: Journal, tile: Callable[[], Tile | None]) -> None:
         super().__init__(id="detail")
         self.log_view = LogView(journal)
@@ -134,6 +137,7 @@ class Tabs(Canvas):
         self._spent = Usage()
         self._spans: list[tuple[int, str]] = []
 
+    @renamed(face="tile")
     def show(self, tile: Tile | None, spent: Usage) -> None:
         self._tile, self._spent = tile, spent
         self.redraw()

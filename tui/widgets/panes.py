@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ClassVar
 from textual.binding import BindingType
 
 from handrail.core.base.errors import HandrailError
+from handrail.core.base.old_imports import renamed
 from handrail.core.base.text import write_text
 from handrail.core.board.pull_requests import pull_request_of
 from handrail.core.journal.events import (
@@ -83,6 +84,7 @@ class FactsPane(Lines):
         key("r", "report", "Write the card's report, as a page", "report")
     ]
 
+    @renamed(face="tile")
     def __init__(
         self, journal: Reader, tile: Callable[[], Tile | None], *, beside: bool = False
     ) -> None:

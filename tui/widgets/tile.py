@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from rich.style import Style
 
+from handrail.core.base.old_imports import renamed
 from handrail.core.base.record import record
 from handrail.core.base.text import count, headline
 from handrail.core.board.evidence import score_text
@@ -54,7 +55,7 @@ class Tile:
 
     @property
     def open_doubts(self) -> list[Doubt]:
-        return [each for each in self.doubts if not (each.accepted_by or each.warning)]
+        return [each for each in self.doubts if each.is_open]
 
     @property
     def setting_up(self) -> str:
@@ -114,7 +115,7 @@ class Tile:
 
     def _alarm(self) -> Line:
         if self.approval and self.approval.deadline:
-            left = words.countdown(max(0, self.approval.deadline - time.time()))
+            left = words.countdown(self.approval.deadline - time.time())
             return line((f"auto in {left}", WARN))
         if self.diagnostics:
             return warning(self.diagnostics[0])
@@ -130,6 +131,7 @@ def warning(diagnostic: Diagnostic) -> Line:
     return line((f"{marks} {diagnostic.title}", SEVERITY[diagnostic.severity]))
 
 
+@renamed(face="tile")
 def status_line(tile: Tile, *, timed: bool = True) -> Line:
     """Where the card is, and what it waits for. A `timed` one has to be drawn every second."""
     card, approval = tile.card, tile.approval

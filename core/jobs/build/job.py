@@ -28,6 +28,7 @@ from handrail.core.proof.checks import next_round
 from handrail.core.sandbox.chromium import NoBrowser
 
 PHASES = ("plan", "contract", "build", "checks", "evaluate")
+_WHOLE_SPEC = Goal()
 
 
 async def build(job: Job) -> Conclusion:
@@ -37,16 +38,15 @@ async def build(job: Job) -> Conclusion:
     played: list[Round] = []
     set_aside: set[str] = set()
     while goal := await _next_goal(job, played, set_aside):
+        tries = goal.tries(played)
+        last = job.round + job.settings.build.rounds - round_rules.counted(tries) - goal.builds
         try:
-            played.append(await play_round(job, goal, played))
+            played.append(await play_round(job, f"round/{job.round}", last, goal, not tries))
         except GaveUp as error:
             raise type(error)(await _keep_best(job, str(error))) from error
         if why := round_rules.why_to_stop(goal.tries(played), job.settings.build.rounds):
-            why = (
-                f"{course.goal_in_words(job, goal)}. {why}"
-                if played[-1].milestone != 1 or goal.aim
-                else why
-            )
+            if goal.aim or goal.milestone != 1:
+                why = f"{course.goal_in_words(job, goal)}. {why}"
             if not (job.settings.unattended and goal.aim):
                 return await _conclude(job, Outcome.FAILED, await job.step("best", _keep_best, why))
             await job.step(f"round/{job.round}/set_aside", _set_aside, why)
@@ -62,10 +62,10 @@ async def _next_goal(job: Job, played: list[Round], set_aside: set[str]) -> Goal
     return Goal(**chosen) if chosen else None
 
 
-async def play_round(job: Job, goal: Goal, played: list[Round]) -> Round:
-    name, tries = f"round/{job.round}", goal.tries(played)
-    left = job.settings.build.rounds - round_rules.counted(tries) - goal.builds
-    start = await job.step(f"{name}/start", _begin_round, goal, job.round + left, not tries)
+async def play_round(
+    job: Job, name: str, last: int, goal: Goal = _WHOLE_SPEC, is_new: bool = False
+) -> Round:
+    start = await job.step(f"{name}/start", _begin_round, goal, last, is_new)
     agreed, built = True, {"commit": start, "strategy": ""}
     if goal.builds:
         agreed = await agree_contract(job, name, start)

@@ -1,11 +1,12 @@
 """What the roles of a build share: their briefing, and getting a document out of one."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from handrail.core.agent.agent import Agent, Final, Reason
 from handrail.core.base.errors import GaveUp
 from handrail.core.base.markdown import unwrap
+from handrail.core.base.old_imports import renamed
 from handrail.core.engine.job import Job
 from handrail.core.git.tree import Tree, card_tree
 from handrail.core.jobs.build.verdict import is_document
@@ -97,10 +98,10 @@ def has_browser(job: Job) -> bool:
     return job.settings.build.browser and find_chromium(job.settings) is not None
 
 
+@renamed(kit="toolset")
 def equipped(job: Job, agent: Agent, toolset: Toolset) -> Agent:
-    tools = toolset.tools if job.settings.build.browser else toolset.without(BROWSER_TOOLS).tools
-    system = f"{agent.system}\n\n{toolset.briefing}".strip()
-    return replace(agent, system=system, tools=[*tools, *agent.tools], sandbox=toolset.sandbox)
+    allowed = toolset if job.settings.build.browser else toolset.without(BROWSER_TOOLS)
+    return allowed.equip(agent)
 
 
 async def run_role(job: Job, agent: Agent) -> Final:

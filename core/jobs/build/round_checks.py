@@ -123,7 +123,7 @@ async def prove(job: Job, start: str, commit: str) -> Proof:
     return await _complete(job, start, commit, Proof(checks=[], setup="", changed_tests=tests))
 
 
-async def give_verdict(job: Job, result: Round, proof: Proof, report: Json, said: str) -> Json:
+async def give_verdict(job: Job, result: Round, proof: Proof, report: Json, said: str = "") -> Json:
     if stored := job.journal.rounds(job.id)[result.number - 1 :]:  # just before a crash
         return asdict(stored[0])
     # While the evaluator worked, it or the person may have added a check.

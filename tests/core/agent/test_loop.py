@@ -5,13 +5,14 @@ import pytest
 from PIL import Image
 
 from handrail.core.agent.agent import Reason
+from handrail.core.agent.conversation import Conversation
 from handrail.core.agent.loop import run_agent
 from handrail.core.agent.tool import ToolResult
 from handrail.core.base.errors import Parked
 from handrail.core.board import commands
 from handrail.core.engine.job import Stopping
 from handrail.core.journal.events import Kind
-from handrail.core.journal.records import Question
+from handrail.core.journal.records import Question, Usage
 from tests.support.agents import add_card, asked, assembly, entries, summary, tool, worker
 from tests.support.endpoint import call, calls, hold, no_credit, say
 from tests.support.waiting import until, wait_for
@@ -42,6 +43,18 @@ async def test_usage_is_counted_by_role_and_round(endpoint, open_job, journal):
     usage = journal.usage_by_round(job.id)[2, "builder"]
     assert (usage.input_tokens, usage.output_tokens, usage.cached_tokens) == (100, 7, 60)
     assert (usage.steps, usage.cost) == (1, None)
+
+
+async def test_a_conversation_takes_a_kind_and_its_data(open_job, journal):
+    async with open_job() as job:
+        talk = Conversation(job, worker())
+        await talk.add(Kind.PROMPT, role="worker", model="small", text="Do it.")
+        await talk.add_paid(Kind.REPLY, {"text": "Done."}, Usage(30, 4), "summarizer", "small")
+    assert [(each.kind, each.data) for each in journal.events(job.id, agent=talk.name)] == [
+        ("prompt", {"role": "worker", "model": "small", "text": "Do it."}),
+        ("reply", {"text": "Done."}),
+    ]
+    assert journal.usage_by_round(job.id)[job.round, "summarizer"].input_tokens == 30
 
 
 def test_a_reply_streams_and_then_gives_way_to_the_stored_one(endpoint, journal, start_engine):

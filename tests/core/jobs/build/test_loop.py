@@ -3,6 +3,8 @@ import json
 import pytest
 
 from handrail.core.board import commands
+from handrail.core.jobs.build.job import play_round
+from handrail.core.jobs.build.planner import write_spec
 from handrail.core.journal.records import Outcome, RunEnd, Status
 from tests.support.builds import GREETS, RIGHT, SPEC, Cast, contract, judges, report, two_rounds
 from tests.support.endpoint import call
@@ -29,6 +31,15 @@ def test_a_build_runs_from_one_sentence_to_a_proven_pass(handrail, endpoint, tmp
         ref = f"refs/handrail/{card['id']}/round/{result['number']}"
         assert git(made / "project", "rev-parse", ref) == result["commit"]
     assert "挨拶するツール" in json.dumps(endpoint.requests[0].body, ensure_ascii=False)
+
+
+async def test_a_program_plays_a_round_without_naming_a_goal(endpoint, open_job):
+    endpoint.script(Cast())
+    async with open_job(endpoint.settings(), kind="build", body="A tool that greets") as job:
+        await write_spec(job)
+        job.round = 1
+        result = await play_round(job, "round/1", 3)
+        assert (result.number, result.passed, job.card.progress["rounds"]) == (1, True, 3)
 
 
 def test_each_role_is_told_what_it_needs(build):
