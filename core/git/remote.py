@@ -16,7 +16,7 @@ _CONNECTION = ("GIT_SSH", "GIT_ASKPASS", "GIT_SSL_", "GIT_PROXY_", "GIT_HTTP_")
 _SCP = re.compile(r"(?:[^@/]+@)?(?P<host>[^:/]+):(?P<path>[^:].*)")
 # What git or the remote says, and what the person can do about it.
 _ADVICE = {
-    r"protected branch|not allowed to push|pre-receive hook declined|rule violation": (
+    r"protected branch|not allowed to push|rule violation": (
         "The remote protects that branch. Push under another name with `--branch NAME`."
     ),
     r"permission to \S+ denied|error: 403|permission denied for writing|write access": (
@@ -79,7 +79,7 @@ async def addresses(git: Git, remote: str) -> list[Address]:
 async def fetch(git: Git, remote: str, branch: str, ref: str) -> str | None:
     """The commit of a branch there, kept here as `ref`. None if there is no such branch."""
     name = f"refs/heads/{branch}"
-    if name not in (await _online(git, "ls-remote", "--", remote, name)).split():
+    if not await _tip(git, remote, name):
         return None
     quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
     await _online(git, "fetch", *quiet, "--refmap=", "--", remote, f"+{name}:{ref}")
@@ -90,8 +90,17 @@ async def push(git: Git, remote: str, commit: str, branch: str) -> None:
     """Never by force. Raises Overtaken, or Refused with what to do."""
     if await git.answer("grep", "-q", "filter=lfs", commit, "--", ":(glob)**/.gitattributes") == "":
         await _online(git, "lfs", "push", remote, commit)  # Its hook does not run here.
-    plain = ("--porcelain", "--no-follow-tags", "--no-recurse-submodules")
-    await _online(git, "push", *plain, "--", remote, f"{commit}:refs/heads/{branch}")
+    # Not --porcelain, which takes the reason for a refusal out of the errors.
+    plain, name = ("--no-follow-tags", "--no-recurse-submodules"), f"refs/heads/{branch}"
+    try:
+        await _online(git, "push", *plain, "--", remote, f"{commit}:{name}")
+    except Refused as refusal:
+        tip = None
+        with suppress(Refused):  # The push's own reason is the one to give.
+            tip = await _tip(git, remote, name)
+        if tip and not await git.holds(commit, tip):
+            raise Overtaken(str(refusal)) from None
+        raise
 
 
 async def saved_login(git: Git, address: Address) -> tuple[str, str] | None:
@@ -110,13 +119,17 @@ def _variables() -> dict[str, str]:
     return own | {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
 
 
+async def _tip(git: Git, remote: str, name: str) -> str | None:
+    listed = await _online(git, "ls-remote", "--", remote, name)
+    rows = (line.partition("\t") for line in listed.split("\n"))
+    return next((commit for commit, _, ref in rows if ref == name), None)
+
+
 async def _online(git: Git, *args: str) -> str:
     settings = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "60", "lfs.url": None}
     try:
         return await git.run(*args, env=_variables(), settings=settings)
     except GitError as error:
         said = re.sub(r"(?<=://)[^/\s]*@", "", str(error).removesuffix(f" (in {git.root})")).strip()
-        if re.search(r"fetch first|non-fast-forward|Updates were rejected", said):
-            raise Overtaken(said) from None
         advice = (text for sign, text in _ADVICE.items() if re.search(sign, said, re.I))
         raise Refused(f"{said}\n{next(advice, 'Put that right, and try again.')}") from None

@@ -8,7 +8,8 @@ import pytest
 from handrail.core.base.errors import HandrailError
 from handrail.core.board import commands
 from handrail.core.board.pull_requests import pull_request_of
-from handrail.core.git.remote import read_address
+from handrail.core.git.remote import Overtaken, fetch, push, read_address
+from handrail.core.git.repository import repository_of
 from handrail.core.journal.records import Status
 from handrail.core.merge.forge.feedback import review_of
 from handrail.core.reports.pull_request import filled
@@ -164,6 +165,46 @@ def test_it_is_never_pushed_to_a_branch_that_is_someone_elses(desk, bare):
     with pytest.raises(HandrailError, match="has a branch release already"):
         publish(desk, card, request={"branch": "release"})
     assert git(bare, "rev-parse", "release") == git(bare, "rev-parse", "main")
+
+
+def test_a_refused_push_is_explained_though_the_remote_prints_nothing(desk, bare):
+    script(bare / "hooks/pre-receive", "exit 1")
+    card = desk.work("Add b", {"b.txt": "b"})
+    assert "pre-receive hook declined" in refusal(publish, desk, card)
+
+
+async def test_a_push_is_known_to_be_overtaken_with_gits_advice_switched_off(bare, root):
+    git(root, "config", "advice.pushUpdateRejected", "false")
+    colleague_pushes(bare, "main", {"theirs.txt": "t"})
+    with pytest.raises(Overtaken):
+        await push(repository_of(root).git, "origin", commit(root, {"b.txt": "b"}), "main")
+
+
+@pytest.mark.parametrize("branch", ["new\u3000idea", "new\u2028idea"])
+async def test_a_branch_is_found_though_its_name_has_a_space_that_git_allows(bare, root, branch):
+    git(bare, "branch", branch, "main")
+    found = await fetch(repository_of(root).git, "origin", branch, "refs/fetched")
+    assert found == git(bare, "rev-parse", "main")
+
+
+def test_a_commit_that_arrives_in_the_middle_of_the_push_is_merged_in(desk, bare):
+    card = desk.work("Add b", {"b.txt": "b"})
+    publish(desk, card)
+    pushed = git(bare, "rev-parse", card.branch)
+    added = colleague_pushes(bare, card.branch, {"added.txt": "a"})
+    git(bare, "update-ref", f"refs/heads/{card.branch}", pushed)
+    arrives = f"env -u GIT_QUARANTINE_PATH git update-ref refs/heads/{card.branch} {added}"
+    script(bare / "hooks/pre-receive", f'rm "$0"; {arrives}')
+
+    (card.workdir / "b.txt").write_text("edited in review")
+    publish(desk, card)
+    assert git(bare, "merge-base", added, card.branch) == added
+    assert git(bare, "show", f"{card.branch}:b.txt") == "edited in review"
+
+
+def test_a_refusal_in_the_words_of_an_overtaken_push_is_still_a_refusal(desk, bare):
+    script(bare / "hooks/pre-receive", "echo Updates were rejected: sign your commits; exit 1")
+    assert "sign your commits" in refusal(publish, desk, desk.work("Add b", {"b.txt": "b"}))
 
 
 def test_edits_after_the_request_are_not_merged_unproven_and_go_in_a_new_one(github, desk):
