@@ -3,10 +3,12 @@
 import os
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from handrail.core.base.decoding import decode
 from handrail.core.git.command import Git
 
+ABSENT = "000000"  # git's mode
 DIFF_LIMIT = 16 * 1024 * 1024
 CUT = f"[The diff is cut here, at {DIFF_LIMIT >> 20} MiB. Read the rest with git diff.]"
 
@@ -21,6 +23,21 @@ class Change:
     added: int  # lines; none for a binary file
     removed: int
     was: str = ""  # its path before a rename
+
+
+class Entry(NamedTuple):
+    mode: str  # ABSENT where there is no such file
+    blob: str
+
+
+async def changed_entries(git: Git, old: str, new: str) -> dict[str, tuple[Entry, Entry]]:
+    """The old and the new entry of each path that differs. A rename is two paths."""
+    fields = await git.fields("diff-tree", "-r", "-z", "--no-renames", old, new)
+    found = {}
+    for raw, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_blob, new_blob, _ = raw[1:].split()
+        found[path] = Entry(old_mode, old_blob), Entry(new_mode, new_blob)
+    return found
 
 
 async def changes(git: Git, old: str, new: str) -> list[Change]:

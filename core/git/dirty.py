@@ -7,6 +7,7 @@ from dataclasses import replace
 from handrail.core.base.errors import Refused
 from handrail.core.git import files
 from handrail.core.git.command import Git
+from handrail.core.git.diff import changed_entries
 from handrail.core.git.lineage import forebears
 from handrail.core.git.place import Place
 from handrail.core.git.repository import check_at_rest
@@ -50,21 +51,15 @@ async def with_uncommitted(journal: Reader, place: Place, target: Target) -> Tar
         return target
     for start in dirty_starts(journal, journal.card(place.card)):
         if await git.holds(await place.tip() or "", start):
-            committed = await _entries(git, f"{start}^", target.commit)
-            paths |= {*await _entries(git, f"{start}^", start)} - {*committed}
+            committed = await changed_entries(git, f"{start}^", target.commit)
+            paths |= {*await changed_entries(git, f"{start}^", start)} - {*committed}
     if not paths:
         return target
     now = await files.snapshot_of(git, sorted(paths), stage=False)
-    entries = {p: e for p, e in (await _entries(git, target.commit, now)).items() if p in paths}
+    changed = await changed_entries(git, target.commit, now)
+    entries = {path: entry for path, (_, entry) in changed.items() if path in paths}
     if not entries:
         return target
     tree = await files.edited_tree(git, target.commit, entries)
     over = await git.commit_tree(tree, SUBJECT, target.commit)
     return replace(target, carried=entries, over=over)
-
-
-async def _entries(git: Git, old: str, new: str) -> dict[str, tuple[str, str]]:
-    """The new mode and object of each path that differs."""
-    fields = await git.fields("diff-tree", "-r", "-z", "--no-renames", old, new)
-    parts = (each.split() for each in fields[::2])
-    return {path: (raw[1], raw[3]) for raw, path in zip(parts, fields[1::2], strict=True)}

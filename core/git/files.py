@@ -15,6 +15,7 @@ from pathlib import Path
 
 from handrail.core.base.errors import HandrailError
 from handrail.core.git.command import Git, GitError
+from handrail.core.git.diff import Entry
 from handrail.core.git.repository import find_repository
 
 JUNK = Path(__file__).with_name("junk.txt")
@@ -41,7 +42,7 @@ async def snapshot_of(git: Git, paths: Sequence[str], *, stage: bool = True) -> 
         return await git.line("write-tree", "--missing-ok", env=index)
 
 
-async def edited_tree(git: Git, commit: str, entries: Mapping[str, tuple[str, str]]) -> str:
+async def edited_tree(git: Git, commit: str, entries: Mapping[str, Entry]) -> str:
     """A commit's tree with these modes and objects by path. A mode of zeros takes the file out."""
     with _draft_index(git, keep=False, empty=True) as index:
         await git.run("read-tree", commit, env=index, settings=_WHOLE)
@@ -49,9 +50,8 @@ async def edited_tree(git: Git, commit: str, entries: Mapping[str, tuple[str, st
         return await git.line("write-tree", "--missing-ok", env=index)
 
 
-async def set_entries(
-    git: Git, entries: Mapping[str, tuple[str, str]], index: Index | None = None
-) -> None:
+async def set_entries(git: Git, entries: Mapping[str, Entry], index: Index | None = None) -> None:
+    # Removals first, since a file may have taken the place of a folder.
     ordered = sorted(entries.items(), key=lambda each: each[1])
     listed = "".join(f"{mode} {blob}\t{path}\0" for path, (mode, blob) in ordered)
     await git.run("update-index", "-z", "--replace", "--index-info", stdin=listed, env=index)

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from handrail.core.base.errors import Refused
 from handrail.core.base.text import count
 from handrail.core.git.command import Git, disarmed
+from handrail.core.git.diff import Entry
 from handrail.core.git.files import set_entries
 from handrail.core.git.repository import check_at_rest, checkouts, current_branch, uncommitted
 
@@ -20,7 +21,7 @@ class Target:
     commit: str | None  # None while it has no commit
     checkout: Git | None  # where it is checked out
     # Uncommitted files that go in with a card which started from them: modes and objects by path.
-    carried: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    carried: Mapping[str, Entry] = field(default_factory=dict)
     over: str = field(default="", compare=False)  # `commit` with those, on no branch
 
     @property

@@ -3,17 +3,17 @@
 import json
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from difflib import unified_diff
 from fnmatch import fnmatch
 from typing import Any
 
 from handrail.core.git.command import Git
+from handrail.core.git.diff import ABSENT, Entry, changed_entries
 from handrail.core.git.files import edited_tree
 from handrail.core.proof.ecosystems.catalog import LOCKS, MANIFESTS
 
-ABSENT = "000000"  # git's mode
 MOST_LOOKED_UP = 30
 TEXT_LIMIT = 1024 * 1024
 
@@ -40,12 +40,6 @@ _RUST_TESTS = re.compile(
     r"^#\[(?:cfg\((?:all\()?test\b.*|(?:\w+::)?test)\]\s*(?:#\[.*\n)*(?:[^{;]*;|.*\}$|(?s:.*?)^\})\n?",
     re.M,
 )
-
-
-@dataclass(frozen=True)
-class Entry:
-    mode: str
-    blob: str
 
 
 @dataclass(frozen=True)
@@ -90,7 +84,7 @@ class Sides:
         return await self._commit(self.base, {each.path: each.card_tests for each in self.tests})
 
     async def _commit(self, code: str, tests: dict[str, Entry]) -> str:
-        tree = await edited_tree(self.git, code, {p: (e.mode, e.blob) for p, e in tests.items()})
+        tree = await edited_tree(self.git, code, tests)
         return await self.git.commit_tree(
             tree, "The tests of one commit on the code of another", code
         )
@@ -105,11 +99,9 @@ async def sides_of(
 ) -> Sides:
     """`scripts` are the checks', and `test_files` are those that runners found tests in."""
     git = await git.pinned()
-    fields = await git.fields("diff-tree", "-r", "-z", "--no-renames", base, commit)
-    changed = {path: raw[1:].split() for raw, path in zip(fields[::2], fields[1::2], strict=True)}
+    changed = await changed_entries(git, base, commit)
     calls, tests, looked_up = await _calls(git, base, scripts), [], 0
-    for path, (old_mode, new_mode, old_blob, new_blob, _) in changed.items():
-        old, new = Entry(old_mode, old_blob), Entry(new_mode, new_blob)
+    for path, (old, new) in changed.items():
         if mix := _mixer(path):
             tests += await _of_a_mixed_file(git, path, old, new, mix)
             continue
@@ -180,11 +172,10 @@ Mixer = Callable[[str, str], tuple[str, str]]  # code and tests in; the file and
 
 
 def _mixer(path: str) -> Mixer | None:
-    name = posixpath.basename(path)
-    if name.endswith(".rs"):
-        return None if is_test_path(path) else _mix_rust
+    if is_test_path(path):
+        return None
     mixers = {"package.json": _mix_package, "pyproject.toml": _mix_pyproject, "setup.cfg": _mix_cfg}
-    return None if is_test_path(path) else mixers.get(name)
+    return _mix_rust if path.endswith(".rs") else mixers.get(posixpath.basename(path))
 
 
 async def _of_a_mixed_file(
@@ -225,18 +216,18 @@ def _mix_pyproject(code: str, tests: str) -> tuple[str, str]:
         ("project", "entry-points", "pytest11"),
         ("tool", "poetry", "plugins", "pytest11"),
     ):
-        *_, theirs = _descend(other, tables, make=False)
-        *_, ours = _descend(settings, tables, make=key in theirs)
+        theirs = _descend(other, tables, make=False)
+        ours = _descend(settings, tables, make=key in theirs)
         ours.pop(key, None)
         if key in theirs:
             taken[".".join([*tables, key])] = ours[key] = theirs[key]
     return tomlkit.dumps(settings), tomlkit.dumps(taken)
 
 
-def _descend(table: Any, keys: Sequence[str], *, make: bool) -> Iterator[Any]:
+def _descend(table: Any, keys: Sequence[str], *, make: bool) -> Any:
     for key in keys:
         table = table.setdefault(key, {}) if make else table.get(key, {})
-        yield table
+    return table
 
 
 def _mix_cfg(code: str, tests: str) -> tuple[str, str]:
