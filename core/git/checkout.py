@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,12 +52,10 @@ class MovingCheckout:
             old.root.rename(root)
             (old.folder / "index").rename(git.folder / "index")
             worktree.link(git)
-            with suppress(GitError):
+            try:
                 await git.run("clean", "-ffdxq")
-                self._whole = git
-            if not self._whole:  # A tool has left a folder that git may not empty.
+            except GitError:  # A tool has left a folder that git may not empty.
                 return await self.move_to(commit)
-        self._whole = None
         await self._discard(self._roots[:-1])
         await files.lay_out(git, commit)
         self._whole = git

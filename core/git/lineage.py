@@ -101,6 +101,11 @@ def note_origins(tx: Transaction, card: str, origins: list[str], reconciled: lis
         tx.set_state(card, key, sorted({*tx.state(card, key), *commits}) or None)
 
 
+def move_base(tx: Transaction, card: str, base: str) -> None:
+    note_origins(tx, card, [base], [])
+    tx.update(card, base=base)
+
+
 def forebears(journal: Reader, card: Card) -> list[Card]:
     """The card, and every card whose work it may have started from."""
     found = [card]

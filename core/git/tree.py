@@ -14,7 +14,7 @@ from handrail.core.git.checkout import Checkout, clean_checkout, combine, furnis
 from handrail.core.git.command import check_version, program
 from handrail.core.git.diff import Change, changes, diff
 from handrail.core.git.free import free
-from handrail.core.git.lineage import merged_and_freed, note_origins, present_base
+from handrail.core.git.lineage import merged_and_freed, move_base, present_base
 from handrail.core.git.place import (
     TREE,
     Place,
@@ -216,8 +216,7 @@ class Tree:
     async def _follow_base(self, head: str) -> None:
         job = self._job
         if (base := await present_base(job.journal, self.place, head)) != job.card.base:
-            await job.write(note_origins, job.id, [base], [])
-            await job.write(Transaction.update, job.id, base=base)
+            await job.write(move_base, job.id, base)
 
     async def _begin(self, others: Sequence[str]) -> None:
         conflicts: list[str] = []

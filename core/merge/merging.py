@@ -150,7 +150,8 @@ class Merge:
             return target.commit
         await check_clear(target, draft.tree)
         draft = await self._hooked(tree, draft)
-        commit = await self._commit(draft, tip, target)
+        parents = [target.commit, *[tip] * (not self._options.squash)] if target.commit else []
+        commit = await self._commit(draft, target, parents)
         await self._prove(tree, commit, target)
         if await self._target(tree.place) != target:
             return None
@@ -221,11 +222,7 @@ class Merge:
         kept = message_for(self._job.journal, self._card, merge=joins)
         return self._options.message.strip() or redact(kept)
 
-    async def _commit(self, draft: Draft, tip: str, target: Target) -> str:
-        parents = [target.commit, *[tip] * (not self._options.squash)] if target.commit else []
-        return await self._commit_on(draft, target, parents)
-
-    async def _commit_on(self, draft: Draft, target: Target, parents: list[str]) -> str:
+    async def _commit(self, draft: Draft, target: Target, parents: list[str]) -> str:
         home = target.home
         sign = await home.answer("config", "--type=bool", "commit.gpgSign") == "true"
         try:

@@ -67,16 +67,14 @@ async def mark_merged(job: Job, card: Card, actor: str, merged: Json) -> None:
     place = place_of(job.journal, card)
     done = await job.write(_merged, card, actor, merged)
     if done and place and await is_at(job.journal, place, merged["tip"]):
-        await _keep_ignored(job.journal, place)
-        await free(place)
+        await _free_keeping_ignored(job.journal, place)
 
 
 async def free_keeping_work(job: Job, place: Place) -> None:
     """Its refs keep all that it made, and a retry brings the tree back."""
     if place.git.root.exists():
         await (await job.shared(card_tree)).keep_edits()
-        await _keep_ignored(job.journal, place)
-        await free(place)
+        await _free_keeping_ignored(job.journal, place)
 
 
 async def has_unmerged_work(journal: Reader, card: Card) -> bool:
@@ -148,20 +146,20 @@ async def _free_if_safe(job: Job, place: Place) -> bool:
     card = job.card
     held = await _freeable(job.journal, card, place)
     if held and held["tip"] == card.base:
-        await _keep_ignored(job.journal, place)
-        await free(place, keep_refs=False)
+        await _free_keeping_ignored(job.journal, place, keep_refs=False)
     elif held:
         await mark_merged(job, card, "handrail", held)
     return held is not None
 
 
-async def _keep_ignored(journal: Reader, place: Place) -> None:
-    """Each may be the only copy."""
+async def _free_keeping_ignored(journal: Reader, place: Place, *, keep_refs: bool = True) -> None:
+    """Each ignored file may be the only copy."""
     kept = journal.workspace.made(place.card)
     for name in await ignored_files(journal, place):
         to = next(p for n in count() if not os.path.lexists(p := kept / f"{name}{'~' * n}"))
         to.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(place.git.root / name, to)
+    await free(place, keep_refs=keep_refs)
 
 
 async def _holder(journal: Reader, place: Place, tip: str) -> Json | None:

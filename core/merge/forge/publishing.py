@@ -14,7 +14,7 @@ from handrail.core.board.pull_requests import WATCHED, WORDING, PullRequest, pul
 from handrail.core.engine.engine import Engine
 from handrail.core.engine.job import Job
 from handrail.core.git import remote
-from handrail.core.git.lineage import note_origins
+from handrail.core.git.lineage import move_base
 from handrail.core.git.place import Place
 from handrail.core.git.target import Target
 from handrail.core.git.tree import Tree
@@ -117,7 +117,7 @@ class Publish(Merge):
         commit = await self._head(draft, tip, target, pushed)
         self._proof = await self._prove(tree, commit, target)
         await tree.move_to(commit)
-        await job.write(_rebased, job.id, target.commit)
+        await job.write(move_base, job.id, target.commit)
         await self._doing(f"pushing to {self._remotes.push}")
         with suppress(remote.Overtaken):
             await remote.push(home, self._remotes.push, commit, self._branch)
@@ -146,7 +146,7 @@ class Publish(Merge):
             parents = [tip]
         if len(parents) == 1 and draft.tree == await home.tree_of(parents[0]):
             return str(parents[0])
-        return await self._commit_on(draft, target, parents)
+        return await self._commit(draft, target, parents)
 
     def _message(self, target: Target) -> str:
         return str(redact(message_for(self._job.journal, self._card)))
@@ -223,11 +223,6 @@ async def take_in_others(job: Job, tree: Tree, where: str, branch: str) -> str |
         await job.notice(f"{where} has commits of others on {branch}. They are merged in.")
         await tree.absorb(head, f"Merge {where}/{branch}")
     return head
-
-
-def _rebased(tx: Transaction, card: str, base: str) -> None:
-    note_origins(tx, card, [base], [])
-    tx.update(card, base=base)
 
 
 def _published(tx: Transaction, card: str, request: PullRequest, evidence: str) -> None:
