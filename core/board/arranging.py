@@ -9,7 +9,7 @@ from handrail.core.base.text import headline
 from handrail.core.board import commands
 from handrail.core.journal.events import Commented, Edited
 from handrail.core.journal.records import ENDED, Card, Hold, Outcome, RunEnd, Status
-from handrail.core.journal.state import SETTINGS, Key
+from handrail.core.journal.state import BOARD, SETTINGS, Key
 from handrail.core.journal.transaction import Transaction
 from handrail.core.settings.agents import agent_flags
 from handrail.core.settings.load import overridden
@@ -17,7 +17,7 @@ from handrail.core.settings.load import overridden
 PRIORITY_LIMIT = 1_000_000
 UNDO_LIMIT = 100
 
-MOVES = ("board", Key[list[Json]]("moves", []))
+MOVES = (BOARD, Key[list[Json]]("moves", []))
 
 
 def edit(

@@ -12,7 +12,7 @@ from handrail.core.base.errors import Refused
 from handrail.core.base.record import Json
 from handrail.core.base.text import headline
 from handrail.core.board.pull_requests import claim_issue
-from handrail.core.journal.events import Kind
+from handrail.core.journal.events import Commented, Created
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import (
     ENDED,
@@ -71,7 +71,7 @@ def create(
     tx.set_state(card, SETTINGS, settings)
     if params and params.get("issue"):
         claim_issue(tx, card, params["issue"])
-    tx.log_command(Kind.CREATED, card, actor, f"created by {actor}")
+    tx.log_command(Created.kind, card, actor, f"created by {actor}")
     for parent in dict.fromkeys(after):
         tx.insert("links", {"parent": tx.card(parent).id, "child": card})
     if not queue:
@@ -95,7 +95,7 @@ def release(tx: Transaction, card: str) -> None:
 def comment(tx: Transaction, actor: str, card: str, text: str, *, interrupt: bool = False) -> Card:
     """Tell the card's agents something. It is also the answer that a blocked worker waits for."""
     found = tx.card(card)
-    tx.log_command(Kind.COMMENT, card, actor, checked_text(text, "comment"), interrupt=interrupt)
+    tx.log_command(Commented.kind, card, actor, checked_text(text, "comment"), interrupt=interrupt)
     tx.update(card, needs_human=False)
     if found.hold is Hold.PERSON:
         release(tx, card)
@@ -202,6 +202,11 @@ def retry(tx: Transaction, actor: str, card: str, text: str = "", *, fresh: bool
     )
     release(tx, card)
     return tx.card(card)
+
+
+def deliver(tx: Transaction, actor: str, card: str, text: str) -> Card:
+    """Get text to a card's agent: as a comment, or as more work if the card has ended."""
+    return (retry if tx.card(card).status in ENDED else comment)(tx, actor, card, text)
 
 
 def approve(

@@ -22,7 +22,7 @@ from handrail.core.journal.records import (
     Round,
     Status,
 )
-from handrail.core.journal.state import Key
+from handrail.core.journal.state import BOARD, Key
 from handrail.core.journal.transaction import Transaction
 
 # What an agent can do something about. The details of the others may hold a sealed check.
@@ -52,7 +52,6 @@ _ACCEPTED = Key[_Acceptance | None]("accepted/", None)  # by a doubt's id
 _SENT_BACK = Key[bool]("sent_back/", False)
 _AT_MERGE = Key[_AtMerge | None]("merge_doubts", None)
 _TO_MERGE = Key[bool]("held_to_merge", True)
-_WORKSPACE = "board"
 _KNOWN_RED = Key[dict[str, str]]("known_red", {})  # who accepted that each test is red
 
 
@@ -89,7 +88,7 @@ def accepted_subjects(journal: Reader, card: str) -> set[str]:
 
 def known_red(journal: Reader) -> set[str]:
     """The tests that a person has accepted as red, in this workspace."""
-    return set(journal.state(_WORKSPACE, _KNOWN_RED))
+    return set(journal.state(BOARD, _KNOWN_RED))
 
 
 def has_passed(journal: Reader, card: str, result: Round) -> bool:
@@ -109,7 +108,7 @@ def accept(tx: Transaction, actor: str, card: str, why: str = "") -> Card:
         tx.set_state(doubt.card or card, _ACCEPTED.of(doubt.id), given)
         if doubt.kind is DoubtKind.STILL_FAILING:
             red = dict.fromkeys(doubt.subjects, actor)
-            tx.set_state(_WORKSPACE, _KNOWN_RED, tx.state(_WORKSPACE, _KNOWN_RED) | red)
+            tx.set_state(BOARD, _KNOWN_RED, tx.state(BOARD, _KNOWN_RED) | red)
         text = f"doubt accepted by {actor}: {doubt.title}{why and f' ({why})'}"
         tx.emit(card, DoubtAccepted(text=text, actor=actor))
     for owner in {card, *(each.card for each in doubts if tx.find_card(each.card))}:

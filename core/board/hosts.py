@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from handrail.core.board import commands
 from handrail.core.journal.events import Fact
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import facts
 from handrail.core.journal.transaction import Transaction
 
 DOWNLOAD = "download"  # the action of such a rule
@@ -36,5 +35,7 @@ def note_refused(tx: Transaction, card: str, hosts: Sequence[str]) -> None:
 
 def refused_hosts(journal: Reader, card: str) -> list[str]:
     """Those that the card has lately tried, and still may not reach."""
-    told = facts(journal.events(card, kinds=[HostsRefused], last=RECENT), HostsRefused)
-    return sorted({host for each in told for host in each.hosts} - allowed_hosts(journal, card))
+    told = journal.events(card, kinds=[HostsRefused], last=RECENT)
+    return sorted(
+        {host for each in told for host in each.fact.hosts} - allowed_hosts(journal, card)
+    )

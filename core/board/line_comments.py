@@ -7,7 +7,7 @@ from handrail.core.base.record import Json
 from handrail.core.base.text import headline
 from handrail.core.board import commands
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import ENDED, Card
+from handrail.core.journal.records import Card
 from handrail.core.journal.state import Key
 from handrail.core.journal.transaction import Transaction
 
@@ -48,8 +48,7 @@ def send(tx: Transaction, actor: str, card: str, text: str = "") -> Card:
     parts = [text.strip(), "I reviewed the diff. Act on each of these comments."]
     message = "\n\n".join(filter(None, [*parts, *map(_described, comments)]))
     tx.set_state(card, _DRAFTS, None)
-    deliver = commands.retry if tx.card(card).status in ENDED else commands.comment
-    return deliver(tx, actor, card, message)
+    return commands.deliver(tx, actor, card, message)
 
 
 def _described(comment: LineComment) -> str:

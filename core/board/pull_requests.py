@@ -9,7 +9,7 @@ from handrail.core.base.record import Json, record
 from handrail.core.journal.events import Fact
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Card, Status
-from handrail.core.journal.state import Key
+from handrail.core.journal.state import BOARD, Key
 from handrail.core.journal.transaction import Transaction
 
 EVIDENCE_BEGINS, EVIDENCE_ENDS = "<!-- handrail: evidence -->", "<!-- handrail: end -->"
@@ -57,7 +57,6 @@ class PullRequestChanged(Fact, kind="pull_request"): ...
 WORDING = Key[Wording]("pull_request_wording", {})  # the person's, until it has been sent
 WATCHED = Key[Watched]("pull_request_watch", {})
 _STORED = Key[Json | None]("pull_request", None)
-_WORKSPACE = "board"
 _FOLLOWED = Key[list[str]]("open_pull_requests", [])
 _CARD_OF_ISSUE = Key[str]("issue/", "")
 
@@ -76,12 +75,12 @@ def open_pull_request(journal: Reader, card: str) -> PullRequest:
 
 def followed(journal: Reader) -> list[str]:
     """The cards that have yet to follow their pull request to its end."""
-    return journal.state(_WORKSPACE, _FOLLOWED)
+    return journal.state(BOARD, _FOLLOWED)
 
 
 def follow(tx: Transaction, card: str, *, on: bool) -> None:
     cards = [each for each in followed(tx) if each != card] + [card] * on
-    tx.set_state(_WORKSPACE, _FOLLOWED, cards or None)
+    tx.set_state(BOARD, _FOLLOWED, cards or None)
 
 
 def store(tx: Transaction, card: str, now: PullRequest) -> None:
@@ -128,7 +127,7 @@ def with_evidence(body: str, evidence: str) -> str:
 
 def card_of_issue(journal: Reader, url: str) -> Card | None:
     """One that has been archived no longer counts."""
-    card = journal.find_card(journal.state(_WORKSPACE, _CARD_OF_ISSUE.of(url)))
+    card = journal.find_card(journal.state(BOARD, _CARD_OF_ISSUE.of(url)))
     return card if card and card.status is not Status.ARCHIVED else None
 
 
@@ -138,4 +137,4 @@ def claim_issue(tx: Transaction, card: str, issue: Json) -> None:
             f"Issue {issue['number']} has a card already: {other.id}. "
             "Retry that one, or archive it first."
         )
-    tx.set_state(_WORKSPACE, _CARD_OF_ISSUE.of(issue["url"]), card)
+    tx.set_state(BOARD, _CARD_OF_ISSUE.of(issue["url"]), card)

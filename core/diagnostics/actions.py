@@ -21,8 +21,7 @@ def act(tx: Transaction, actor: str, card: str, action: Action, text: str = "") 
         case "reassign":
             return arranging.reassign(tx, actor, card, model=text)
         case "comment":
-            say = commands.retry if tx.card(card).status in ENDED else commands.comment
-            return say(tx, actor, card, commands.checked_text(text, "comment"))
+            return commands.deliver(tx, actor, card, commands.checked_text(text, "comment"))
         case "unblock":
             for parent in action.payload.get("parents", ()):
                 arranging.unlink(tx, actor, card, parent)

@@ -21,10 +21,9 @@ _FAILURES = (RunEnd.CRASHED, RunEnd.SPAWN_FAILED)
 
 def recover(tx: Transaction) -> None:
     """Take back the cards of an engine that is gone. A run that waits for an answer stays open."""
-    tx.rows("DELETE FROM chunks")
+    tx.clear_chunks()
     for card in tx.cards(Status.RUNNING):
-        tx.end_run(card, RunEnd.RECLAIMED, "its engine stopped")
-        commands.release(tx, card.id)
+        put_back(tx, card)
 
 
 def due(journal: Reader, now: float, limit: int, busy: Collection[str]) -> list[Card]:

@@ -16,9 +16,9 @@ from handrail.core.engine import dispatch
 from handrail.core.engine.job import Job, JobKind, Stopping
 from handrail.core.engine.streams import Streams
 from handrail.core.journal import queries
-from handrail.core.journal.events import Commented, Kind, Notice
+from handrail.core.journal.events import Commented, Notice
 from handrail.core.journal.reader import Reader
-from handrail.core.journal.records import Card, Command, RunEnd, Status, facts
+from handrail.core.journal.records import Card, Command, RunEnd, Status
 from handrail.core.journal.transaction import Transaction
 from handrail.core.journal.writer import Writer
 from handrail.core.settings.schema import Settings
@@ -166,12 +166,10 @@ class Engine:
         self._commands = {key: task for key, task in self._commands.items() if not task.done()}
 
     async def _follow_events(self) -> None:
-        position = self.journal.position()
+        seen, position = self._seen, self.journal.position()
         for job, _ in self._runs.values():
-            said = self.journal.events(
-                job.id, kinds=[Kind.COMMENT], after=self._seen, before=position + 1
-            )
-            if any(each.interrupt for each in facts(said, Commented)):
+            said = self.journal.events(job.id, kinds=[Commented], after=seen, before=position + 1)
+            if any(each.fact.interrupt for each in said):
                 job.interrupted.set()
         self._seen = position
         async with self._changes:

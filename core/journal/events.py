@@ -256,33 +256,5 @@ class Rewound(Fact, kind="rewind"): ...
 class Pruned(Fact, kind="prune"): ...
 
 
-class Kind(StrEnum):
-    # An agent's transcript.
-    PROMPT = "prompt"
-    REPLY = "reply"
-    STARTED = "started"
-    RESULT = "result"
-    MESSAGE = "message"
-    NUDGE = "nudge"
-    SUMMARY = "summary"
-    FINAL = "final"
-
-    # A card's life.
-    CREATED = "created"
-    MOVED = "moved"
-    RUN_STARTED = "run_started"
-    RUN_ENDED = "run_ended"
-    PHASE = "phase"
-    NOTICE = "notice"
-    DOCUMENT = "document"
-    CHECK = "check"
-    ROUND = "round"
-    ASKED = "asked"
-    DECIDED = "decided"
-
-    # Commands that others read back. The rest are events under the command's own name.
-    COMMENT = "comment"
-    EDIT = "edit"
-
-
+Kind = StrEnum("Kind", {kind.upper(): kind for kind in FACTS})  # type: ignore[misc]
 TRANSCRIPT = ("prompt", "reply", "started", "result", "message", "nudge", "summary", "final")

@@ -57,6 +57,8 @@ class Result(TypedDict, total=False):
     format: str
 
 
+BOARD = "board"  # the scope of state that belongs to the workspace, and to no card
+
 SETTINGS = Key[Json]("settings", {})  # that a card was created with, less secrets
 TARGET = Key[str | None]("target", None)  # the branch that a card's work is for
 MERGED = Key[Landed | None]("merged", None)
@@ -70,6 +72,8 @@ ENVIRONMENT_TRIES = Key[int]("environment_tries", 0)
 ORIGINS = Key[list[str]]("origins", [])  # the target's commits that the card builds on
 CHANGES_A_PROJECT = Key[bool | None]("changes_a_project", None)
 IGNORED = Key[list[str]]("ignored", [])  # files in the tree that no commit holds
+# The checks of a round whose builder has begun, and which has no verdict yet.
+UNJUDGED = Key[list[Json]]("unjudged_checks", [])
 PLAN = Key[Plan | None]("plan", None)  # of a task, once it is approved
 COMMIT_MESSAGE = Key[CommitMessage]("commit_message", {})
 RESULT = Key[Result]("result", {})

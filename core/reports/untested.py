@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from handrail.core.base.record import record
 from handrail.core.board.evidence import NAMED, RESTORED_ROUND
 from handrail.core.jobs.build.features import named
-from handrail.core.jobs.build.history import UNJUDGED
 from handrail.core.journal.events import CallEnded, Prompted, RoundEnded
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import (
@@ -17,6 +16,7 @@ from handrail.core.journal.records import (
     ProofLevel,
     Round,
 )
+from handrail.core.journal.state import UNJUDGED
 
 BROWSER = "browser_test"
 

@@ -11,7 +11,8 @@ from handrail.core.journal.events import (
     Asked,
     CallEnded,
     Checked,
-    Kind,
+    Moved,
+    Notice,
     Replied,
     RunEnded,
     StoredCall,
@@ -63,14 +64,11 @@ class Printer:
     def catch_up(self) -> None:
         while not self.out.gone:
             # One snapshot, or the start of the next reply could come before the last one's end.
-            self.journal.rows("BEGIN")
-            try:
+            with self.journal.snapshot():
                 events = self.journal.events(self.card, after=self.position, first=PAGE)
                 chunks = self.journal.chunks(self.card, self._chunk) if len(events) < PAGE else []
                 # What an agent streamed goes when its reply is stored, or is asked for again.
                 live = self.journal.chunks(self.card) if events and self._streams else None
-            finally:
-                self.journal.rows("COMMIT")
             for event in events:
                 self.position = event.id
                 self._event(event)
@@ -108,9 +106,9 @@ class Printer:
     def _without_echo(self, event: Event, line: Remark) -> Remark:
         """The end of a run and a move each quote the error that caused them. Once is enough."""
         card, error = self._error
-        if event.card == card and event.kind in (Kind.RUN_ENDED, Kind.MOVED):
+        if event.card == card and isinstance(event.fact, RunEnded | Moved):
             return replace(line, text=line.text.removesuffix(f": {error}"))
-        is_error = event.kind == Kind.NOTICE and line.tone == "bad"
+        is_error = is_a(event, Notice) and line.tone == "bad"
         self._error = (event.card, line.text) if is_error else (None, "")
         return line
 

@@ -166,8 +166,7 @@ def _looked(tx: Transaction, card: str, was: PullRequest, now: PullRequest, due:
 def _hand_over(tx: Transaction, actor: str, card: str, text: str, feedback: Feedback) -> None:
     watched = tx.state(card, WATCHED)
     tx.set_state(card, WATCHED, watched | {"handed": [*watched.get("handed", ()), *feedback.ids]})
-    deliver = commands.retry if tx.card(card).status in ENDED else commands.comment
-    deliver(tx, actor, card, text)
+    commands.deliver(tx, actor, card, text)
     pull_requests.store(tx, card, replace(feedback.request, unread=0))
 
 
