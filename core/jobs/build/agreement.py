@@ -1,11 +1,10 @@
 """What a build has agreed to: which checks prove which features, and what nobody agreed."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 from handrail.core.board import amendments
 from handrail.core.board.doubts import was_sent_back
-from handrail.core.board.evidence import Check, last_round, line_of_rounds, waivers
+from handrail.core.board.evidence import Check, line_of_rounds, waivers
 from handrail.core.engine.job import Job
 from handrail.core.jobs.build.contract import (
     coverage,
@@ -14,13 +13,13 @@ from handrail.core.jobs.build.contract import (
     read_contract,
 )
 from handrail.core.jobs.build.features import (
-    feature_states,
     marked_judged,
     numbered_features,
     read_features,
     unmet,
+    weighed,
 )
-from handrail.core.jobs.build.goal import goal_of
+from handrail.core.jobs.build.goal import goal_of, round_before
 from handrail.core.journal.records import Doubt, DoubtKind, Feature, Round
 from handrail.core.journal.state import Key
 from handrail.core.proof import documents
@@ -69,8 +68,8 @@ def uncovered(job: Job, lasting: Sequence[Check], proposal: str) -> list[Feature
 
 def to_judge(job: Job) -> list[Feature]:
     """Those of this round, and the finished ones that an evaluator has since found broken."""
-    last, goal = last_round(job.journal, job.id), goal_of(job)
-    broken = {e.digest for e in last.features if e.works is False} & {*last.settled} if last else ()
+    last, goal = round_before(job), goal_of(job)
+    broken = {e.digest for e in last.features if e.works is False} & {*last.settled}
     return [each for each in spec_features(job) if goal.wants(each) or each.digest in broken]
 
 
@@ -81,29 +80,21 @@ def weigh_features(
     counted = {e.id: e.holds and not e.deferred for e in result.checks if not e.waived}
     if not (features := spec_features(job)):
         whole = read_features(documents.text_of(job.journal, job.id, "spec"))
-        states = feature_states(whole, [({1}, holds) for holds in counted.values()], (), {})
-        return tuple(replace(each, checks=tuple(counted)) for each in states), []
-    goal, last, proves = goal_of(job), last_round(job.journal, job.id), covers(job)
-    settled = last.settled if last else ()
-    said = {each.digest: each.works for each in (last.features if last else ())}
-    weighed = []
+        return tuple(weighed(each, counted, None, judged=False) for each in whole), []
+    goal, last, proves = goal_of(job), round_before(job), covers(job)
+    said = {each.digest: each.works for each in last.features}
+    judged, states = left_to_the_evaluator(job), []
     for feature in features:
         # Of a feature that is not this round's, the evaluator's last word stands.
-        heard = findings if goal.wants(feature) or feature.digest in settled else {}
+        heard = findings if goal.wants(feature) or feature.digest in last.settled else {}
         works = heard.get(feature.number, None if goal.wants(feature) else said.get(feature.digest))
-        own = tuple(key for key in counted if feature.digest in proves.get(key, ()))
-        weighed.append(replace(feature, checks=own, works=works))
-    states = feature_states(
-        weighed,
-        [({each.number}, counted[key]) for each in weighed for key in each.checks],
-        left_to_the_evaluator(job),
-        {each.number: each.works for each in weighed if each.works is not None},
-    )
+        own = {key: counted[key] for key in counted if feature.digest in proves.get(key, ())}
+        states.append(weighed(feature, own, works, judged=feature.number in judged))
     newly_broken = {
         each.number
         for each in states
-        if each.digest in settled and findings.get(each.number) is False
-        if said.get(each.digest) is not False or (last and goal.was_that_of(last))
+        if each.digest in last.settled and findings.get(each.number) is False
+        if said.get(each.digest) is not False or goal.was_that_of(last)
     }
     return tuple(states), unmet([e for e in states if goal.wants(e) or e.number in newly_broken])
 

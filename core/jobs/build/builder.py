@@ -14,7 +14,6 @@ from handrail.core.jobs import commit_message
 from handrail.core.jobs.build import handover, roles, round_rules
 from handrail.core.jobs.build.contract import with_checks
 from handrail.core.jobs.build.goal import tries_so_far
-from handrail.core.jobs.build.history import UNJUDGED
 from handrail.core.jobs.build.round_checks import (
     last_failures,
     not_yet_due,
@@ -26,6 +25,7 @@ from handrail.core.jobs.disputes import dispute_tool, ways_out
 from handrail.core.jobs.run_checks import run_checks_tool
 from handrail.core.journal.events import Replied
 from handrail.core.journal.records import facts
+from handrail.core.journal.state import UNJUDGED
 from handrail.core.proof.base_commit import red_before
 from handrail.core.proof.checks import run_baseline
 from handrail.core.proof.examination import mendable, objection_to

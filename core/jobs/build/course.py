@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import asdict, replace
 
 from handrail.core.base.record import Json
-from handrail.core.board.evidence import last_round, line_of_rounds
+from handrail.core.board.evidence import line_of_rounds
 from handrail.core.engine.job import Job
 from handrail.core.jobs.build.agreement import covers, outdated, spec_features
 from handrail.core.jobs.build.features import card_features, named
-from handrail.core.jobs.build.goal import GOAL, Goal, next_goal
+from handrail.core.jobs.build.goal import GOAL, Goal, next_goal, round_before
 from handrail.core.jobs.build.milestones import card_milestones
 from handrail.core.journal.events import Fact
 from handrail.core.journal.records import WHOLE_PRODUCT, Round
@@ -24,21 +24,21 @@ async def choose_goal(
 ) -> Json | None:
     """With `again`, the previous round passed, and its builder has doubts to answer."""
     await documents.sync(job, job.card)
-    last = last_round(job.journal, job.id)
-    settled = {*last.settled} if last else set()
+    settled = {*round_before(job).settled}
     if again and previous:
         settled, previous = settled - {*previous.aim}, None
     goal = next_goal(spec_features(job), settled, set_aside, previous)
     if goal is None:
         return None
-    stored = asdict(_with_other_checks(job, goal, last))
+    stored = asdict(_with_other_checks(job, goal))
     await job.set_state(GOAL, stored)
     return stored
 
 
-def _with_other_checks(job: Job, goal: Goal, last: Round | None) -> Goal:
-    if last is None or not (goal.aim or goal.milestone == WHOLE_PRODUCT):
+def _with_other_checks(job: Job, goal: Goal) -> Goal:
+    if not (goal.aim or goal.milestone == WHOLE_PRODUCT):
         return goal
+    last = round_before(job)
     rounds = line_of_rounds(job.journal, job.id) or [last]
     own = {key for key, features in covers(job).items() if not features.isdisjoint(goal.aim)}
     before = rounds[: len(rounds) - len(goal.tries(rounds))]
@@ -52,7 +52,7 @@ def _with_other_checks(job: Job, goal: Goal, last: Round | None) -> Goal:
 
 async def announce(job: Job, goal: Goal, *, is_new: bool) -> None:
     """Say what a round begins with, on the card's face and in its log."""
-    milestones, last = card_milestones(job.journal, job.id), last_round(job.journal, job.id)
+    milestones = card_milestones(job.journal, job.id)
     several = len(milestones) > 1
     if several or job.card.progress.get("milestones"):
         place = {"milestone": goal.milestone, "milestones": len(milestones)}
@@ -61,7 +61,7 @@ async def announce(job: Job, goal: Goal, *, is_new: bool) -> None:
     if several and is_new:
         await job.emit(MilestoneBegan(text=goal_in_words(job, goal), number=goal.milestone))
     gone = outdated(job)
-    if names := [each.name for each in (last.checks if last else ()) if each.id in gone]:
+    if names := [each.name for each in round_before(job).checks if each.id in gone]:
         await job.notice(f"You changed their features, so these no longer run: {'; '.join(names)}")
 
 

@@ -1,7 +1,7 @@
 """A spec's numbered features: reading them and what is said of them, and where each stands."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from hashlib import sha256
@@ -122,23 +122,17 @@ def read_findings(report: str) -> dict[int, bool]:
     return found
 
 
-def feature_states(
-    features: Sequence[Feature],
-    checks: Sequence[tuple[Collection[int], bool]],
-    judged: Collection[int],
-    findings: Mapping[int, bool],
-) -> list[Feature]:
-    """`checks` has, for each that counts, the features that it covers and whether it holds."""
-
-    def state(number: int) -> FeatureState:
-        own = [holds for covered, holds in checks if number in covered]
-        if not all(own) or findings.get(number) is False:
-            return FeatureState.FAILED
-        if own:
-            return FeatureState.PROVEN
-        return FeatureState.JUDGED if number in judged and number in findings else FeatureState.OPEN
-
-    return [replace(each, state=state(each.number)) for each in features]
+def weighed(
+    feature: Feature, checks: Mapping[str, bool], works: bool | None, *, judged: bool
+) -> Feature:
+    """`checks` has, by id, whether each of its own holds. `works` is the evaluator's word."""
+    if works is False or not all(checks.values()):
+        state = FeatureState.FAILED
+    elif checks:
+        state = FeatureState.PROVEN
+    else:
+        state = FeatureState.JUDGED if judged and works else FeatureState.OPEN
+    return replace(feature, state=state, checks=tuple(checks), works=works)
 
 
 def unmet(features: Sequence[Feature]) -> list[str]:

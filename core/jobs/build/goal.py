@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from itertools import takewhile
 
 from handrail.core.base.record import Json, record
-from handrail.core.board.evidence import line_of_rounds
+from handrail.core.board.evidence import last_round, line_of_rounds
 from handrail.core.engine.job import Job
 from handrail.core.journal.records import WHOLE_PRODUCT, Feature, Round
 from handrail.core.journal.state import Key
@@ -38,6 +38,11 @@ class Goal:
 
 def goal_of(job: Job) -> Goal:
     return Goal(**job.state(GOAL))
+
+
+def round_before(job: Job) -> Round:
+    """The one that the work goes on from. At the start it is blank: no check, nothing settled."""
+    return last_round(job.journal, job.id) or Round(0, "", False)
 
 
 def tries_so_far(job: Job) -> list[Round]:

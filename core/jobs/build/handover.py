@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from handrail.core.base.prompt import prompt
 from handrail.core.base.text import clip, count
-from handrail.core.board.evidence import Check, last_round, line_of_rounds
+from handrail.core.board.evidence import Check, line_of_rounds
 from handrail.core.engine.job import Job
 from handrail.core.jobs.build.agreement import spec_features
 from handrail.core.jobs.build.features import listed, named
-from handrail.core.jobs.build.goal import goal_of
+from handrail.core.jobs.build.goal import goal_of, round_before
 from handrail.core.journal.records import WHOLE_PRODUCT
 
 INTERFACE_LIMIT = 9_000
@@ -21,9 +21,8 @@ def scope(job: Job) -> str:
     goal, features = goal_of(job), spec_features(job)
     if not goal.aim:
         return prompt(__package__, "whole_product") * (goal.milestone == WHOLE_PRODUCT)
-    last = last_round(job.journal, job.id)
-    done = [each for each in features if last and each.digest in last.settled]
-    done = [each for each in done if not goal.wants(each)]
+    settled = round_before(job).settled
+    done = [each for each in features if each.digest in settled and not goal.wants(each)]
     left = [each for each in features if each.digest in goal.set_aside]
     wanted = listed([*filter(goal.wants, features)])
     parts = [
@@ -46,9 +45,8 @@ def own_checks(job: Job, checks: Sequence[Check]) -> tuple[list[Check], str]:
 
 def agreed_interface(job: Job) -> tuple[str, ...]:
     """Also that of rounds after the one that is checked out, since their checks still bind."""
-    rounds = line_of_rounds(job.journal, job.id)
-    last = rounds[-1] if rounds else last_round(job.journal, job.id)
-    return last.interface if last else ()
+    rounds = line_of_rounds(job.journal, job.id) or [round_before(job)]
+    return rounds[-1].interface
 
 
 def with_interface(agreed: Sequence[str], new: str) -> tuple[str, ...]:
@@ -64,9 +62,8 @@ def with_interface(agreed: Sequence[str], new: str) -> tuple[str, ...]:
 
 def knowledge(job: Job, *, notes: bool = False) -> dict[str, str]:
     """Sections for a role's task. Those who judge do not get the builder's own account."""
-    last = last_round(job.journal, job.id)
     return {
         "this_round": scope(job),
         "interface_agreed_earlier": "\n\n".join(agreed_interface(job)),
-        "notes_of_the_last_builder": last.notes if last and notes else "",
+        "notes_of_the_last_builder": round_before(job).notes if notes else "",
     }

@@ -24,14 +24,11 @@ from handrail.core.jobs.build.features import card_features
 from handrail.core.journal.events import Attached, Rewound
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import ENDED, Card, Command, Hold, Outcome, Round, RunEnd, Status
-from handrail.core.journal.state import CHANGES_A_PROJECT, MERGED, Key
+from handrail.core.journal.state import CHANGES_A_PROJECT, MERGED, UNJUDGED, Key
 from handrail.core.journal.transaction import Transaction
 
 if TYPE_CHECKING:
     from handrail.core.engine.engine import Engine
-
-# The checks of a round whose builder has begun, and which has no verdict yet.
-UNJUDGED = Key[list[Json]]("unjudged_checks", [])
 
 _INHERITED = Key[list[Json]]("inherited_checks", [])
 

@@ -1,6 +1,6 @@
 """Which checks a round must hold, running them, and the round's verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from typing import TypedDict
 
@@ -10,7 +10,6 @@ from handrail.core.board.evidence import (
     RESTORED_ROUND,
     Check,
     describe_failures,
-    last_round,
     line_of_rounds,
     waivers,
 )
@@ -30,13 +29,14 @@ from handrail.core.jobs.build.contract import (
     interface_of,
     read_contract,
 )
-from handrail.core.jobs.build.goal import goal_of, settled_by
+from handrail.core.jobs.build.goal import goal_of, round_before, settled_by
 from handrail.core.jobs.build.handover import agreed_interface, with_interface
-from handrail.core.jobs.build.history import UNJUDGED, bound_checks
+from handrail.core.jobs.build.history import bound_checks
 from handrail.core.jobs.build.roles import changes_a_project
 from handrail.core.jobs.build.rubric import Rubric, choose_rubric
 from handrail.core.journal.events import PERSON
 from handrail.core.journal.records import CheckResult, Round
+from handrail.core.journal.state import UNJUDGED
 from handrail.core.journal.transaction import Transaction
 from handrail.core.proof import documents
 from handrail.core.proof.card_checks import amendment_doubts, card_checks
@@ -63,7 +63,6 @@ def rubric_of(job: Job) -> Rubric:
 
 
 def last_failures(job: Job) -> str:
-    last = last_round(job.journal, job.id)
     gone = {
         *waivers(job.journal, job.id),
         *amendments.in_force(job.journal, job.id),
@@ -71,17 +70,15 @@ def last_failures(job: Job) -> str:
         *outdated(job),
         *goal_of(job).deferred,
     }
-    return describe_failures([each for each in last.checks if each.id not in gone]) if last else ""
+    return describe_failures([each for each in round_before(job).checks if each.id not in gone])
 
 
 def lasting_checks(job: Job) -> list[Check]:
     """What must hold whatever the contract says: the card's own, and those of earlier contracts."""
     theirs, removed = edits_of_checks(job.journal.versions(job.id, "contract"))
     earlier = [each for each in bound_checks(job.journal, job.id) if each.id not in removed]
-    gone = {*waivers(job.journal, job.id), *outdated(job)}
     checks = {each.id: each for each in [*earlier, *theirs, *card_checks(job)]}
-    binding = amendments.amended(job.journal, job.id, checks.values())
-    return _distinctly_named([each for each in binding if each.id not in gone])
+    return _in_force(job, checks.values(), less=waivers(job.journal, job.id))
 
 
 def round_setup(job: Job) -> str:
@@ -97,18 +94,17 @@ def round_checks(job: Job) -> list[Check]:
     lasting = {each.id: each for each in lasting_checks(job)}
     contract = read_contract(documents.text_of(job.journal, job.id, "contract"))
     checks = [replace(lasting.get(each.id, each), name=each.name) for each in contract.checks]
-    binding, gone = (
-        amendments.amended(job.journal, job.id, [*checks, *lasting.values()]),
-        outdated(job),
-    )
-    return _distinctly_named([each for each in binding if each.id not in gone])
+    return _in_force(job, [*checks, *lasting.values()])
 
 
-def _distinctly_named(checks: list[Check]) -> list[Check]:
+def _in_force(job: Job, checks: Iterable[Check], less: Iterable[str] = ()) -> list[Check]:
+    """As amended, without the outdated ones, and each under a name of its own."""
+    gone = {*less, *outdated(job)}
     named: dict[str, Check] = {}
-    for check in checks:
-        name = f"{check.name} ({check.id[:4]})" if check.name in named else check.name
-        named[name] = replace(check, name=name)
+    for check in amendments.amended(job.journal, job.id, checks):
+        if check.id not in gone:
+            name = f"{check.name} ({check.id[:4]})" if check.name in named else check.name
+            named[name] = replace(check, name=name)
     return list(named.values())
 
 
@@ -149,14 +145,11 @@ async def give_verdict(job: Job, result: Round, proof: Proof, report: Json, said
     result, faults = replace(result, features=features), [*faults, *unmet]
     changed = bool(await tree.changes(starting_point(job), result.commit))
     result = round_rules.worded(decide(result, faults=faults, changed=changed, must_prove=True))
-    last, contract = (
-        last_round(job.journal, job.id),
-        documents.text_of(job.journal, job.id, "contract"),
-    )
+    last, contract = round_before(job), documents.text_of(job.journal, job.id, "contract")
     result = replace(
         result,
-        notes=result.notes or (last.notes if last else ""),
-        settled=settled_by(result, last.settled if last else ()),
+        notes=result.notes or last.notes,
+        settled=settled_by(result, last.settled),
         interface=with_interface(agreed_interface(job), interface_of(veiled(contract))),
     )
     await job.write(_record, job.id, result)
@@ -193,10 +186,10 @@ async def _complete(job: Job, start: str, commit: str, proof: Proof) -> Proof:
 
 def not_yet_due(job: Job, checks: Sequence[Check]) -> set[str]:
     """The ids of those that are another milestone's to make hold, or the finished product's."""
-    goal, last = goal_of(job), last_round(job.journal, job.id)
+    goal = goal_of(job)
     if not goal.aim:
         return set()
-    due, proves = {*goal.aim, *(last.settled if last else ())}, covers(job)
+    due, proves = {*goal.aim, *round_before(job).settled}, covers(job)
 
     def is_for_later(check: Check) -> bool:
         if check.origin == "project":

@@ -2,11 +2,11 @@ import pytest
 
 from handrail.core.jobs.build.contract import coverage, judged_features, read_contract
 from handrail.core.jobs.build.features import (
-    feature_states,
     lists_unnumbered_features,
     read_features,
     read_findings,
     unmet,
+    weighed,
 )
 from handrail.core.journal.records import Document, Feature
 
@@ -99,18 +99,18 @@ def test_only_a_plain_word_of_the_evaluator_says_that_a_feature_works(line, expe
 
 
 @pytest.mark.parametrize(
-    ("checks", "judged", "findings", "state"),
+    ("checks", "judged", "works", "state"),
     [
-        ([({1}, True)], (), {}, "proven"),
-        ([({1}, True), ({1}, False)], {1}, {1: True}, "failed"),
-        ([({1}, True)], (), {1: False}, "failed"),
-        ([({2}, True)], (), {1: True}, "open"),
-        ([], {1}, {1: True}, "judged"),
-        ([], {1}, {1: False}, "failed"),
-        ([], {1}, {}, "open"),
+        ({"a": True}, False, None, "proven"),
+        ({"a": True, "b": False}, True, True, "failed"),
+        ({"a": True}, False, False, "failed"),
+        ({}, False, True, "open"),
+        ({}, True, True, "judged"),
+        ({}, True, False, "failed"),
+        ({}, True, None, "open"),
     ],
 )
-def test_where_a_feature_stands(checks, judged, findings, state):
-    features = feature_states([Feature(1, "Play")], checks, judged, findings)
+def test_where_a_feature_stands(checks, judged, works, state):
+    features = [weighed(Feature(1, "Play"), checks, works, judged=judged)]
     assert features[0].state == state
     assert bool(unmet(features)) is (state in ("failed", "open"))
