@@ -127,7 +127,7 @@ def attachment(name: str, data: bytes) -> Attachment:
 
 def _read(path: Path, root: Path) -> Attachment:
     name = headline(storable(_shown(path, root)), 200)
-    try:
+    with os_errors(name, "Check the path and its mode.", Refused):
         if not path.is_file():
             fault = "is not a file. Name the files in it" if path.exists() else "does not exist"
             raise Refused(f"{name} {fault}. Check the path.")
@@ -135,8 +135,6 @@ def _read(path: Path, root: Path) -> Attachment:
             raise Refused(f"{name} may hold secrets. Attach a copy without them, by another name.")
         with path.open("rb") as file:
             data = file.read(FILE_BYTES + 1)
-    except OSError as error:
-        raise Refused(f"{name}: {error.strerror}. Check the path and its mode.") from error
     if len(data) > FILE_BYTES:
         raise Refused(f"{name} is over the limit of {FILE_BYTES >> 20} MiB. Attach a part of it.")
     return attachment(name, data)

@@ -142,6 +142,10 @@ class Job:
     async def notice(self, text: str, level: str = "info", **data: Any) -> None:
         await self.emit(Notice(text=text, level=level, **data))
 
+    async def warn_once(self, text: str) -> None:
+        if await self.first_time(f"warning/{text}"):
+            await self.notice(text, "warning")
+
     async def progress(self, **fields: Any) -> None:
         """Update what the board shows; see `Card.progress`. A new phase is also logged."""
         await self.write(_progress, self.id, fields)

@@ -38,15 +38,13 @@ async def ask(job: Job) -> Conclusion:
         agent = Agent(
             "ask/worker",
             "worker",
-            f"{prompt(__package__, 'ask')}\n\n{toolset.briefing}".strip(),
+            prompt(__package__, "ask"),
             f"{_GO_ON if follows else await _account(job, subject)}\n\n{question}".strip(),
-            toolset.tools,
             is_whole=bool,
             follows=follows,
             chat=True,
-            sandbox=sandbox,
         )
-        final = await drive(job, agent)
+        final = await drive(job, toolset.equip(agent))
     if not final.finished:
         raise GaveUp(f"The worker {final.why}. Ask again, or in other words.")
     return Conclusion(Outcome.FINISHED, final.text, heard=final.transcript[-1].id)

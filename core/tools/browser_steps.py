@@ -143,7 +143,7 @@ def _action(action: object, number: int) -> BrowserStep:
     if do == "wait" and target:
         value = str(given.pop("state", value))
     timeout = given.pop("timeout", 0)
-    step = _as_step(do, target, value, _place_and_keys(do, given), source)
+    step = _as_step(do, target, value, *_place_and_keys(do, given), source)
     if left := [key for key, each in given.items() if each not in ("", [], {}, False, value)]:
         raise Refused(
             f"{source}: `{name}` cannot use `{left[0]}`. The step `help` lists the forms."
@@ -169,8 +169,7 @@ def _place_and_keys(do: str, given: Json) -> tuple[str, str]:
     return at, "+".join(held)
 
 
-def _as_step(do: str, target: str, value: str, extra: tuple[str, str], source: str) -> BrowserStep:
-    at, held = extra
+def _as_step(do: str, target: str, value: str, at: str, held: str, source: str) -> BrowserStep:
     if at and not re.fullmatch(POINT, at):
         raise Refused(f'{source}: a position is like {{"x": 10, "y": 20}}.')
     if held and not without_keys(f"it with {held}")[1]:

@@ -109,10 +109,7 @@ def diff(name: str, before: str | None, after: str) -> Diff:
         old, new = old[:-cut], new[:-cut]
     hunks = [[("replace", 0, len(old), 0, len(new))]] if old != new else []
     if old and max(len(old), len(new)) <= DIFFED_LINES:
-        hunks = [
-            list(hunk)
-            for hunk in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT)
-        ]
+        hunks = list(difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT))
     body: list[str] = []
     for hunk in hunks:
         (_, a, _, c, _), (_, _, b, _, d) = hunk[0], hunk[-1]

@@ -215,43 +215,40 @@ def _plan_write(reach: Reach, arguments: Json) -> Change:
     if len(text.encode()) > FILE_BYTES:
         raise Refused(f"The content is over the limit of {FILE_BYTES >> 20} MiB. Split it.")
     try:
-        data = _load(reach, path)
+        was = _load(reach, path) or Content("(not shown)")
     except FileNotFoundError:
         return Change(path, Content().encode(text), diff(reach.name(path), None, text))
-    was = (data is not None and Content.decode(data)) or Content("(not shown)")
-    text = was.rewritten(text)
-    _refuse_bare_mask(was.text, text)
-    return Change(path, was.encode(text), diff(reach.name(path), was.text, text))
+    return _change(reach, path, was, was.rewritten(text))
 
 
 def _plan_edit(reach: Reach, arguments: Json) -> Change:
     path = reach.target(arguments["path"])
-    data = _load(reach, path)
-    was = None if data is None else Content.decode(data)
+    was = _load(reach, path)
     if was is None:
         raise Refused(
             f"{reach.name(path)} is not text of at most {FILE_BYTES >> 20} MiB. Use a command."
         )
     text = was.replaced(arguments["old"], arguments["new"], everywhere=bool(arguments.get("all")))
-    _refuse_bare_mask(was.text, text)
-    return Change(path, was.encode(text), diff(reach.name(path), was.text, text))
+    return _change(reach, path, was, text)
 
 
-def _refuse_bare_mask(before: str, after: str) -> None:
-    """A model may shorten a mask, and the transcripts of older versions hold no others."""
-    if MASK in after and MASK not in before and mask(before) != before:
+def _change(reach: Reach, path: Path, was: Content, text: str) -> Change:
+    # A model may shorten a mask, and the transcripts of older versions hold no others.
+    if MASK in text and MASK not in was.text and mask(was.text) != was.text:
         raise Refused(
             f"This file holds a key, and {MASK} alone stands for no key. Read the file again, "
             "and copy each mask whole."
         )
+    return Change(path, was.encode(text), diff(reach.name(path), was.text, text))
 
 
-def _load(reach: Reach, path: Path) -> bytes | None:
+def _load(reach: Reach, path: Path) -> Content | None:
+    """None for a file that is too large, or is not text."""
     with reach.open(path) as file:
         if file.seek(0, io.SEEK_END) > FILE_BYTES:
             return None
         file.seek(0)
-        return file.read()
+        return Content.decode(file.read())
 
 
 async def _authorise(reach: Reach, plan: Plan, editable: str, call: Call) -> Call | ToolResult:

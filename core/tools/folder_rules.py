@@ -60,6 +60,5 @@ async def _rules(call: Call, folder: Path) -> str:
     root = call.job.workspace.root
     text, problems = await asyncio.to_thread(read_folder_rules, root, folder)
     for problem in problems:
-        if await call.job.first_time(f"warning/{problem}"):
-            await call.job.notice(problem, "warning")
+        await call.job.warn_once(problem)
     return text and f"The project's rules for {os.path.relpath(folder, root)}/:\n\n{text}"

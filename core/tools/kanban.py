@@ -129,7 +129,7 @@ def _check_room(journal: Reader, job: Job, own: Card) -> None:
         )
     family = [line[-1]]
     for member in family:
-        family += _created_by(journal, member.id)
+        family += queries.created_by(journal, member.id)
     if len(family) > limits.max_created_cards:
         raise Refused(
             f"This goal has reached its limit of {count(limits.max_created_cards, 'card')}. "
@@ -139,7 +139,7 @@ def _check_room(journal: Reader, job: Job, own: Card) -> None:
 
 async def _complete(call: Call) -> ToolResult:
     job, summary = call.job, commands.checked_text(call.arguments["summary"], "summary")
-    own = [card.id for card in _created_by(job.journal, job.id)]
+    own = [card.id for card in queries.created_by(job.journal, job.id)]
     claimed = dict.fromkeys(headline(name, 40) for name in call.arguments.get("created_cards", ()))
     if phantoms := [name for name in claimed if name and name not in own][:NAMED_IDS]:
         listed = ", ".join(phantoms)
@@ -212,7 +212,7 @@ async def _show(call: Call) -> ToolResult:
     related = {
         "Waits for": journal.parents(card.id),
         "Is waited for by": journal.children(card.id),
-        "Created": _created_by(journal, card.id),
+        "Created": queries.created_by(journal, card.id),
     }
     parts = [
         _line(card),
@@ -229,7 +229,3 @@ def _line(card: Card) -> str:
     note = "waits for the person" if card.hold is Hold.APPROVAL else headline(card.note)
     state = ", ".join(filter(None, (card.kind, card.status, card.outcome, note)))
     return f"{card.id} {card.title} ({state})"
-
-
-def _created_by(journal: Reader, card: str) -> list[Card]:
-    return queries.created_by(journal, card)

@@ -91,7 +91,7 @@ async def worker_toolset(
     window = await window_for(job, role, model)
     catalog = await asyncio.to_thread(find_skills, job.workspace)
     for problem in catalog.problems:
-        await _warn(job, f"Skipped a skill. {problem}")
+        await job.warn_once(f"Skipped a skill. {problem}")
     toolset = Toolset(
         [*with_folder_rules(_own_tools(job, sandbox), sandbox.reach.cwd), skill_tool(catalog)],
         await _instructions(job, window),
@@ -129,7 +129,7 @@ async def _instructions(job: Job, window: int) -> str:
             f"has room for {limit:,}. Agents get its beginning and its end."
         )
     for problem in problems:
-        await _warn(job, problem)
+        await job.warn_once(problem)
     return clip(text, limit)
 
 
@@ -140,14 +140,8 @@ async def _that_fit(job: Job, tools: Sequence[Tool], window: int) -> list[Tool]:
             fitting.append(tool)
             room -= tokens
     if left_out := [tool.name for tool in tools if tool not in fitting]:
-        await _warn(
-            job,
+        await job.warn_once(
             f"A {window:,}-token window has no room for {count(len(left_out), 'MCP tool')}: "
-            f"{', '.join(left_out)}. Use a larger window or fewer servers.",
+            f"{', '.join(left_out)}. Use a larger window or fewer servers."
         )
     return fitting
-
-
-async def _warn(job: Job, text: str) -> None:
-    if await job.first_time(f"warning/{text}"):
-        await job.notice(text, "warning")

@@ -13,7 +13,6 @@ from handrail.core.jobs.build.verdict import is_document
 from handrail.core.journal.events import DocumentWritten, Nudged, Prompted, Replied
 from handrail.core.journal.records import Question, facts
 from handrail.core.journal.state import CHANGES_A_PROJECT
-from handrail.core.journal.transaction import Transaction
 from handrail.core.outside.driver import drive
 from handrail.core.proof import documents
 from handrail.core.proof.check_blocks import veiled
@@ -61,8 +60,7 @@ def changes_a_project(job: Job) -> bool:
 async def note_starting_point(job: Job) -> None:
     tree = await job.shared(card_tree)
     if job.state(CHANGES_A_PROJECT) is None:
-        existing = tree.existing and not is_bare(tree)
-        await job.write(Transaction.set_state, job.id, "changes_a_project", existing)
+        await job.set_state(CHANGES_A_PROJECT, tree.existing and not is_bare(tree))
 
 
 def is_bare(tree: Tree) -> bool:

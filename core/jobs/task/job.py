@@ -50,24 +50,21 @@ async def task(job: Job) -> Conclusion:
         trouble = await set_up_once(job, sandbox)
         await job.progress(phase="work")
         toolset = await worker_toolset(job, sandbox, "worker")
-        system = prompt(__package__, "worker", card=job.id, honesty=ways_out())
         follows = last_agent(job.journal, job.id, "worker")
         worker = Agent(
             "worker",
             "worker",
-            f"{system}\n\n{toolset.briefing}".strip(),
+            prompt(__package__, "worker", card=job.id, honesty=ways_out()),
             await _assignment(job, tree, trouble, follows),
             tools=[
-                *toolset.tools,
                 *kanban_tools(job),
                 dispute_tool(card_checks),
                 *[RUN_CHECKS] * any(not each.sealed for each in card_checks(job)),
             ],
             review=partial(judge_round, job, first),
             follows=follows,
-            sandbox=sandbox,
         )
-        final = await drive(job, worker)
+        final = await drive(job, toolset.equip(worker))
     await job.progress(phase=None)
     if not final.finished:
         await commit_work(job, "The worker was stopped before it had finished.")

@@ -61,14 +61,13 @@ async def _draft(job: Job, number: int, objection: str) -> tuple[str, int]:
         agent = Agent(
             f"plan/{number}/worker",
             "worker",
-            f"{prompt(__package__, 'plan', card=job.id)}\n\n{toolset.briefing}".strip(),
+            prompt(__package__, "plan", card=job.id),
             f"{_AGAIN * bool(follows)}\n\n{sections(parts)}".strip(),
-            [*toolset.tools, question_tool(job)],
+            [question_tool(job)],
             review=_send_back_once,
             follows=follows,
-            sandbox=sandbox,
         )
-        final = await drive(job, agent)
+        final = await drive(job, toolset.equip(agent))
     if not final.finished:
         raise GaveUp(f"The worker {final.why}, and made no plan. A retry goes on from there.")
     return unwrap(final.text), final.transcript[-1].id
@@ -87,9 +86,9 @@ async def _send_back_once(final: Final) -> str | None:
 async def _put_to_person(job: Job, name: str, text: str) -> tuple[Approval, str]:
     """A plan with a check that could never run comes back, as the person has edited it."""
     while True:
-        checks = read_contract(text).checks
+        checks, faults = read_contract(text).checks, _faults(text)
         binds = f"Approving binds it to {count(len(checks), 'check')}." if checks else ""
-        said = _faults(text) and f"{_faults(text)} Edit the plan, or say what to change."
+        said = faults and f"{faults} Edit the plan, or say what to change."
         said = said or f"Nothing is written yet. {binds or 'The plan adds no check.'}"
         approval = await job.ask(name, Question("plan", "plan", said, text, "markdown", text))
         text = text if approval.edited is None else approval.edited

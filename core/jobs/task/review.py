@@ -1,7 +1,6 @@
 """Independent reviews of a task's work. What one finds goes back, and the revision is reviewed."""
 
 from dataclasses import asdict, dataclass
-from itertools import count
 
 from handrail.core.agent.agent import Agent
 from handrail.core.base.prompt import prompt, sections
@@ -55,9 +54,7 @@ class Review:
 
 def stored_reviews(job: Job) -> list[Review]:
     reviews: list[Review] = []
-    for number in count(1):
-        if not (stored := job.journal.steps(job.id, job.key(_step(number)))):
-            break
+    while stored := job.journal.steps(job.id, job.key(_step(len(reviews) + 1))):
         reviews.append(Review(**stored[0]))
     return reviews
 
@@ -134,13 +131,12 @@ async def _review(job: Job, result: Round, claim: str, earlier: list[Review]) ->
         reviewer = Agent(
             f"round/{result.number}/reviewer",
             "reviewer",
-            f"{prompt(__package__, 'reviewer')}\n\n{toolset.briefing}".strip(),
+            prompt(__package__, "reviewer"),
             await _briefing(job, result, claim, earlier),
-            [*toolset.tools, hand_in_tool(card_checks, result.commit)],
+            [hand_in_tool(card_checks, result.commit)],
             is_whole=is_approval,
-            sandbox=sandbox,
         )
-        final = await drive(job, reviewer)
+        final = await drive(job, toolset.equip(reviewer))
     stopped = "" if final.finished else final.why
     amended = len(amendments.in_force(job.journal, job.id))
     return asdict(Review(result.number, result.commit, final.text, stopped, amended))
