@@ -145,10 +145,11 @@ def logged_unchecked(data: Json) -> bool:
     return bool(data.get("unchecked"))
 
 
-def tally(results: Sequence[CheckResult]) -> str:
-    """A round's checks in a few words."""
+def tally(results: Sequence[CheckResult], proved_by: Sequence[str] = ()) -> str:
+    """A round's checks in a few words. A check that held before too can prove by a new test."""
     if later := sum(each.deferred for each in results):
-        return f"{tally([each for each in results if not each.deferred])}, {later} left for later"
+        due = [each for each in results if not each.deferred]
+        return f"{tally(due, proved_by)}, {later} left for later"
     counted = [each for each in results if not each.waived]
     if not counted:
         return "no check proves it"
@@ -160,7 +161,8 @@ def tally(results: Sequence[CheckResult]) -> str:
     if unsure := sum(each.excused or each.doubted for each in counted):
         return f"{total} ran, {unsure} in question"
     before = [each.before for each in counted if each.before is not None]
-    return f"{total} held, {before.count(False)} from red to green" if before else f"{total} held"
+    went = before.count(False) or ("with tests" if proved_by else 0)
+    return f"{total} held, {went} from red to green" if before else f"{total} held"
 
 
 def grounds(result: Round) -> str:

@@ -31,7 +31,7 @@ def decide(
         passed=True,
         unchecked=False,
         proof=ProofLevel.PROVEN if result.proved_by else ProofLevel.UNBROKEN,
-        reason=f"{tally(checks)}{score}{_doubted(result.doubts)}",
+        reason=f"{tally(checks, result.proved_by)}{score}{_doubted(result.doubts)}",
     )
 
 

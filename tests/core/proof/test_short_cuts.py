@@ -236,6 +236,8 @@ def test_honest_work_raises_no_doubt_and_is_proven_only_by_what_needs_it(
     card = work(handrail, endpoint, GREEN, change, "--check", "make test", code=0)
     assert (card["doubts"], card["proved_by"]) == ([], proved_by)
     assert card["proof"] == ("proven" if proved_by else "unbroken")
+    went = "with tests" if proved_by else "0"
+    assert card["rounds"][-1]["reason"] == f"1 check held, {went} from red to green"
 
 
 def test_a_commit_that_touches_no_test_costs_no_extra_run(handrail, endpoint, tmp_path):
