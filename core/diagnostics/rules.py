@@ -307,7 +307,7 @@ def _seen(events: Sequence[Event]) -> tuple[float, float, int, int | None]:
 
 
 def _failing(result: Round) -> list[str]:
-    return [c.name for c in result.checks if not (c.passed or c.waived or c.skipped)]
+    return [c.name for c in result.checks if not (c.holds or c.skipped)]
 
 
 def _unique(names: Iterable[str]) -> list[str]:

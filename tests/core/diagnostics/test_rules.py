@@ -175,6 +175,13 @@ def test_each_rule_fires_when_its_table_says(rule):
     assert actions.guide(rule.__name__).startswith(f"## {rule.__name__}\n")
 
 
+@pytest.mark.parametrize("why", ["deferred", "excused"])
+def test_a_red_check_that_does_not_count_against_the_round_makes_no_evaluator_generous(why):
+    checks = (CheckResult("adds", "1", True), CheckResult("later", "2", False, **{why: True}))
+    given = facts(rounds=[Round(1, "", True, 9, checks)], judged_at=[1])
+    assert rules.generous_evaluator(given) is None
+
+
 def test_the_evidence_is_kept_and_the_error_leads_the_title():
     given = facts(
         runs=runs(*CRASH * 2), completions=completions(("refused", "t_1"), ("refused", "t_2"))
