@@ -64,15 +64,13 @@ class CheckRunner:
     async def recalled(self, check: Check) -> Run | None:
         return runs.recall(self._job, await self._files_id(), self._setup, check)
 
-    async def recall_all(
-        self, checks: Sequence[Check], *, despite_setup: bool = False
-    ) -> list[Run]:
-        """Run only those whose result on these very files is not kept."""
+    async def recall_all(self, checks: Sequence[Check]) -> dict[str, Run]:
+        """Run those whose result on these very files is not kept, even if the set-up fails."""
         known = {each.id: run for each in checks if (run := await self.recalled(each))}
         missing = [each for each in checks if each.id not in known]
-        fresh = await self.run_all(missing, despite_setup=despite_setup)
+        fresh = await self.run_all(missing, despite_setup=True)
         known |= {run.result.id: run for run in fresh}
-        return [known[each.id] for each in checks]
+        return {each.id: known[each.id] for each in checks}
 
     async def run_all(
         self,

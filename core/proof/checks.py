@@ -111,7 +111,8 @@ async def run_baseline(
     new = [each for each in checks if job.state(HELD_BEFORE.of(each.id)) is None]
     async with open_check_runner(job, tree, commit, setup) as runner:
         # Before the work a set-up often has nothing to install, which is no verdict on a check.
-        results = [run.result for run in await runner.recall_all(new, despite_setup=True)]
+        runs = await runner.recall_all(new)
+    results = [runs[each.id].result for each in new]
 
     def remember(tx: Transaction) -> None:
         _remember(tx, job.id, new, None)

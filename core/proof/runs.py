@@ -15,7 +15,7 @@ from handrail.core.engine.job import Job
 from handrail.core.journal.records import CheckResult
 from handrail.core.journal.state import ENVIRONMENT_TRIES
 from handrail.core.proof.environments.recipe import CARD_INSTALL
-from handrail.core.proof.testing.report import Report
+from handrail.core.proof.testing.report import FAILED, Report
 from handrail.core.sandbox.status import sandbox_status
 
 FRESH_SECONDS = 12 * 3600  # The machine changes too, in ways that no key holds.
@@ -26,6 +26,9 @@ NOT_STARTED = (126, 127)  # the shell's exit codes
 class Run:
     result: CheckResult
     report: Report = field(default_factory=Report)
+
+    def failed_beyond(self, other: "Run") -> set[str]:
+        return self.report.named(FAILED) - other.report.named(FAILED)
 
 
 def is_sealed_off(job: Job) -> bool:

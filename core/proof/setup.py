@@ -16,14 +16,9 @@ from handrail.core.journal.state import INSTALLED
 from handrail.core.journal.transaction import Transaction
 from handrail.core.proof.ecosystems.catalog import LOCKS
 from handrail.core.proof.ecosystems.project import Project
-from handrail.core.proof.environments.access import Access, Script
+from handrail.core.proof.environments.access import Script
 from handrail.core.proof.environments.copies import Copies, installed_programs
-from handrail.core.proof.environments.installer import (
-    Installed,
-    Installer,
-    is_persons,
-    scripts_of,
-)
+from handrail.core.proof.environments.installer import Installed, Installer, is_persons, scripts_of
 from handrail.core.proof.environments.recipe import CARD_INSTALL, project_in
 from handrail.core.proof.environments.store import KeptInstall
 from handrail.core.sandbox.sandbox import Ran, Sandbox
@@ -44,9 +39,9 @@ async def set_up(job: Job, sandbox: Sandbox, extra: str = "") -> Ran | None:
     """Run the project's set-up, then `extra`. Returns the first that fails, or else the last."""
     if not _has_setup(job, extra):
         return None
-    project, installer, copies = await _parts(job, sandbox)
-    scripts = scripts_of(job, project, extra)
-    with _keeping_locks(sandbox, project, scripts):
+    installer, copies = await _parts(job, sandbox)
+    scripts = scripts_of(job, installer.project, extra)
+    with _keeping_locks(sandbox, installer.project, scripts):
         return await installer.run(scripts, copies)
 
 
@@ -60,28 +55,21 @@ async def set_up_once(job: Job, sandbox: Sandbox) -> str:
     if _has_setup(job):
         sandbox.first_on_path = installed_programs(sandbox.cwd)
     if _has_setup(job) and not job.journal.steps(job.id, job.key(_STEP)):
-        project, installer, copies = await _parts(job, sandbox)
-        for script in scripts_of(job, project):
-            if at_hand := await installer.at_hand(script):
-                finishing = _finish(job, sandbox, project, installer, copies, script, *at_hand)
+        installer, copies = await _parts(job, sandbox)
+        for script in scripts_of(job, installer.project):
+            if installed := await installer.at_hand(script):
+                finishing = _finish(job, sandbox, installer, copies, installed)
                 job.preparing = job.in_background(finishing)
                 return ""
     return await job.step(_STEP, set_up_tree, sandbox)
 
 
 async def _finish(
-    job: Job,
-    sandbox: Sandbox,
-    project: Project,
-    installer: Installer,
-    copies: Copies,
-    script: Script,
-    access: Access,
-    installed: Installed,
+    job: Job, sandbox: Sandbox, installer: Installer, copies: Copies, installed: Installed
 ) -> None:
     try:
-        with _keeping_locks(sandbox, project, [script]):
-            ran = await installer.finish(script, access, installed, copies)
+        with _keeping_locks(sandbox, installer.project, [installed.access.script]):
+            ran = await installer.finish(installed, copies)
     except JournalError:
         raise
     except HandrailError as error:
@@ -95,7 +83,7 @@ def _has_setup(job: Job, extra: str = "") -> bool:
     return bool(job.settings.project.setup.strip() or extra.strip() or job.state(CARD_INSTALL))
 
 
-async def _parts(job: Job, sandbox: Sandbox) -> tuple[Project, Installer, Copies]:
+async def _parts(job: Job, sandbox: Sandbox) -> tuple[Installer, Copies]:
     tree = await job.shared(card_tree)
     own = sandbox.root == tree.root.resolve()
     git = tree.place.git if own else worktree_at(tree.place.common, sandbox.root)
@@ -103,7 +91,7 @@ async def _parts(job: Job, sandbox: Sandbox) -> tuple[Project, Installer, Copies
     untouched = own and tree.existing and job.generation == 1 and not job.journal.rounds(job.id)
     installer = Installer(job, project, trusted=untouched and is_persons(job, await tree.head()))
     sandbox.first_on_path = installed_programs(sandbox.cwd)
-    return project, installer, (_IntoTheCardsTree if own else Copies)(job, sandbox)
+    return installer, (_IntoTheCardsTree if own else Copies)(job, sandbox)
 
 
 async def _trouble(job: Job, ran: Ran | None) -> str:

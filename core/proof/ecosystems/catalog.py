@@ -5,7 +5,7 @@ import re
 from shlex import quote
 
 from handrail.core.proof.ecosystems.compiled import CARGO, GO, GRADLE, MAKE, MAVEN
-from handrail.core.proof.ecosystems.ecosystem import Ecosystem, Recipe, chained
+from handrail.core.proof.ecosystems.ecosystem import Ecosystem, Recipe, chained, run_in
 from handrail.core.proof.ecosystems.node import NODE
 from handrail.core.proof.ecosystems.project import Project
 from handrail.core.proof.ecosystems.python import PYTHON
@@ -36,10 +36,10 @@ def discover(project: Project) -> Recipe:
     parts = [("", recipe) for recipe in found.values()]
     for each in ECOSYSTEMS:
         if each.manifests and not (each in found and found[each].test):
-            parts += _parts_below(project, each)
+            parts += [(quote(folder), recipe) for folder, recipe in _parts_below(project, each)]
     parts = parts[:MOST_PARTS]
-    tests = [_from(folder, test) for folder, recipe in parts for test in recipe.tests]
-    return Recipe(chained(*(_from(f, recipe.install) for f, recipe in parts)), "\n".join(tests))
+    tests = [run_in(folder, test) for folder, recipe in parts for test in recipe.tests]
+    return Recipe(chained(*(run_in(f, recipe.install) for f, recipe in parts)), "\n".join(tests))
 
 
 def junit_files(project: Project) -> list[str]:
@@ -58,7 +58,3 @@ def _parts_below(project: Project, ecosystem: Ecosystem) -> list[tuple[str, Reci
             recipe = ecosystem.recipe(project.within(folder))
             parts += [(folder, recipe)] if recipe and recipe.test else []
     return parts
-
-
-def _from(folder: str, command: str) -> str:
-    return f"(cd {quote(folder)} && {command})" if folder and command else command

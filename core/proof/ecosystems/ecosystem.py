@@ -55,5 +55,10 @@ def can_run(program: str) -> bool:
     return shutil.which(program) is not None
 
 
+def run_in(folder: str, command: str) -> str:
+    """`folder` is already quoted for the shell."""
+    return f"(cd {folder} && {command})" if folder and command else command
+
+
 def chained(*commands: str) -> str:
     return " && ".join(filter(None, commands))

@@ -51,6 +51,7 @@ class Script:
 
 @dataclass(frozen=True)
 class Access:
+    script: Script
     command: str  # the script, or the person's edit of it
     registries: bool = False
     network: bool = False
@@ -62,9 +63,9 @@ async def first_access(job: Job, sandbox: Sandbox, script: Script) -> Access:
     saved = commands.saved_patterns(job.journal, "setup", job.id)
     whole = job.state(_ANSWER.of(f"{script.key}/network"))
     if whole and whole["allowed"]:
-        return Access(whole["command"], network=True)
+        return Access(script, whole["command"], network=True)
     if rules.allows(saved, mask(script.text), network=True):
-        return Access(script.text, network=True)
+        return Access(script, script.text, network=True)
     asked_before = job.state(_ANSWER.of(f"{script.key}/registries"))
     installs = _is_approved(job, script) or asked_before or _INSTALLS.search(script.text)
     if installs and (access := await _with_registries(job, sandbox, script)):
@@ -73,13 +74,14 @@ async def first_access(job: Job, sandbox: Sandbox, script: Script) -> Access:
         job, script.key, lambda: permit(job, sandbox, script.key, "setup", script.text)
     )
     why = f"The set-up command was not allowed. {answer['reason']}".strip()
-    return Access(answer["command"], refusal="" if answer["allowed"] else why)
+    return Access(script, answer["command"], refusal="" if answer["allowed"] else why)
 
 
 async def more_access(
-    job: Job, sandbox: Sandbox, script: Script, access: Access, failed: Ran, *, known: bool
+    job: Job, sandbox: Sandbox, access: Access, failed: Ran, *, known: bool
 ) -> Access | None:
     """What to try again with, if anything. A `known` installer heeds the proxy."""
+    script = access.script
     if access.network or not sandbox.confined:
         return None
     if failed.refused and not access.registries:
@@ -116,11 +118,11 @@ def _is_approved(job: Job, script: Script) -> bool:
 
 async def _with_registries(job: Job, sandbox: Sandbox, script: Script) -> Access | None:
     if _is_approved(job, script):
-        return Access(script.text, registries=True)
+        return Access(script, script.text, registries=True)
     # The yes at the start was to the person's own install, and to the registries. A model's script
     # must still be one that the policy would run.
     if may_install(job) and (script.own or (sandbox.confined and job.settings.approvals != "ask")):
-        return Access(script.text, registries=True)
+        return Access(script, script.text, registries=True)
     key = f"{script.key}/registries"
 
     async def ask() -> Permission:
@@ -133,7 +135,7 @@ async def _with_registries(job: Job, sandbox: Sandbox, script: Script) -> Access
         return given
 
     answer = await _answer(job, key, ask)
-    return Access(answer["command"], registries=True) if answer["allowed"] else None
+    return Access(script, answer["command"], registries=True) if answer["allowed"] else None
 
 
 async def _answer(job: Job, key: str, ask: Callable[[], Awaitable[Permission]]) -> _Answer:

@@ -12,7 +12,7 @@ from handrail.core.base.text import clip, headline
 from handrail.core.board import hosts
 from handrail.core.engine.job import Job
 from handrail.core.journal.events import SetUpRan
-from handrail.core.journal.state import Key
+from handrail.core.journal.state import BOARD, Key
 from handrail.core.journal.transaction import Transaction
 from handrail.core.proof.ecosystems.catalog import discover
 from handrail.core.proof.ecosystems.project import Project
@@ -25,7 +25,7 @@ from handrail.core.proof.environments.access import (
     more_access,
 )
 from handrail.core.proof.environments.plan import Plan, SharedInstall, ecosystems_in, plan_of
-from handrail.core.proof.environments.recipe import CARD_INSTALL, WORKSPACE
+from handrail.core.proof.environments.recipe import CARD_INSTALL
 from handrail.core.proof.environments.store import KeptInstall, Store
 from handrail.core.sandbox.environment import environment
 from handrail.core.sandbox.sandbox import Ran, Sandbox, open_sandbox
@@ -60,6 +60,7 @@ class Destination(Protocol):
 class Installed:
     """What is left to do once the shared installs are there."""
 
+    access: Access
     plan: Plan
     kept: tuple[KeptInstall, ...] = ()
     fault: Ran | None = None
@@ -86,7 +87,7 @@ class Installer:
 
     def __init__(self, job: Job, project: Project, *, trusted: bool = False) -> None:
         self._job = job
-        self._project = project
+        self.project = project
         self._trusted = trusted
         self._store = Store(job.workspace)
         self._asker = open_sandbox(job, project.root)  # It is never started.
@@ -101,21 +102,20 @@ class Installer:
                 break
         return ran
 
-    async def at_hand(self, script: Script) -> tuple[Access, Installed] | None:
+    async def at_hand(self, script: Script) -> Installed | None:
         """If the script is all installs, and they are all kept."""
         access = await first_access(self._job, self._asker, script)
-        plan = plan_of(access.command, self._project, confined=self._asker.confined)
-        if access.refusal or not (plan.known and all(self._find(each) for each in plan.shared)):
+        plan = plan_of(access.command, self.project, confined=self._asker.confined)
+        kept = (self._store.find(self._key(each)) for each in plan.shared)
+        if access.refusal or not (plan.known and all(kept)):
             return None
-        return access, await self._install(script, access, plan)
+        return await self._install(access, plan)
 
-    async def finish(
-        self, script: Script, access: Access, installed: Installed, destination: Destination
-    ) -> Ran:
+    async def finish(self, installed: Installed, destination: Destination) -> Ran:
         """Join the installs to the commit, and run its own part."""
         ran = installed.fault or await destination.take(installed.kept)
         if ran.ok and (own := installed.plan.own):
-            ran = await self._command(await destination.sandbox(), own, script, access)
+            ran = await self._command(await destination.sandbox(), own, installed.access)
         return ran
 
     async def _run(self, script: Script, destination: Destination, *, share: bool) -> Ran:
@@ -126,49 +126,47 @@ class Installer:
             tried.append(state)
             if access.refusal:
                 return Ran(1, access.refusal, 0.0)
-            plan = plan_of(access.command, self._project, confined=self._asker.confined)
+            plan = plan_of(access.command, self.project, confined=self._asker.confined)
             plan = plan if share else Plan((), access.command)
-            installed = await self._install(script, access, plan)
-            if (ran := await self.finish(script, access, installed, destination)).ok:
+            installed = await self._install(access, plan)
+            if (ran := await self.finish(installed, destination)).ok:
                 if self._trusted and plan.warm:
-                    await self._command(await destination.sandbox(), plan.warm, script, access)
+                    await self._command(await destination.sandbox(), plan.warm, access)
                 break
-            access = await more_access(job, self._asker, script, access, ran, known=plan.known)
+            access = await more_access(job, self._asker, access, ran, known=plan.known)
         if ran.refused and not ran.ok:
             await job.write(hosts.note_refused, job.id, ran.refused)
         return ran
 
-    async def _install(self, script: Script, access: Access, plan: Plan) -> Installed:
-        job, kept = self._job, []
+    async def _install(self, access: Access, plan: Plan) -> Installed:
+        job, store, kept = self._job, self._store, []
         if access.registries and self._asker.confined:
-            await self.open_registries(access.command, learns=self._learns(script, access))
+            await self.open_registries(access.command, learns=self._learns(access))
         for shared in plan.shared:
             key = self._key(shared)
-            self._store.hold(key)
-            job.exits.callback(self._store.release, key)
-            async with self._store.turn(key):
-                made = self._store.find(key) or await self._make(shared, script, access)
-            if isinstance(made, Ran) and (made.refused or made.timed_out or self._is_full(made)):
-                return Installed(plan, fault=made)
-            if isinstance(made, Ran) or self._project.find(*_under(made, self._project)):
+            store.hold(key)
+            job.exits.callback(store.release, key)
+            async with store.turn(key):
+                made = store.find(key) or await self._make(shared, key, access)
+            if isinstance(made, Ran) and (made.refused or made.timed_out or store.is_full(made)):
+                return Installed(access, plan, fault=made)
+            if isinstance(made, Ran) or self.project.find(*_under(made, self.project)):
                 # It needs more than the manifests, or the commit has files where it installs.
-                return Installed(replace(plan, shared=(), own=access.command))
+                return Installed(access, replace(plan, shared=(), own=access.command))
             kept.append(made)
         if access.registries and self._asker.confined and self._trusted:
             await grant(job, {host for each in kept for host in each.label.hosts})
-        return Installed(plan, tuple(kept))
+        return Installed(access, plan, tuple(kept))
 
-    async def _make(
-        self, shared: SharedInstall, script: Script, access: Access
-    ) -> KeptInstall | Ran:
-        job, store, key = self._job, self._store, self._key(shared)
-        as_found = script.approved or script.text == discover(self._project).install
+    async def _make(self, shared: SharedInstall, key: str, access: Access) -> KeptInstall | Ran:
+        job, store, script = self._job, self._store, access.script
+        as_found = script.approved or script.text == discover(self.project).install
         for command in filter(None, (shared.script, shared.relock * as_found)):
             async with store.draft(key, shared.files) as draft:
                 (workdir := draft / "project" / shared.folder).mkdir(parents=True, exist_ok=True)
                 async with self._installing(draft, workdir) as sandbox:
-                    ran = await self._command(sandbox, command, script, access, "installing")
-                if self._is_full(ran):
+                    ran = await self._command(sandbox, command, access, "installing")
+                if store.is_full(ran):
                     full = f"{ran.output}\nThe disk of {store.folder} is full. Free some space."
                     return replace(ran, code=ran.code or 1, output=full.lstrip())
                 if ran.ok:
@@ -187,11 +185,11 @@ class Installer:
     async def open_registries(self, command: str, *, learns: bool = False) -> None:
         """Where no install of the person's shows the hosts, a small download of our own does."""
         job = self._job
-        scope = job.id if is_for_one_card(job) else WORKSPACE
+        scope = job.id if is_for_one_card(job) else BOARD
         await grant(job, set())
         for ecosystem in ecosystems_in(command):
             known = _PROBED.of(ecosystem.name)
-            if job.journal.state(WORKSPACE, known) or job.state(known) or job.run is None:
+            if job.journal.state(BOARD, known) or job.state(known) or job.run is None:
                 continue
             if ecosystem.probe and not learns:
                 with tempfile.TemporaryDirectory(dir=job.workspace.state) as folder:
@@ -208,17 +206,12 @@ class Installer:
         return open_sandbox(self._job, draft / "project", cwd=workdir, view=view)
 
     async def _command(
-        self,
-        sandbox: Sandbox,
-        command: str,
-        script: Script,
-        access: Access,
-        doing: str = "setting up",
+        self, sandbox: Sandbox, command: str, access: Access, doing: str = "setting up"
     ) -> Ran:
         job, shown = self._job, headline(access.command, 200)
         await job.progress(doing=doing, doing_since=time.time())
         await job.notice(f"{doing}: {shown}")
-        sandbox.proxy.learning = self._learns(script, access)
+        sandbox.proxy.learning = self._learns(access)
         try:
             ran = await sandbox.run(
                 command,
@@ -242,14 +235,8 @@ class Installer:
         await job.settle(SPEAKER, lambda tx: tx.emit(job.id, told))
         return ran
 
-    def _learns(self, script: Script, access: Access) -> bool:
-        return self._trusted and script.own and access.registries
-
-    def _is_full(self, ran: Ran) -> bool:
-        return self._store.is_full(ran.output)
-
-    def _find(self, shared: SharedInstall) -> KeptInstall | None:
-        return self._store.find(self._key(shared))
+    def _learns(self, access: Access) -> bool:
+        return self._trusted and access.script.own and access.registries
 
     def _key(self, shared: SharedInstall) -> str:
         opened = self._job.settings.sandbox.variables

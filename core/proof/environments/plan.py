@@ -9,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from handrail.core.proof.ecosystems.catalog import ECOSYSTEMS
-from handrail.core.proof.ecosystems.ecosystem import Ecosystem, Install, Words, chained
+from handrail.core.proof.ecosystems.ecosystem import Ecosystem, Install, Words, chained, run_in
 from handrail.core.proof.ecosystems.project import Project
 from handrail.core.tools import rules
 
@@ -67,8 +67,8 @@ def plan_of(script: str, project: Project, *, confined: bool = True) -> Plan:
         return Plan((), script)
     rest = script[position:].strip()
     has_own = rest or any(each.own for family, _, each in steps if family)
-    own = chained(*(_at(folder, each.own) for _, folder, each in steps))
-    warm = "; ".join(_at(folder, each.warm) for _, folder, each in steps if each.warm)
+    own = chained(*(run_in(folder, each.own) for _, folder, each in steps))
+    warm = "; ".join(run_in(folder, each.warm) for _, folder, each in steps if each.warm)
     return Plan(
         tuple(_shared(family, steps, project.folder) for family in families),
         "\n".join(filter(None, (own and rest and f"{own} || exit", rest))) or own
@@ -101,14 +101,10 @@ def _shared(
     family: Ecosystem, steps: list[tuple[Ecosystem | None, str, Install]], folder: str
 ) -> SharedInstall:
     own = [(where, each) for owner, where, each in steps if owner in (None, family)]
-    script = chained(*(_at(where, each.shared) for where, each in own))
-    relock = chained(*(_at(where, each.relock or each.shared) for where, each in own))
+    script = chained(*(run_in(where, each.shared) for where, each in own))
+    relock = chained(*(run_in(where, each.relock or each.shared) for where, each in own))
     files = {name: data for _, each in own for name, data in each.files.items()}
     return SharedInstall(family, script, relock if relock != script else "", files, folder)
-
-
-def _at(folder: str, command: str) -> str:
-    return f"(cd {folder} && {command})" if folder and command else command
 
 
 def _words(command: str) -> Words | None:

@@ -46,8 +46,9 @@ class Prepared:
         if scripts:
             self._view = View(caches={}, first_on_path=installed_programs(self._workdir))
         elif self.layered:  # What its agents have downloaded may be all that a check needs.
-            filled = (each for each in shared_caches(job.workspace).items() if _holds_any(each[1]))
-            self._view = View(caches={name: Stack((e.top,)) for name, e in filled if e.top})
+            caches = shared_caches(job.workspace).items()
+            filled = {name: Stack((e.top,)) for name, e in caches if e.top and any(e.top.iterdir())}
+            self._view = View(caches=filled)
         installer = Installer(job, self.project, trusted=self._trusted)
         async with self._own_part:
             ran = await installer.run(scripts, self if self.layered else await self._copies())
@@ -158,7 +159,3 @@ async def preparer_of(job: Job) -> Preparer:
     job.exits.push_async_callback(asyncio.to_thread, sweep_homes, job.workspace)
     job.exits.push_async_callback(checkout.remove)
     return Preparer(job, checkout)
-
-
-def _holds_any(cache: Stack) -> bool:
-    return bool(cache.top and any(cache.top.iterdir()))

@@ -14,7 +14,7 @@ from handrail.core.git.command import Git
 from handrail.core.git.tree import Tree
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Decision, Question
-from handrail.core.journal.state import Key
+from handrail.core.journal.state import BOARD, Key
 from handrail.core.journal.transaction import Transaction
 from handrail.core.proof.ecosystems.catalog import discover
 from handrail.core.proof.ecosystems.ecosystem import Recipe
@@ -24,7 +24,6 @@ from handrail.core.sandbox.status import sandbox_status
 from handrail.core.tools.rules import rule_for
 
 INSTALL = needs.INSTALL
-WORKSPACE = "board"
 NO_TESTS = "No tests were found that can run here. Name their command with --check."
 
 _LINE = re.compile(r"^\s*(install|test)\s*:[ \t]*", re.M | re.I)
@@ -77,7 +76,7 @@ def read_recipe(text: str) -> Recipe:
 
 def approved_recipe(journal: Reader, found: Recipe) -> Recipe | None:
     """What the person has said yes to for this project, unless they have revoked that."""
-    offered, chosen = journal.state(WORKSPACE, _CHOSEN.of(_kind(found))) or ("", "")
+    offered, chosen = journal.state(BOARD, _CHOSEN.of(_kind(found))) or ("", "")
     if not chosen or mask(chosen) not in commands.saved_patterns(journal, INSTALL, None):
         return None
     was, now = read_recipe(offered), read_recipe(chosen)
@@ -87,7 +86,7 @@ def approved_recipe(journal: Reader, found: Recipe) -> Recipe | None:
 
 
 def remember(tx: Transaction, actor: str, found: Recipe, offered: str, chosen: str) -> None:
-    tx.set_state(WORKSPACE, _CHOSEN.of(_kind(found)), (offered, chosen))
+    tx.set_state(BOARD, _CHOSEN.of(_kind(found)), (offered, chosen))
     if mask(chosen) not in commands.saved_patterns(tx, INSTALL, None):
         commands.save_rule(tx, actor, None, INSTALL, chosen)
 

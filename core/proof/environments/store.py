@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 from handrail.core.base.workspace import Workspace
 from handrail.core.git.files import remove
 from handrail.core.proof.ecosystems.catalog import LOCKS
+from handrail.core.sandbox.sandbox import Ran
 from handrail.core.sandbox.toolchains import CACHES
 from handrail.core.sandbox.view import Stack
 
@@ -116,8 +117,9 @@ class Store:
         draft.rename(folder)
         return KeptInstall(folder, label)
 
-    def is_full(self, output: str) -> bool:
-        return bool(_DISK_FULL.search(output)) or shutil.disk_usage(self.folder).free < NEARLY_FULL
+    def is_full(self, ran: Ran) -> bool:
+        said = _DISK_FULL.search(ran.output)
+        return bool(said) or shutil.disk_usage(self.folder).free < NEARLY_FULL
 
     async def shrink(self, limit: float, *, dry_run: bool = False) -> int:
         """Remove what was used longest ago, down to `limit` bytes. Returns how many that freed."""

@@ -76,9 +76,8 @@ def _bent(cells: Cells, changes: Sequence[TestChange]) -> Doubt | None:
     base, old, name = cells.base, cells.base_tests, cells.check.name
     if old is cells.card:
         return None
-    broken = old.report.named(FAILED) - cells.card.report.named(FAILED)
-    if broken := broken if base.report.outcomes else set():
-        tests = sorted(broken)
+    tests = sorted(old.failed_beyond(cells.card))
+    if tests and base.report.outcomes:
         verb = "fails" if len(tests) == 1 else "fail"
         title = f"{_some(tests)} {verb} as the base has {'it' if len(tests) == 1 else 'them'}"
         return _doubt(

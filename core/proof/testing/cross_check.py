@@ -100,10 +100,7 @@ async def _cells(
 
 def _lacks_a_package(base_tests: Run, card: Run) -> bool:
     """The card may have dropped one that only the old tests use."""
-    broken, causes = (
-        base_tests.report.named(FAILED) - card.report.named(FAILED),
-        base_tests.report.causes,
-    )
+    broken, causes = base_tests.failed_beyond(card), base_tests.report.causes
     return bool(broken) and all(_NO_MODULE.search(causes.get(name, "")) for name in broken)
 
 
@@ -136,11 +133,10 @@ async def _runs(
     async with open_check_runner(job, tree, commit, job.state(CHECK_SETUP)) as runner:
         if only_kept:
             return {each.id: run for each in checks if (run := await runner.recalled(each))}
-        found = await runner.recall_all(checks, despite_setup=True)
-        for place, (check, run) in enumerate(zip(checks, found, strict=True)) if beside else ():
-            if run.report.named(FAILED) - (beside or {})[check.id].report.named(
-                FAILED
-            ):  # It may have been bad luck.
+        found = await runner.recall_all(checks)
+        for check in checks:
+            run = found[check.id]
+            if beside and run.failed_beyond(beside[check.id]):  # It may have been bad luck.
                 [again] = await runner.run_all([check], despite_setup=True)
-                found[place] = min(run, again, key=lambda each: len(each.report.named(FAILED)))
-    return {run.result.id: run for run in found}
+                found[check.id] = min(run, again, key=lambda each: len(each.report.named(FAILED)))
+    return found
