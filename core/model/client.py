@@ -1,7 +1,6 @@
 """A role's model: one request in, one reply out, through faults, waits and a fallback."""
 
 import asyncio
-import math
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -9,7 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from handrail.core.base.errors import HandrailError, Parked
 from handrail.core.engine.job import Job
 from handrail.core.model.faults import SET_UP, Cause, Fault
-from handrail.core.model.listener import LONG_WAIT, JobListener, Listener, clock
+from handrail.core.model.listener import JobListener, Listener
 from handrail.core.model.listing import read_listing
 from handrail.core.model.outage import Outage
 from handrail.core.model.route import Route
@@ -86,14 +85,11 @@ class Model:
             raise Parked(f"{fault.explain(route.target)} Then {then} the card.")
         if name != failed:
             self.route, self._switched = await self._models.ready(name), now
-        wait = outage.wait(name, now)
         plan = "Trying again" if name == failed else f"{name} takes over"
-        until = time.time() + wait if wait else None
-        when = f" in {math.ceil(wait)} s" if wait else ""
-        when = f" at {clock(until)}" if until and wait > LONG_WAIT else when
-        await listener.notice(f"{failed}: {fault.brief}. {plan}{when}.", until)
-        if until:
-            await listener.wait(until)
+        if wait := outage.wait(name, now):
+            await listener.count_down(f"{failed}: {fault.brief}. {plan}", wait)
+        else:
+            await listener.notice(f"{failed}: {fault.brief}. {plan}.")
 
 
 class Models(AsyncExitStack):

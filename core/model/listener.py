@@ -1,6 +1,7 @@
 """Who is told what happens during a request."""
 
 import asyncio
+import math
 import time
 
 from handrail.core.engine.job import Job
@@ -28,6 +29,13 @@ class Listener:
 
     async def wait(self, until: float) -> None:
         await asyncio.sleep(until - time.time())
+
+    async def count_down(self, plan: str, seconds: float) -> None:
+        """Give notice of what comes next and of when, and wait until then."""
+        until = time.time() + seconds
+        when = f"at {clock(until)}" if seconds > LONG_WAIT else f"in {math.ceil(seconds)} s"
+        await self.notice(f"{plan} {when}.", until)
+        await self.wait(until)
 
     async def misconfigured(self, text: str) -> None:
         """The URL, key or model name is wrong, and Misconfigured is about to be raised."""

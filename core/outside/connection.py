@@ -11,8 +11,8 @@ from typing import Any
 
 from handrail.core.base.errors import os_errors
 from handrail.core.base.record import Json
+from handrail.core.base.tasks import end_tasks
 from handrail.core.base.text import headline, plain
-from handrail.core.model.route import Route
 from handrail.core.model.types import Misconfigured
 from handrail.core.outside import home as homes
 from handrail.core.outside.access import Access
@@ -22,6 +22,7 @@ from handrail.core.outside.rpc import Gone, Handler, Peer, RpcError, streams_of,
 from handrail.core.outside.tool_server import ToolServer, server_entry
 from handrail.core.sandbox.link import RunnerGone
 from handrail.core.sandbox.reach import Reach
+from handrail.core.sandbox.relay import Answer, answer_each
 from handrail.core.sandbox.sandbox import Sandbox
 
 START_SECONDS = 180.0
@@ -45,11 +46,11 @@ class Connection(AsyncExitStack):
         self._seconds = min(START_SECONDS, 60 * access.program.stall_minutes)
 
     async def start(
-        self, keyed: tuple[Gateway, Route] | None, tools: ToolServer, asked: Handler, told: Handler
+        self, gateway: Gateway | None, tools: ToolServer, asked: Handler, told: Handler
     ) -> None:
         access, sandbox = self._access, self._sandbox
         await sandbox.show(homes.mounts_for(self._home, access))
-        values = await self._open_gateway(*keyed) if keyed else self._open_provider()
+        values = await self._open_gateway(gateway) if gateway else self._open_provider()
         self._serve_tools(tools)
         launch = homes.launch_in(self._home, access, values)
         link = await sandbox.link()
@@ -61,6 +62,12 @@ class Connection(AsyncExitStack):
             ends = await link.talk(self._process), await link.hear(self._process)
         except (OSError, RunnerGone):
             raise Gone(await self._last_words()) from None
+        if self._process.ended.done() and self._process.ended.result().get("missing") == argv[0]:
+            raise Misconfigured(
+                f"{access.program.name} cannot start: the interpreter of {argv[0]} is gone, or out "
+                "of the sandbox's sight. Install it again, or add the folders of the interpreter "
+                "and of each link to it to sandbox.read."
+            )
         reader, unused = await streams_of(ends[1])
         self.callback(unused.close)
         self.peer = Peer((await streams_of(ends[0]))[1], asked, told)
@@ -138,14 +145,14 @@ class Connection(AsyncExitStack):
             f": {headline(each.strip(), 300)}" for each in telling[-1:]
         )
 
-    async def _open_gateway(self, gateway: Gateway, route: Route) -> dict[str, str]:
+    async def _open_gateway(self, gateway: Gateway) -> dict[str, str]:
         listener = await (await self._sandbox.link()).socket("listen", 0)
         root = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        self._keep(gateway.serve(self.enter_context(listener)))
+        self._keep(_serve(self.enter_context(listener), gateway.answer))
         # It goes into JSON and TOML. The gateway puts the real name back.
-        model = re.sub(r"[^\w.:/@+-]", "-", route.target.model)
+        model = re.sub(r"[^\w.:/@+-]", "-", gateway.route.target.model)
         given = {"root": root, "url": f"{root}/v1", "key": gateway.placeholder, "model": model}
-        return given | {"window": str(route.window)}
+        return given | {"window": str(gateway.route.window)}
 
     def _open_provider(self) -> dict[str, str]:
         login, hosts = LoginCopy(self._access.program, self._home), self._sandbox.provider_hosts
@@ -168,14 +175,17 @@ class Connection(AsyncExitStack):
         with os_errors(address, "Set TMPDIR to a folder with a short path."):
             listener.bind(str(address))
         listener.listen()
-        self._keep(tools.serve(listener))
+        self._keep(_serve(listener, tools.talk))
         self._place["mcpServers"] = [server_entry(address)]
 
     def _keep(self, work: Coroutine[Any, Any, None]) -> None:
         self._tasks.append(task := asyncio.create_task(work))
+        self.push_async_callback(end_tasks, task)
 
-        async def stop() -> None:
-            task.cancel()
-            await asyncio.gather(task, return_exceptions=True)
 
-        self.push_async_callback(stop)
+async def _serve(listener: socket.socket, answer: Answer) -> None:
+    """Until cancelled. Raises what an answer raised."""
+    try:
+        await answer_each(listener, answer)
+    except BaseExceptionGroup as errors:
+        raise errors.exceptions[0] from None

@@ -15,15 +15,17 @@ import h11
 from handrail.core.base.network import MESSAGE_BYTES
 from handrail.core.base.record import Json
 from handrail.core.base.redaction import redact
+from handrail.core.base.tasks import end_tasks
 from handrail.core.journal.records import Usage
 from handrail.core.model.faults import Fault, http_fault
-from handrail.core.model.route import Route
+from handrail.core.model.route import WIRES, Route
 from handrail.core.model.target import GEMINI
 from handrail.core.model.tokens import BYTES_PER_TOKEN
 from handrail.core.model.transport import EventReader
+from handrail.core.model.wire.chat import reported_cost
 from handrail.core.model.wire.draft import Tokens, amount
 from handrail.core.outside.rpc import table
-from handrail.core.sandbox.relay import CHUNK, answer_each
+from handrail.core.sandbox.relay import CHUNK
 
 if TYPE_CHECKING:
     from httpx2 import Response
@@ -93,20 +95,13 @@ class Gateway:
         report: Callable[[Fault | None], None],
     ) -> None:
         self.placeholder = f"handrail-placeholder-{secrets.token_hex(16)}"
-        self._route = route
+        self.route = route
         self._wire = wire
         self._admit = admit
         self._count = count
         self._report = report
 
-    async def serve(self, listener: socket.socket) -> None:
-        """Until cancelled."""
-        try:
-            await answer_each(listener, self._answer)
-        except BaseExceptionGroup as errors:
-            raise errors.exceptions[0] from None
-
-    async def _answer(self, near: socket.socket) -> None:
+    async def answer(self, near: socket.socket) -> None:
         client = _Client(*await asyncio.open_connection(sock=near))
         tasks = []
         try:
@@ -119,9 +114,7 @@ class Gateway:
                 if tasks[0].done():
                     tasks[0].result()
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await end_tasks(*tasks)
             client.writer.close()
 
     async def _carry(self, client: _Client, head: h11.Request, raw: bytes) -> None:
@@ -143,19 +136,19 @@ class Gateway:
         report = self._report if body.get("tools") else lambda fault: None
         url, body, headers = self._addressed(route["path"], body, headers)
         sent, is_paid = json.dumps(body).encode(), not route.groupdict().get("free")
-        transport, silence = self._route.transport, self._route.silence(len(sent))
+        transport, silence = self.route.transport, self.route.silence(len(sent))
         try:
             async with transport.passing_on(url, sent, headers, silence) as response:
                 await self._pass_back(client, response, len(sent) * is_paid, report)
         except Fault as fault:
             report(fault)
             if not client.answered:
-                client.refuse(502, fault.explain(self._route.target))
+                client.refuse(502, fault.explain(self.route.target))
         return None
 
     def _addressed(self, path: str, body: Json, given: dict[str, str]) -> tuple[str, Json, Json]:
         """Whatever model it names, it gets the one that was chosen and that is priced."""
-        target = self._route.target
+        target = self.route.target
         headers: Json = {name: given[name] for name in _PASSED_ON if name in given}
         if self._wire == "gemini":
             root = f"https://{GEMINI}" if target.host == GEMINI else target.root
@@ -179,58 +172,46 @@ class Gateway:
             client.send(h11.Data(redact(response.text).encode()))  # It may quote the key.
             return client.send(h11.EndOfMessage())
         report(None)
-        events, counts = EventReader(), _Counts()
+        events = EventReader()
+        counts: Json = {}
         try:
             async for chunk in response.aiter_bytes():
-                counts.read(events.feed(chunk), report)
+                _gather(counts, events.feed(chunk), report)
                 client.send(h11.Data(chunk))
                 with suppress(ConnectionError):
                     await client.writer.drain()
-            counts.read(events.finish(), report)
+            _gather(counts, events.finish(), report)
         finally:
             if sent:
                 await asyncio.shield(self._count(self._usage(counts, sent)))
         return client.send(h11.EndOfMessage())
 
-    def _usage(self, counts: "_Counts", sent: int) -> Usage:
-        tokens, price = counts.tokens(self._wire), self._route.price
+    def _usage(self, counts: Json, sent: int) -> Usage:
+        read = _gemini_tokens if self._wire == "gemini" else WIRES[self._wire].tokens
+        tokens, cost, price = read(counts), reported_cost(counts), self.route.price
         tokens.input = tokens.input or int(sent / BYTES_PER_TOKEN)
-        cost = counts.usage.get("cost")
-        if not isinstance(cost, int | float):
-            cost = price.of(tokens) if price else None
+        if cost is None and price:
+            cost = price.of(tokens)
         return Usage(tokens.input, tokens.output, tokens.cached, cost)
 
 
-class _Counts:
-    """What the events of one answer say that it used."""
+def _gather(counts: Json, events: Iterable[Json], report: Callable[[Fault | None], None]) -> None:
+    """Add to `counts` what the events of one answer say that it used."""
+    try:
+        for event in events:
+            inner = table(event.get("message") or event.get("response"))
+            if inner.get("error"):
+                report(http_fault(200, json.dumps(inner["error"]), {}))
+            given = table(event.get("usage") or event.get("usageMetadata") or inner.get("usage"))
+            counts |= {name: value for name, value in given.items() if value or name not in counts}
+    except Fault as fault:
+        report(fault)
 
-    def __init__(self) -> None:
-        self.usage: Json = {}
 
-    def read(self, events: Iterable[Json], report: Callable[[Fault | None], None]) -> None:
-        try:
-            for event in events:
-                inner = table(event.get("message") or event.get("response"))
-                if inner.get("error"):
-                    report(http_fault(200, json.dumps(inner["error"]), {}))
-                given = event.get("usage") or event.get("usageMetadata") or inner.get("usage")
-                self.usage |= {name: value for name, value in table(given).items() if value}
-        except Fault as fault:
-            report(fault)
-
-    def tokens(self, wire: str) -> Tokens:
-        def of(*path: str) -> int:
-            return amount(self.usage, *path)
-
-        if wire == "gemini":
-            written = of("candidatesTokenCount") + of("thoughtsTokenCount")
-            return Tokens(of("promptTokenCount"), written, of("cachedContentTokenCount"))
-        if wire == "messages":
-            read, kept = of("cache_read_input_tokens"), of("cache_creation_input_tokens")
-            return Tokens(of("input_tokens") + read + kept, of("output_tokens"), read, kept)
-        sent, got = ("prompt", "completion") if wire == "chat" else ("input", "output")
-        cached = of(f"{sent}_tokens_details", "cached_tokens")
-        return Tokens(of(f"{sent}_tokens"), of(f"{got}_tokens"), cached)
+def _gemini_tokens(usage: Json) -> Tokens:
+    sent, cached = amount(usage, "promptTokenCount"), amount(usage, "cachedContentTokenCount")
+    written = amount(usage, "candidatesTokenCount") + amount(usage, "thoughtsTokenCount")
+    return Tokens(sent, written, cached)
 
 
 def _goes_back(header: tuple[str, str]) -> bool:

@@ -108,10 +108,9 @@ class OutsideLoop(Turns):
         home = open_home(job.workspace, job.id, talk.first_name, program.name)
         connection = self._connection = Connection(self._access, self._sandbox, home)
         tools = ToolServer(talk.agent.tools, self._run_tool, job.workspace.files(job.id))
-        keyed, count = None, self._recorder.count
-        if route := self._route:
-            keyed = Gateway(route, program.wire, self._admit, count, self._report), route
-        await connection.start(keyed, tools, self._asked, self._told)
+        route, count = self._route, self._recorder.count
+        gateway = Gateway(route, program.wire, self._admit, count, self._report) if route else None
+        await connection.start(gateway, tools, self._asked, self._told)
         key = SESSION.of(talk.first_name)
         steps = [*self._transcript.earlier_steps, *self._transcript.steps]
         here, before = Session(program=program.name, cwd=str(self._sandbox.cwd)), job.state(key)
@@ -172,8 +171,7 @@ class OutsideLoop(Turns):
         elif turn.mode_changed:
             await self._set_mode(connection)
         await self._close_turn(whole=table(ending).get("stopReason") == "end_turn")
-        turn.stepped = self._calls_made() > calls
-        await self._end_turn(turn, ending or {})
+        await self._end_turn(turn, ending or {}, stepped=self._calls_made() > calls)
 
     def _calls_made(self) -> int:
         return sum(len(step.calls) for step in self._transcript.steps)
@@ -184,14 +182,14 @@ class OutsideLoop(Turns):
             self._knows_upto = self._transcript.last.id
         await self._litter.sweep()
 
-    async def _end_turn(self, turn: Turn, ending: Json) -> None:
+    async def _end_turn(self, turn: Turn, ending: Json, *, stepped: bool) -> None:
         """Its word that a turn ended well decides nothing. It only gives a reply to be judged."""
         recorder, reason = self._recorder, ending.get("stopReason")
         if not self._route:
             await recorder.count(self._counts.of_ending(ending))
         if turn.fault:
             raise turn.fault
-        if (turn.mode_changed or reason == "max_turn_requests") and not turn.stepped:
+        if (turn.mode_changed or reason == "max_turn_requests") and not stepped:
             raise Fault(Cause.PASSING, "its turn came to an end with no step taken")
         if turn.halted.is_set() or reason == "max_turn_requests":
             return

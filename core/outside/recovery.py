@@ -1,12 +1,11 @@
 """What happens after an outside agent's turn has failed: a wait, another start, or a person."""
 
-import math
 import time
 
 from handrail.core.agent.conversation import Conversation
 from handrail.core.base.errors import Parked
 from handrail.core.model.faults import SET_UP, Cause, Fault
-from handrail.core.model.listener import LONG_WAIT, JobListener, clock
+from handrail.core.model.listener import JobListener
 from handrail.core.model.outage import Outage
 from handrail.core.model.route import Route
 from handrail.core.model.types import Misconfigured
@@ -60,10 +59,7 @@ class Recovery:
         await self._listener.notice(f"{self._name} failed: {why.rstrip('.')}. Starting it again.")
 
     async def _wait(self, fault: Fault, seconds: float) -> None:
-        until = time.time() + seconds
-        when = f"at {clock(until)}" if seconds > LONG_WAIT else f"in {math.ceil(seconds)} s"
-        await self._listener.notice(f"{self._name}: {fault.brief}. Trying again {when}.", until)
-        await self._listener.wait(until)
+        await self._listener.count_down(f"{self._name}: {fault.brief}. Trying again", seconds)
 
     def _is_the_endpoints(self, fault: Fault) -> bool:
         """Its outages are waited out as for handrail's own loop."""

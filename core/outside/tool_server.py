@@ -14,7 +14,6 @@ from handrail.core.journal.events import CallEnded
 from handrail.core.outside.catalog import SERVER
 from handrail.core.outside.rpc import NO_SUCH_METHOD, Gone, Peer, RpcError, streams_of, table, words
 from handrail.core.sandbox.link import runner_command
-from handrail.core.sandbox.relay import answer_each
 
 
 def server_entry(address: Path) -> Json:
@@ -31,14 +30,8 @@ class ToolServer:
         self._run = run
         self._files = files
 
-    async def serve(self, listener: socket.socket) -> None:
-        """Until cancelled, or until a tool raises what ends the run."""
-        try:
-            await answer_each(listener, self._talk)
-        except BaseExceptionGroup as errors:
-            raise errors.exceptions[0] from None
-
-    async def _talk(self, end: socket.socket) -> None:
+    async def talk(self, end: socket.socket) -> None:
+        """Until the agent hangs up, or until a tool raises what ends the run."""
         reader, writer = await streams_of(end)
         with suppress(Gone):
             await Peer(writer, self._answer, lambda *_: asyncio.sleep(0)).listen(reader)

@@ -21,7 +21,6 @@ class Turn:
     fault: Fault | None = None  # of its latest request to the endpoint
     failed: bool = False  # by its own word, however it then ends the turn
     mode_changed: bool = False
-    stepped: bool = False
     halted: asyncio.Event = field(default_factory=asyncio.Event)
     over: asyncio.Event = field(default_factory=asyncio.Event)
 

@@ -69,20 +69,24 @@ class Chat:
         elif exchange.said:
             yield {"role": "user", "content": exchange.text}
 
+    @staticmethod
+    def tokens(usage: Json) -> Tokens:
+        cached = amount(usage, "prompt_tokens_details", "cached_tokens")
+        sent = amount(usage, "prompt_tokens")
+        # Gemini bills its thinking as output, and counts it only in the total.
+        rest = amount(usage, "total_tokens") - sent if sent else 0
+        return Tokens(
+            sent,
+            max(amount(usage, "completion_tokens"), rest),
+            cached or amount(usage, "prompt_cache_hit_tokens"),
+            amount(usage, "prompt_tokens_details", "cache_write_tokens"),
+        )
+
     def read(self, event: Json) -> None:
         draft = self._draft
         if usage := event.get("usage"):
-            cached = amount(usage, "prompt_tokens_details", "cached_tokens")
-            sent = amount(usage, "prompt_tokens")
-            # Gemini bills its thinking as output, and counts it only in the total.
-            rest = amount(usage, "total_tokens") - sent if sent else 0
-            draft.tokens = Tokens(
-                sent,
-                max(amount(usage, "completion_tokens"), rest),
-                cached or amount(usage, "prompt_cache_hit_tokens"),
-                amount(usage, "prompt_tokens_details", "cache_write_tokens"),
-            )
-            draft.cost = _cost(usage)
+            draft.tokens = self.tokens(usage)
+            draft.cost = reported_cost(usage)
         for choice in (event.get("choices") or ())[:1]:
             reason = (choice.get("finish_reason") or "").lower()
             if choice.get("error") or reason in _BROKEN_OFF:
@@ -143,11 +147,12 @@ class Chat:
         return None if another or (arguments and _is_whole(call.arguments)) else call
 
 
-def _cost(usage: Json) -> float | None:
+def reported_cost(usage: Json) -> float | None:
     """With the person's own key, OpenRouter's `cost` is only its fee."""
     parts = [usage.get("cost")]
     if usage.get("is_byok"):
-        parts.append((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+        details = usage.get("cost_details")
+        parts.append(details.get("upstream_inference_cost") if isinstance(details, dict) else None)
     # One that is negative or NaN would switch a budget off.
     known = [each for each in parts if isinstance(each, int | float) and 0 <= each < 10**6]
     return sum(known) if len(known) == len(parts) else None

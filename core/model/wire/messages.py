@@ -69,6 +69,13 @@ class Messages:
             blocks.append({"type": "image", "source": source})
         yield {"role": "user", "content": blocks}
 
+    @staticmethod
+    def tokens(usage: Json) -> Tokens:
+        read = amount(usage, "cache_read_input_tokens")
+        written = amount(usage, "cache_creation_input_tokens")
+        sent = amount(usage, "input_tokens") + read + written
+        return Tokens(sent, amount(usage, "output_tokens"), read, written)
+
     def read(self, event: Json) -> None:
         match event.get("type"):
             case "message_start":
@@ -114,10 +121,7 @@ class Messages:
 
     def _count(self, usage: Json | None) -> None:
         self._usage |= {key: value for key, value in (usage or {}).items() if value}
-        read = amount(self._usage, "cache_read_input_tokens")
-        written = amount(self._usage, "cache_creation_input_tokens")
-        sent = amount(self._usage, "input_tokens") + read + written
-        self._draft.tokens = Tokens(sent, amount(self._usage, "output_tokens"), read, written)
+        self._draft.tokens = self.tokens(self._usage)
 
     def _finish(self, reason: str | None, ending: Json) -> None:
         if reason == "refusal":

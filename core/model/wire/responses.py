@@ -64,6 +64,15 @@ class Responses:
                 content.append({"type": "input_image", "image_url": image.url, "detail": "auto"})
             yield {"type": "message", "role": "user", "content": content}
 
+    @staticmethod
+    def tokens(usage: Json | None) -> Tokens:
+        return Tokens(
+            amount(usage, "input_tokens"),
+            amount(usage, "output_tokens"),
+            amount(usage, "input_tokens_details", "cached_tokens"),
+            amount(usage, "input_tokens_details", "cache_write_tokens"),
+        )
+
     def read(self, event: Json) -> None:
         draft = self._draft
         match event.get("type", "").removeprefix("response."):
@@ -114,13 +123,7 @@ class Responses:
         if messages and messages[-1].get("phase"):
             draft.opaque["phase"] = messages[-1]["phase"]
         draft.opaque |= _reasoning(items)
-        usage = response.get("usage")
-        draft.tokens = Tokens(
-            amount(usage, "input_tokens"),
-            amount(usage, "output_tokens"),
-            amount(usage, "input_tokens_details", "cached_tokens"),
-            amount(usage, "input_tokens_details", "cache_write_tokens"),
-        )
+        draft.tokens = self.tokens(response.get("usage"))
         draft.finished, draft.cut = True, response.get("status") == "incomplete"
 
 

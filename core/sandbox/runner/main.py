@@ -90,8 +90,9 @@ class Runner:
         for request in map(json.loads, lines):
             try:
                 reply = operations[request.pop("op")](**request)
-            except (OSError, ValueError) as error:
-                reply = {"error": str(error)}
+            except (OSError, ValueError, OverflowError) as error:
+                missing = error.filename if isinstance(error, FileNotFoundError) else None
+                reply = {"error": str(error), "missing": missing}
             if reply is not None:
                 self._send(request["id"], reply)
 
