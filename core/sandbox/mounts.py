@@ -67,7 +67,10 @@ def arguments(mounts: Sequence[Mount], *, network: bool) -> list[str]:
     ordered = sorted(chosen.values(), key=lambda mount: len(mount.path.parts))
     words = [*ISOLATION, *["--share-net"] * network, "--proc", "/proc", "--dev", "/dev"]
     for mount in ordered:
-        _refuse_planted_link(mount, chosen)
+        outer = next((chosen[parent] for parent in mount.path.parents if parent in chosen), None)
+        if outer and _is_a_shown_link(mount, outer):
+            continue  # It is there already, and bubblewrap refuses to mount on a link.
+        _refuse_planted_link(mount, outer)
         if mount.source is None:
             words += ["--tmpfs", str(mount.path)]
         elif mount.link:
@@ -95,9 +98,13 @@ def work_folder(top: Path) -> Path:
     return work
 
 
-def _refuse_planted_link(mount: Mount, chosen: dict[Path, Mount]) -> None:
+def _is_a_shown_link(mount: Mount, outer: Mount) -> bool:
+    in_place = mount.source == mount.path and outer == Mount(outer.path, outer.path)
+    return in_place and mount.path.is_symlink()
+
+
+def _refuse_planted_link(mount: Mount, outer: Mount | None) -> None:
     """bubblewrap makes a mount's folder from outside, and would follow a link left on the way."""
-    outer = next((chosen[parent] for parent in mount.path.parents if parent in chosen), None)
     if not (outer and outer.source and outer.writable):
         return
     for folder in {outer.source, *outer.layers}:

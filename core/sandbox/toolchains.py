@@ -104,7 +104,10 @@ def installation_of(program: Path) -> list[Path]:
     if not exists((environment := real.parent.parent) / "pyvenv.cfg"):
         return [real]
     python = (environment / "bin/python").resolve()
-    return [environment, python.parent.parent if _is_a_prefix(python.parent.parent) else python]
+    if _is_a_prefix(prefix := python.parent.parent):
+        return [environment, prefix]
+    # Not the whole prefix, which may be the home folder.
+    return [environment, python, *_glob(prefix, "lib*/*python3*")]
 
 
 def credential_masks(mounts: Sequence[Mount], scratch: Scratch) -> list[Mount]:

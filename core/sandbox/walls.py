@@ -77,6 +77,9 @@ class Walls:
 
         private = [home.resolve(), workspace.root, *reach.private]
         tools = shown(SYSTEM) + toolchain_mounts(home, needed, [*private, TEMP])
+        for each in list(self._opened):
+            if each.path.is_symlink() and enclosing(each.path, tools):  # It stays a link there.
+                self._opened += shown([each.path.resolve()], writable=each.writable)
         tools += _hiding(private, tools)
         self._fixed = [
             *tools,

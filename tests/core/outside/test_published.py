@@ -33,7 +33,9 @@ def name(request, handrail, agent_endpoint, tmp_path):
     (home := tmp_path / "home").mkdir()
     kept = ("HANDRAIL_HOME", "HANDRAIL_SKILLS_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM")
     handrail.env = dict.fromkeys(os.environ.keys() - kept) | agent_endpoint.env
-    handrail.env |= {"PATH": f"{INSTALLED}:{os.environ['PATH']}", "HOME": home}
+    # A version manager's `python3` does not work from another home.
+    path = f"{INSTALLED}:{sys.base_prefix}/bin:{os.environ['PATH']}"
+    handrail.env |= {"PATH": path, "HOME": home}
     return request.param
 
 

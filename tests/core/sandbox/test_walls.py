@@ -147,6 +147,14 @@ async def test_the_environment_holds_only_what_is_harmless_or_opened(
     assert "PGUSER=ada\n" in variables and SECRET not in variables
 
 
+async def test_an_opened_path_may_be_a_link_in_a_folder_that_is_shown(open_box, home, tmp_path):
+    write(tmp_path, {"data/prices.csv": "tea,3", "data/other.csv": SECRET})
+    (link := home / ".nvm/prices.csv").symlink_to(tmp_path / "data/prices.csv")
+    async with open_box(Settings(sandbox=SandboxSettings(read=(str(link),)))) as box:
+        said = await box.says(f"cat {link} {tmp_path}/data/other.csv")
+    assert "tea,3" in said and SECRET not in said
+
+
 async def test_a_command_has_its_own_processes_and_no_privileges(box):
     assert await box.says("echo $PPID; grep CapEff /proc/self/status") == f"2\nCapEff:\t{0:016}"
 
