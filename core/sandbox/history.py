@@ -20,6 +20,7 @@ MOST_KEPT = 3
 _LOCAL = {"GIT_NO_LAZY_FETCH": "1"}
 _LIST = ("rev-list", "--objects", "--missing=allow-any")
 _CARDS = "refs/heads/handrail/"
+_SUBMODULE = "160000"  # The commit of such an entry is another repository's.
 
 
 class OwnHistory:
@@ -33,8 +34,14 @@ class OwnHistory:
         self._seen: list[tuple[int, int] | None] = []
 
     async def refresh(self) -> None:
-        if self._stamps() == self._seen:
-            return
+        try:
+            if self._stamps() != self._seen:
+                await self._update()
+        except asyncio.CancelledError:
+            self._seen = []  # It is half done, so the next command does it again.
+            raise
+
+    async def _update(self) -> None:
         git = self._git
         self._branch = (await git.answer("symbolic-ref", "--quiet", "HEAD") or "HEAD").strip()
         self._seen = self._stamps()
@@ -49,11 +56,11 @@ class OwnHistory:
         wanted = "\n".join([*tips, *(f"^{each}" for each in self._packed)])
         objects = await git.run(*_LIST, "--stdin", stdin=f"{wanted}\n", env=_LOCAL)
         staged = (await git.fields("diff-index", "--cached", "-z", "--diff-filter=AMT", head))[::2]
-        staged = [each.split()[3] for each in staged if each.split()[1] != "160000"]
-        staged += [each.split()[1] for each in await git.fields("ls-files", "--unmerged", "-z")]
-        await self._pack(
-            objects + "".join(f"{each}\n" for each in staged), self._common / "objects"
-        )
+        entries = [(mode, sha) for _, mode, _, sha, _ in map(str.split, staged)]
+        unmerged = await git.fields("ls-files", "--unmerged", "-z")
+        entries += [(mode, sha) for mode, sha, *_ in map(str.split, unmerged)]
+        objects += "".join(f"{sha}\n" for mode, sha in entries if mode != _SUBMODULE)
+        await self._pack(objects, self._common / "objects")
         self._packed = [*{*self._packed, head}]
         (self._common / "refs").mkdir(exist_ok=True)
         lines = "".join(f"{sha} {name}\n" for name, sha in refs.items())
@@ -70,7 +77,7 @@ class OwnHistory:
         self._kept.mkdir(parents=True, exist_ok=True)
         known = sorted(self._kept.glob("[0-9a-f]*"), key=lambda each: -each.stat().st_mtime)
         for folder in known[:MOST_KEPT]:
-            if await self._git.answer("merge-base", "--is-ancestor", folder.name, head) is not None:
+            if await self._git.holds(head, folder.name):
                 break
         else:
             folder, draft = self._kept / head, Path(tempfile.mkdtemp(dir=self._kept, prefix="."))

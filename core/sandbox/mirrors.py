@@ -27,8 +27,10 @@ def host_name(host: str, port: int = 443) -> str:
 def read_host(text: str) -> str:
     """The name of a host that was given bare or as a URL, or nothing if it is neither."""
     found = _URL.match(text if "://" in (text := text.strip()) else f"https://{text}")
-    whole = found and found.string[found.end() :][:1] in ("", "/")
-    return host_name(found[1], int(found[2] or 443)) if found and whole else ""
+    if not found or found.string[found.end() :][:1] not in ("", "/"):
+        return ""
+    port = int(found[2] or 443)
+    return host_name(found[1], port) if port < 65536 else ""
 
 
 def checked_host(text: str) -> str:

@@ -5,7 +5,6 @@ import base64
 import socket
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import partial
 from ipaddress import ip_address, ip_network
 from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -71,7 +70,8 @@ class Proxy:
                 self._refused[name] = True
             return await _reply(near, 403, f"The sandbox does not allow the host {name}")
         except OSError as error:
-            return await _reply(near, 502, f"Cannot connect to {name}: {error or 'no answer'}")
+            why = str(error) or "no answer"
+            return await _reply(near, 502, f"Cannot connect to {name}: {why}")
         where = url.netloc.rpartition("@")[2]
         kept = [each for each in headers if not each.lower().startswith(_HOP_HEADERS)]
         if tunnel and not outer:
@@ -96,17 +96,13 @@ class Proxy:
         named = name in self.allowed()
         if not (named or self.learning):
             raise _Refusal  # before any look-up, which could itself carry a message out
-        look_up = partial(asyncio.get_running_loop().getaddrinfo, type=socket.SOCK_STREAM)
-        try:
-            found = [] if named and outer else await look_up(host, port)
-        except (OSError, UnicodeError):
-            if not outer:
-                raise OSError("its name does not resolve") from None
-            found = []
-        addresses = [str(each[4][0]) for each in found]
-        if not named and any(map(is_private, addresses)):
+        addresses = [] if named and outer else await _addresses(host)
+        if not (addresses or outer):
+            raise OSError("its name does not resolve")
+        private = any(map(is_private, addresses))
+        if private and not named:
             raise _Refusal
-        if self.learning and not any(map(is_private, addresses)):
+        if self.learning and not private:
             self.reached.add(name)
         if outer and outer.scheme not in ("http", "https"):
             raise OSError(f"your proxy speaks {outer.scheme}, and only HTTP is supported")
@@ -122,10 +118,14 @@ class Proxy:
 
 async def leads_inside(name: str) -> bool:
     """Whether a host's name stands for this machine or its local network."""
+    return any(map(is_private, await _addresses(urlsplit(f"//{name}").hostname)))
+
+
+async def _addresses(host: str | None) -> list[str]:
     with suppress(OSError, UnicodeError):
-        found = await asyncio.get_running_loop().getaddrinfo(urlsplit(f"//{name}").hostname, None)
-        return any(is_private(str(each[4][0])) for each in found)
-    return False
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        return [str(each[4][0]) for each in found]
+    return []
 
 
 def is_private(address: str) -> bool:

@@ -244,6 +244,9 @@ class Sandbox:
         self._relayed.add(port)
         try:
             inside = await link.socket("listen", port)
+        except asyncio.CancelledError:
+            await self._stop()  # The runner takes the port all the same, and nobody would serve it.
+            raise
         except OSError as error:
             if port not in self.settings.sandbox.ports:
                 return  # A server of the agent's has it.

@@ -62,23 +62,15 @@ def _probe_overlays(program: str, folder: Path) -> bool:
     with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as made:
         lower, top = Path(tempfile.mkdtemp(dir=made)), Path(tempfile.mkdtemp(dir=made))
         stacks = [Stack((lower,), top).at(Path("/kept")), Stack((lower,)).at(Path("/lost"))]
-        flags = mounts.arguments([*mounts.shown(mounts.SYSTEM), *stacks], network=False)
         with suppress(OSError, subprocess.TimeoutExpired):
-            command = [program, *flags, "/bin/sh", "-c", ": > /lost/it && : > /kept/it"]
-            subprocess.run(command, input=b"", capture_output=True, timeout=PROBE_SECONDS)
+            _run(program, ": > /lost/it && : > /kept/it", *stacks)
         return (top / "it").exists()
 
 
 @cache
 def _probe(program: str) -> SandboxStatus:
-    flags = mounts.arguments(mounts.shown(mounts.SYSTEM), network=False)
     try:
-        tried = subprocess.run(
-            [program, *flags, str(Path("/bin/sh").resolve()), "-c", ":"],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=PROBE_SECONDS,
-        )
+        tried = _run(program, ":")
     except (OSError, subprocess.TimeoutExpired) as error:
         return SandboxStatus(
             cause=f"bubblewrap cannot start ({headline(str(error))})", fix="Reinstall it."
@@ -91,3 +83,9 @@ def _probe(program: str) -> SandboxStatus:
             return SandboxStatus(cause="AppArmor stops bubblewrap", fix=fix)
     said = headline(tried.stderr.decode(errors="replace").removeprefix("bwrap: "))
     return SandboxStatus(cause=f"bubblewrap cannot start ({said})", fix=_NAMESPACE_FIX)
+
+
+def _run(program: str, script: str, *more: mounts.Mount) -> subprocess.CompletedProcess[bytes]:
+    flags = mounts.arguments([*mounts.shown(mounts.SYSTEM), *more], network=False)
+    command = [program, *flags, str(Path("/bin/sh").resolve()), "-c", script]
+    return subprocess.run(command, input=b"", capture_output=True, timeout=PROBE_SECONDS)

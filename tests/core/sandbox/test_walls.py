@@ -7,6 +7,7 @@ import socket
 import sys
 import zipfile
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -14,6 +15,7 @@ from handrail.core.base.errors import HandrailError
 from handrail.core.base.redaction import keep_secret
 from handrail.core.sandbox import mounts, toolchains, walls
 from handrail.core.sandbox.environment import environment
+from handrail.core.sandbox.history import OwnHistory
 from handrail.core.sandbox.link import PYTHON
 from handrail.core.settings.schema import SandboxSettings, Settings
 from tests.support.git import commit, git, init_repository, script, write
@@ -261,6 +263,27 @@ async def test_git_can_be_read_and_not_written(open_box, workspace, tree, own):
         ):
             assert not (await box.run(attempt)).ok, attempt
     assert git(tree, "log", "--format=%s") == "Second\nBegin"
+
+
+async def test_git_works_after_a_command_that_was_cancelled_while_history_was_packed(
+    open_box, workspace, tree, monkeypatch
+):
+    git(init_repository(workspace.root, {"a": "1"}), "worktree", "add", "-b", "card", tree)
+    async with open_box() as box:
+        with monkeypatch.context() as patch, pytest.raises(asyncio.CancelledError):
+            patch.setattr(OwnHistory, "_pack", AsyncMock(side_effect=asyncio.CancelledError))
+            await box.run("true")
+        assert await box.says("git log --format=%s") == "Begin"
+
+
+async def test_git_works_while_a_submodule_is_in_conflict(open_box, workspace, tree):
+    git(init_repository(workspace.root, {"a": "1"}), "worktree", "add", "-b", "card", tree)
+    for folder, digit in ((workspace.root, "1"), (tree, "2")):
+        git(folder, "update-index", "--add", "--cacheinfo", f"160000,{digit * 40},library")
+        git(folder, "commit", "-m", f"Pin {digit}")
+    git(tree, "merge", git(workspace.root, "rev-parse", "HEAD"), check=False)
+    async with open_box() as box:
+        assert await box.says("git status -s; git log -1 --format=%s") == "AA library\nPin 2"
 
 
 async def test_git_works_with_submodules(open_box, workspace, tree, tmp_path):
