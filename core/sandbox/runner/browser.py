@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -22,6 +23,7 @@ from playwright.async_api import (
     Dialog,
     Error,
     Page,
+    Playwright,
     Request,
     Response,
     async_playwright,
@@ -149,9 +151,10 @@ class Tab:
 class Visitor:
     """Chromium, the server of the project's files, and the one tab that is open."""
 
-    def __init__(self, browser: Browser, root: Path) -> None:
-        self._browser = browser
-        self._root = root
+    def __init__(self, playwright: Playwright, chromium: str, root: str) -> None:
+        self._launch = partial(playwright.chromium.launch, executable_path=chromium, args=FLAGS)
+        self._browser: Browser | None = None
+        self._root = Path(root).resolve()
         self._served: list[Path] = []
         self._server = Server(self._served)
         self._tab: Tab | None = None
@@ -160,6 +163,10 @@ class Visitor:
     async def take(
         self, steps: list[Step], patience: float, picture: bool, fresh: bool = True
     ) -> dict[str, Any]:
+        try:
+            self._browser = self._browser or await self._launch()
+        except Error as error:
+            return {"unlaunched": error.message}
         if fresh or self._tab is None:
             if self._tab:
                 await self._tab.page.context.close()
@@ -173,20 +180,17 @@ class Visitor:
                 self._served += [folder] * folder.is_relative_to(Path.cwd())
         return await self._tab.take(steps, picture=picture)
 
-
-class Unlaunched(Exception):
-    """Chromium could not start."""
+    async def close(self) -> None:
+        if self._browser:
+            await self._browser.close()
 
 
 @asynccontextmanager
 async def _visiting(chromium: str, root: str) -> AsyncIterator[Visitor]:
     async with async_playwright() as playwright:
-        try:
-            browser = await playwright.chromium.launch(executable_path=chromium, args=FLAGS)
-        except Error as error:
-            raise Unlaunched(error.message) from error
-        yield Visitor(browser, Path(root).resolve())
-        await browser.close()
+        visitor = Visitor(playwright, chromium, root)
+        yield visitor
+        await visitor.close()
 
 
 def visit(
@@ -196,10 +200,7 @@ def visit(
         async with _visiting(chromium, root) as visitor:
             return await visitor.take(steps, patience, picture)
 
-    try:
-        return asyncio.run(once())
-    except Unlaunched as error:
-        return {"unlaunched": str(error)}
+    return asyncio.run(once())
 
 
 def stay(chromium: str, root: str, idle: float) -> dict[str, Any]:
@@ -211,20 +212,13 @@ def stay(chromium: str, root: str, idle: float) -> dict[str, Any]:
     async def answer() -> None:
         line = socket.socket(fileno=sys.stdin.fileno())
         requests, replies = await asyncio.open_unix_connection(sock=line, limit=REQUEST_BYTES)
-
-        async def send(report: dict[str, Any]) -> None:
-            replies.write(json.dumps(report).encode() + b"\n")
-            await replies.drain()
-
-        try:
-            async with _visiting(chromium, root) as visitor:
-                with suppress(TimeoutError):
-                    while request := await asyncio.wait_for(requests.readline(), idle):
-                        await send(await visitor.take(**json.loads(request)))
-                replies.close()
-        except Unlaunched as error:
-            await requests.readline()
-            await send({"unlaunched": str(error)})
+        async with _visiting(chromium, root) as visitor:
+            with suppress(TimeoutError):
+                while request := await asyncio.wait_for(requests.readline(), idle):
+                    report = await visitor.take(**json.loads(request))
+                    replies.write(json.dumps(report).encode() + b"\n")
+                    await replies.drain()
+            replies.close()
 
     asyncio.run(answer())
     return {}

@@ -57,11 +57,9 @@ class Transfers:
         page.on("download", self._save)
 
     def files(self, names: Sequence[str], content: str | None) -> list[Path]:
-        """The named files, or one that is made of `content`, or else the last download."""
+        """The named files, or one made of `content`, or else the last download, once `arrived`."""
         if content is not None:
             return [_made(names[0], content)]
-        if not names and not self.saved:
-            raise Failed("nothing has been downloaded")
         return [self._readable(name) for name in names] or [self.saved[-1].path]
 
     async def upload(self, target: str, files: list[Path]) -> None:

@@ -286,6 +286,9 @@ async def test_a_chromium_that_cannot_start_is_no_failed_check(open_box, tmp_pat
     async with open_box(Settings(chromium=str(broken))) as box:
         with pytest.raises(HandrailError, match=r"(?s)could not start.*libnss3"):
             await run_browser_check(box.sandbox, "open index.html\nexpect no errors")
+        for _ in range(2):
+            with pytest.raises(HandrailError, match=r"(?s)could not start.*libnss3"):
+                await box.use("browser_test", url="index.html")
 
 
 def test_the_launcher_of_a_snap_is_passed_over(tmp_path, monkeypatch):
