@@ -22,7 +22,7 @@ from handrail.core.model.probe import diagnose, find_fault
 from handrail.core.model.route import Route
 from handrail.core.model.target import model_name
 from handrail.core.model.types import Message, Request
-from handrail.core.outside.access import check_roles, find_access, readiness
+from handrail.core.outside.access import FORMATS, check_roles, find_access, readiness
 from handrail.core.sandbox.chromium import NoBrowser, find_chromium
 from handrail.core.sandbox.status import sandbox_status
 from handrail.core.settings.agents import outside_agent
@@ -33,7 +33,6 @@ SMALLEST_WINDOW = 8_000
 CALL_SECONDS = 180.0
 PROGRAM_SECONDS = 30.0
 
-_FORMATS = {"chat": "Chat Completions", "responses": "Responses", "messages": "Messages"}
 _WIDEN = {
     OLLAMA: "Start Ollama with OLLAMA_CONTEXT_LENGTH=32768.",
     LLAMA_CPP: "Start llama-server with -c 32768.",
@@ -102,12 +101,13 @@ async def examine_machine(settings: Settings, workspace: Workspace) -> AsyncIter
 
 async def examine_agents(settings: Settings) -> AsyncIterator[Finding]:
     """Those that are chosen or installed. One that no role has fails nothing."""
-    chosen = {outside_agent(settings, role): role for role in ROLES}
-    chosen.pop("", None)
-    for name, role in chosen.items():
+    chosen = dict.fromkeys(filter(None, (outside_agent(settings, role) for role in ROLES)))
+    for name in chosen:
+        roles = [role for role in ROLES if outside_agent(settings, role) == name]
         try:
-            await check_roles(settings, [role])
-            through = find_access(settings, name, role).through
+            await check_roles(settings, roles)
+            ways = (find_access(settings, name, role).through for role in roles)
+            through = " and ".join(dict.fromkeys(ways))
             yield Finding("agent", "ok", f"{name} is ready, with {through}", subject=name)
         except HandrailError as error:
             yield from_error("agent", error, subject=name)
@@ -144,7 +144,7 @@ async def _examine_model(route: Route) -> list[Finding]:
     if fault:
         cause, fix = diagnose(route, fault)
         return [Finding("endpoint", "error", cause, fix, name)]
-    server = ", ".join(filter(None, (route.listing.server, _FORMATS[route.dialect.wire])))
+    server = ", ".join(filter(None, (route.listing.server, FORMATS[route.dialect.wire])))
     reached = Finding("endpoint", "ok", f"{name} at {route.target.url} ({server})", subject=name)
     ending = f"{name} is shut down on {route.listing.shutdown}"
     warning = Finding("endpoint", "warning", ending, "Choose a newer model.", name)

@@ -2,10 +2,11 @@ import sys
 
 import pytest
 
-from handrail.core.reports.doctor import examine_machine, examine_models
-from handrail.core.settings.schema import McpServer, Settings
+from handrail.core.reports.doctor import examine_agents, examine_machine, examine_models
+from handrail.core.settings.schema import AcpAgent, McpServer, Settings
 from tests.support import unruly_mcp
 from tests.support.endpoint import call, fail, no_credit
+from tests.support.outside import KEYED
 
 PING = call("ping", word="hello")
 
@@ -38,6 +39,18 @@ async def test_every_model_in_the_settings_is_tried_once(endpoint):
     assert [request.model for request in endpoint.requests] == ["scripted", "other"]
     assert found["tool calling", "other"].status == "ok"
     assert found["endpoint", "oter"].fix.endswith("It has: other, scripted.")
+
+
+@pytest.mark.parametrize("role", ["builder", "worker"])
+async def test_an_outside_agent_is_checked_in_each_of_its_roles(endpoint, role):
+    settings = endpoint.settings(
+        agent="unruly",
+        acp={"unruly": AcpAgent(**KEYED)},
+        endpoints={"foreign": endpoint.address(wire="messages")},
+        models={role: "foreign:scripted"},
+    )
+    (finding,) = [one async for one in examine_agents(settings) if one.subject == "unruly"]
+    assert finding.status == "error" and "speaks Chat Completions" in finding.fix
 
 
 async def test_no_model_at_all_is_said_once():
