@@ -67,7 +67,9 @@ async def open_menu(screen: Opener, card: Card) -> None:
     if tried and tried.error and tried.at >= card.moved_at:
         text = f"The last try failed. {tried.error}\n\n{text}"
         if can_hand_over(tried):
-            options.insert(0, Option("Hand that to the agent", partial(publish, resolve=True), "c"))
+            before = {name: tried.args["request"][name] for name in ("draft", "branch")}
+            resolve = partial(publish, resolve=True, into=tried.args.get("into", ""), **before)
+            options.insert(0, Option("Hand that to the agent", resolve, "c"))
     await screen.app.push_screen(
         Choice(f"Pull request: “{headline(card.title, 45)}”", options, text)
     )

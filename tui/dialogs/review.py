@@ -82,7 +82,8 @@ def merge_menu(screen: Opener, card: Card) -> Choice:
     if tried and tried.error and tried.at >= card.moved_at:
         text += f"\n\nThe last try failed. {tried.error}"
         if can_hand_over(tried):
-            resolve = partial(ask, "merge", resolve=True, squash=tried.args.get("squash", False))
+            squash, into = tried.args.get("squash", False), tried.args.get("into", "")
+            resolve = partial(ask, "merge", resolve=True, squash=squash, into=into)
             options.insert(0, Option("Hand the conflict to the agent", resolve, "c"))
     message = commit_messages.message_for(journal, card)
 
