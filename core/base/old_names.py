@@ -109,6 +109,7 @@ MOVED = {
     "tui.base:attempt": "tui.dialogs.dialog:showing_errors",
     "tui.widgets.tile:Face": "tui.widgets.tile:Tile",
     "tui.widgets.tile:standing": "tui.widgets.tile:status_line",
+    "tui.cli.work:board": "tui.cli.opening:board",
     "tui.cli.faults": "tui.runtime.faults",
     "tui.terminal.outside:send": "tui.terminal.textual_private:send",
 }

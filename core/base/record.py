@@ -15,6 +15,7 @@ def record(cls: type[T]) -> type[T]:
     """
     for name, method in {"__eq__": _equal, "__hash__": _hash, "__repr__": _shown}.items():
         setattr(cls, name, method)
+    cls.__doc__ = cls.__doc__ or cls.__name__  # Or it would be made of the signature, slowly.
     return dataclass(cls, eq=False, repr=False)
 
 

@@ -12,7 +12,7 @@ from tests.support.cli import PROGRAM
 
 MINIMAL = [sys.executable, Path(__file__).with_name("minimal_app.py")]
 REPEATS = 7
-LAUNCHES = 21  # Its margin is less than the spread of a few runs.
+LAUNCHES = 101  # Its margin is less than the spread of medians of twenty runs.
 SETTLING_SECONDS, RESTING_SECONDS = 4, 12
 
 

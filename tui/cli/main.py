@@ -175,7 +175,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     if args.version:
         args.run = _from("setup", "version")
     elif not args.words:
-        args.run = _from("work", "board")
+        args.run = _from("opening", "board")
     elif args.words[0] == "help":
         return parse([*args.words[1:], "--help"])
     else:

@@ -1,4 +1,4 @@
-"""The commands that start work: the board, `ask`, `build`, `task` and `run`."""
+"""The commands that start work: `ask`, `build`, `task` and `run`."""
 
 import sys
 from argparse import ArgumentParser
@@ -25,22 +25,6 @@ from handrail.tui.cli.printer import Printer
 from handrail.tui.cli.running import follow_card, start_card, warn_of_settings, work_until
 from handrail.tui.cli.shapes import cards_json
 from handrail.tui.cli.steering import warn_of_base
-
-
-def board(call: Invocation) -> int:
-    if call.args.headless:
-        return run(call)
-    if not call.on_screen:
-        from handrail.tui.cli.reading import list_cards
-
-        call.warn("the board needs a terminal, so here are its cards. `handrail run` works them.")
-        list_cards(call, call.journal.cards())
-        return Exit.PASSED
-    from handrail.tui.cli.screen import open_board
-
-    call.open_session(call.workspace, call.flags)
-    open_board(call)
-    return Exit.PASSED
 
 
 def declare_ask(parser: ArgumentParser) -> None:

@@ -130,6 +130,19 @@ print(json.dumps(sorted({{name.partition(".")[0] for name in sys.modules}})), fi
     assert heavy & set(json.loads(ran.stderr)) == set()
 
 
+def test_what_draws_the_first_screen_loads_neither_the_engine_nor_other_commands():
+    script = """
+import json, sys
+from handrail.tui.cli.main import parse
+parse([])
+import handrail.tui.cli.screen, handrail.tui.app, handrail.tui.render.summary
+print(json.dumps(sorted(sys.modules)))
+"""
+    loaded = json.loads(subprocess.check_output([sys.executable, "-c", script]))
+    later = {"aiosqlite", "handrail.core.engine.job", "handrail.tui.cli.running"}
+    assert later & set(loaded) == set()
+
+
 def test_output_that_cannot_be_stored_is_an_error(handrail):
     with Path("/dev/full").open("w") as full:
         assert "No space left" in handrail("cards", "--json", stdout=full, code=2).err
