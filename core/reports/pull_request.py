@@ -131,4 +131,4 @@ async def _template(journal: Reader, card: Card) -> str:
     found = min(filter(_TEMPLATE.fullmatch, names), key=lambda n: (n.count("/") > 1, n), default="")
     text = found and await place.home.answer("cat-file", "blob", f"{card.base}:{found}")
     without_front_matter = re.sub(r"\A---\n.*?\n---\n", "", unix_text(text or ""), flags=re.S)
-    return plain(without_front_matter.removeprefix("\ufeff"))[: 2 * PART_LIMIT]
+    return plain(without_front_matter)[: 2 * PART_LIMIT]

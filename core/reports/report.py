@@ -22,12 +22,12 @@ from handrail.core.reports.writing import (
     inline,
     listed,
     marked,
-    page,
     prose,
     quoted,
     table,
     text,
 )
+from handrail.core.reports.writing import html_report as html_report
 
 DIFF_LIMIT = 300_000
 # What is longer goes on in a fold, so that the opening stays short.
@@ -41,10 +41,6 @@ async def markdown_report(journal: Reader, card: Card) -> str:
     parts = [*report.opening(summary), *report.details(summary)]
     written = str(redact("\n\n".join(filter(None, parts))))
     return "\n\n".join([written, *report.pictures()]) + "\n"
-
-
-def html_report(title: str, markdown: str) -> str:
-    return page(title, markdown)
 
 
 def report_folder(journal: Reader, card: Card) -> Path:

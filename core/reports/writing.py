@@ -70,7 +70,7 @@ def fold(title: str, parts: Iterable[str]) -> Iterator[str]:
     yield "</details>"
 
 
-def page(title: str, markdown: str) -> str:
+def html_report(title: str, markdown: str) -> str:
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("commonmark", {"highlight": _coloured}).enable("table")

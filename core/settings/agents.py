@@ -1,6 +1,6 @@
 """Who fills a role: handrail's own loop, or another maker's agent."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from handrail.core.base.errors import HandrailError
 from handrail.core.base.record import Json
@@ -18,12 +18,17 @@ def outside_agent(settings: Settings, role: str) -> str:
 
 
 def agent_flags(given: Iterable[str]) -> Json:
-    """The settings for `NAME` and `ROLE=NAME`. One for a role wins, in any order."""
+    nameless = "An agent needs a name, as in claude or reviewer=codex."
+    return flags_by_role("agent", given, MAKERS, nameless)
+
+
+def flags_by_role(setting: str, given: Iterable[str], roles: Sequence[str], nameless: str) -> Json:
+    """The settings for `NAME`, which fills `roles`, and `ROLE=NAME`, which wins in any order."""
     flags: Json = {}
     for role, _, name in sorted((each.rpartition("=") for each in given), key=lambda x: bool(x[0])):
         if not (name := name.strip()):
-            raise HandrailError("An agent needs a name, as in claude or reviewer=codex.")
-        flags.setdefault("agents", {}).update(dict.fromkeys([role] if role else MAKERS, name))
+            raise HandrailError(nameless)
+        flags.setdefault(f"{setting}s", {}).update(dict.fromkeys([role] if role else roles, name))
         if not role:
-            flags["agent"] = name
+            flags[setting] = name
     return flags

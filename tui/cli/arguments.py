@@ -8,7 +8,7 @@ from typing import Any
 
 from handrail.core.base.errors import HandrailError
 from handrail.core.base.record import Json
-from handrail.core.settings.agents import agent_flags
+from handrail.core.settings.agents import agent_flags, flags_by_role
 from handrail.core.settings.schema import ROLES, Budget
 
 
@@ -38,6 +38,13 @@ def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("--model", action="append", default=[], metavar="NAME", help=does)
     does = "an outside agent as worker or builder, or as ROLE=NAME in that role; repeatable"
     parser.add_argument("--agent", action="append", default=[], metavar="NAME", help=does)
+
+
+def add_landing(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--resolve", action="store_true", help="hand a conflict, or a failing check, to its agent")
+    add("--no-verify", dest="hooks", action="store_false", help="run no commit hook")
+    add("--accept", action="store_true", help="accept the doubts that `show` lists for it")
 
 
 def add_unattended(parser: ArgumentParser) -> None:
@@ -72,12 +79,5 @@ def role_flags(args: Namespace) -> Json:
 
 
 def model_flags(given: list[str]) -> Json:
-    """The settings that `--model` gives. One for a role wins over one for all, in any order."""
-    flags: Json = {}
-    for role, _, name in sorted((each.rpartition("=") for each in given), key=lambda x: bool(x[0])):
-        if not name.strip():
-            raise HandrailError("--model needs a name, as in --model NAME or --model builder=NAME.")
-        flags.setdefault("models", {}).update(dict.fromkeys([role] if role else ROLES, name))
-        if not role:
-            flags["model"] = name
-    return flags
+    nameless = "--model needs a name, as in --model NAME or --model builder=NAME."
+    return flags_by_role("model", given, ROLES, nameless)

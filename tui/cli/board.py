@@ -10,12 +10,11 @@ from handrail.core.board import arranging, commands
 from handrail.core.diagnostics.diagnose import diagnose, diagnose_board, urgency
 from handrail.core.diagnostics.diagnostic import Action
 from handrail.core.journal.records import Card, Status
-from handrail.tui.cli.arguments import add_card, add_message
-from handrail.tui.cli.exits import Exit
+from handrail.tui.cli.arguments import add_card, add_landing, add_message
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.output import stdout, table
 from handrail.tui.cli.running import request
-from handrail.tui.cli.steering import hint_at_run, warn_of_base
+from handrail.tui.cli.steering import hint_at_run, land, warn_of_base
 
 _TONES = {"+": "good", "-": "bad", "@": "accent", "d": "strong"}
 
@@ -168,9 +167,7 @@ def declare_merge(parser: ArgumentParser) -> None:
     add("--squash", action="store_true", help="merge it as one ordinary commit")
     add("--into", default="", metavar="BRANCH", help="default: the branch that it started from")
     add_message(parser, "the commit message")
-    add("--resolve", action="store_true", help="hand a conflict, or a failing check, to its agent")
-    add("--no-verify", dest="hooks", action="store_false", help="run no commit hook")
-    add("--accept", action="store_true", help="accept the doubts that `show` lists for it")
+    add_landing(parser)
     parser.set_defaults(run=merge)
 
 
@@ -178,14 +175,7 @@ def merge(call: Invocation) -> int:
     card, args = _card(call), call.args
     names = ("squash", "into", "message", "resolve", "hooks", *["accept"] * args.accept)
     options = {name: getattr(args, name) for name in names}
-    result = request(call, "merge", card, **options)
-    call.give_card(card, result["text"])
-    if result["merged"]:
-        return Exit.PASSED
-    # What the agent makes of it is new work, which the person has not seen.
-    hint_at_run(call, call.journal.card(card))
-    call.say(f"When it is in review again, read its diff and run {call.command('merge', card)}")
-    return Exit.FAILED
+    return land(call, "merge", card, **options)
 
 
 def declare_discard(parser: ArgumentParser) -> None:

@@ -52,8 +52,7 @@ def _pass_on(name: str, call: Invocation) -> object:
     from handrail.tui.cli.main import parse
 
     workspace, item = _find(call.args.id)
-    by_card = name in ("accept", "show") or not item.approval
-    given = item.card.id if by_card or not item.approval else item.approval.id
+    given = item.approval.id if item.approval and name in ("approve", "reject") else item.card.id
     flags = ["--json"] * call.args.json
     args = parse(["-C", str(workspace.root), *flags, name, given, *call.args.more])
     with Invocation(args) as there:

@@ -10,11 +10,11 @@ from handrail.core.board import doubts
 from handrail.core.board.pull_requests import WORDING, Wording, pull_request_of
 from handrail.core.journal.records import ENDED, Card
 from handrail.core.reports.pull_request import as_text, reword, wording_of
-from handrail.tui.cli.arguments import add_card, add_message
+from handrail.tui.cli.arguments import add_card, add_landing, add_message
 from handrail.tui.cli.exits import Exit, NotDone
 from handrail.tui.cli.invocation import Invocation
 from handrail.tui.cli.running import follow_card, request
-from handrail.tui.cli.steering import hint_at_run
+from handrail.tui.cli.steering import hint_at_review, land
 from handrail.tui.runtime.editor import editor_command
 
 
@@ -27,9 +27,7 @@ def declare_pr(parser: ArgumentParser) -> None:
     add("-y", "--yes", action="store_true", help="on a terminal, do not show it and ask first")
     add("--into", default="", metavar="BRANCH", help="default: the branch that it started from")
     add("--branch", default="", metavar="NAME", help="push under this name, not the card's")
-    add("--resolve", action="store_true", help="hand a conflict, or a failing check, to its agent")
-    add("--no-verify", dest="hooks", action="store_false", help="run no commit hook")
-    add("--accept", action="store_true", help="accept the doubts that `show` lists for it")
+    add_landing(parser)
     add_message(parser, "why you accept them")
     instead = parser.add_argument_group("instead").add_mutually_exclusive_group().add_argument
     for flag, does in {
@@ -69,12 +67,7 @@ def _publish(call: Invocation, card: str, wording: Wording) -> int:
     args, reworded = call.args, bool(call.journal.state(card, WORDING))
     asked = {**wording, "draft": args.draft, "branch": args.branch, "reworded": reworded}
     options = {"into": args.into, "resolve": args.resolve, "hooks": args.hooks}
-    result = request(call, "pr", card, request=asked, **options)
-    call.give_card(card, result["text"])
-    if result["merged"]:
-        return Exit.PASSED
-    _say_how_to_update(call, card)
-    return Exit.FAILED
+    return land(call, "pr", card, request=asked, **options)
 
 
 def _address(call: Invocation, card: Card) -> int:
@@ -84,13 +77,8 @@ def _address(call: Invocation, card: Card) -> int:
         call.args.headless = True
         return follow_card(call, card.id, position)
     call.give_card(card.id, text)
-    _say_how_to_update(call, card.id)
+    hint_at_review(call, "pr", card.id)
     return Exit.PASSED
-
-
-def _say_how_to_update(call: Invocation, card: str) -> None:
-    hint_at_run(call, call.journal.card(card))
-    call.say(f"When it is in review again, read its diff and run {call.command('pr', card)}")
 
 
 def _wording(call: Invocation, card: str) -> Wording:

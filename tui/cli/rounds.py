@@ -24,7 +24,7 @@ def declare_report(parser: ArgumentParser) -> None:
 def report(call: Invocation) -> None:
     import asyncio
 
-    from handrail.core.reports.report import html_report, markdown_report
+    from handrail.core.reports.report import html_report, markdown_report, report_folder
 
     card, given = call.card(call.args.card), call.args.output
     as_page = call.args.html or (given or "").lower().endswith((".html", ".htm"))
@@ -32,8 +32,7 @@ def report(call: Invocation) -> None:
     text = html_report(card.title, text) if as_page else text
     if given == "-":
         return call.give({"card": card.id, "report": text}, text.rstrip("\n"))
-    own = card.folder if card.folder and card.folder.is_dir() else call.workspace.files(card.id)
-    path = typed_path(given).resolve() if given else own
+    path = typed_path(given).resolve() if given else report_folder(call.journal, card)
     if not given or path.is_dir():
         path /= f"report.{'html' if as_page else 'md'}"
     if path.exists() and not path.is_file():  # Writing would replace it.

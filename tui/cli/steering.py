@@ -22,8 +22,9 @@ from handrail.tui.cli.arguments import (
     unattended_flags,
 )
 from handrail.tui.cli.attaching import with_files
+from handrail.tui.cli.exits import Exit
 from handrail.tui.cli.invocation import Invocation
-from handrail.tui.cli.running import follow_card
+from handrail.tui.cli.running import follow_card, request
 from handrail.tui.render import words
 
 
@@ -112,6 +113,21 @@ def steer(
     call.give_card(card, f"{card}  {done or words.verdict(found).text}")
     hint_at_run(call, found)
     return None
+
+
+def land(call: Invocation, command: str, card: str, **options: object) -> Exit:
+    """Carry out `merge` or `pr`, either of which may hand the card back to its agent."""
+    result = request(call, command, card, **options)
+    call.give_card(card, result["text"])
+    if not result["merged"]:
+        hint_at_review(call, command, card)
+    return Exit.PASSED if result["merged"] else Exit.FAILED
+
+
+def hint_at_review(call: Invocation, command: str, card: str) -> None:
+    """What the agent makes of it is new work, which the person has not seen."""
+    hint_at_run(call, call.journal.card(card))
+    call.say(f"When it is in review again, read its diff and run {call.command(command, card)}")
 
 
 def warn_of_base(call: Invocation, base: str | None) -> None:

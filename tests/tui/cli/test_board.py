@@ -101,7 +101,9 @@ def test_a_conflict_is_handed_to_the_agent_from_the_command_line(handrail, endpo
     endpoint.script([writes({"app.txt": "ONE\n"}), "Done.", writes({"app.txt": "UNO\n"}), "Both."])
     card = handrail("task", "Shout", "--json", code=0).json["id"]
     commit(root, {"app.txt": "uno\n"})
-    assert "To carry on: handrail run" in handrail("merge", card, "--resolve", code=1).out
+    said = handrail("merge", card, "--resolve", code=1).out
+    assert "To carry on: handrail run" in said
+    assert f"read its diff and run handrail merge {card}" in said
     handrail("run", code=0)
     handrail("merge", card, code=0)
     assert (root / "app.txt").read_text() == "UNO\n"
