@@ -18,8 +18,8 @@ from textual.widgets import Input
 
 from handrail.core.base.errors import HandrailError
 from handrail.core.base.text import headline, plain
-from handrail.tui.render.line import Line, cells, cut, fit, line, paragraphs
-from handrail.tui.render.theme import BAD, FAINT, HEADING, MUTED
+from handrail.tui.render.line import Line, cells, cut, fit, line, paragraphs, rule
+from handrail.tui.render.theme import BAD, HEADING, MUTED
 from handrail.tui.terminal.keys import key
 from handrail.tui.terminal.textual_private import bind_first
 from handrail.tui.widgets.footer import KeyBar
@@ -35,6 +35,7 @@ class Dialog(ModalScreen[None], inherit_bindings=False):
     def __init__(self, title: str) -> None:
         super().__init__()
         self.heading = title
+        self.lead: Text | None = None  # above what has the keys, so the dialog scrolls it
 
     def parts(self) -> Iterable[Widget]:
         raise NotImplementedError
@@ -50,6 +51,18 @@ class Dialog(ModalScreen[None], inherit_bindings=False):
 
     def first_focus(self) -> Widget | None:
         return next((each for each in self.query(Widget) if each.can_focus), None)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        overflows = self.lead is not None and self.lead.overflows
+        return overflows or action not in ("read_on", "read_back")
+
+    def action_read_on(self) -> None:
+        if self.lead:
+            self.lead.action_next_page()
+
+    def action_read_back(self) -> None:
+        if self.lead:
+            self.lead.action_previous_page()
 
     def action_close(self) -> None:
         if self.is_active:
@@ -192,27 +205,15 @@ class Choice(Dialog):
         super().__init__(title)
         self.options = options
         self.list = Options(options, self.action_choose)
-        self._text = Text(text, leads=True) if text else None
+        self.lead = Text(text, leads=True) if text else None
         for number, option in enumerate(options):
             if len(option.key) == 1 and option.key.isalnum():
                 bind_first(self, option.key, f"option({number})")
 
     def parts(self) -> Iterable[Widget]:
-        if self._text:
-            yield self._text
+        if self.lead:
+            yield self.lead
         yield self.list
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        overflows = self._text is not None and self._text.overflows
-        return overflows or action not in ("read_on", "read_back")
-
-    def action_read_on(self) -> None:
-        if self._text:
-            self._text.action_next_page()
-
-    def action_read_back(self) -> None:
-        if self._text:
-            self._text.action_previous_page()
 
     async def action_choose(self) -> None:
         await self.action_option(self.list.cursor)
@@ -240,7 +241,7 @@ class Finder(Choice):
 
     def parts(self) -> Iterable[Widget]:
         yield self._input
-        yield Note(lambda width: [line(("─" * width, FAINT))])
+        yield Note(lambda width: [rule([], width)])
         yield self.list
 
     def on_input_changed(self) -> None:

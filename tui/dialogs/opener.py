@@ -11,22 +11,16 @@ from handrail.tui.runtime.session import Session
 from handrail.tui.widgets.header import Header
 
 
-class Commander(Protocol):
-    """Enough to answer something on a card, which may be another workspace's."""
-
-    journal: Journal
-
-    @property
-    def app(self) -> App[Any]: ...
-    def command(self, command: Callable[..., Card], card: Card, *args: Any, **kw: Any) -> Card: ...
-
-
-class Opener(Commander, Protocol):
+class Opener(Protocol):
     session: Session
+    journal: Journal
     header: Header
 
     @property
+    def app(self) -> App[Any]: ...
+    @property
     def card(self) -> Card | None: ...
+    def command(self, command: Callable[..., Card], card: Card, *args: Any, **kw: Any) -> Card: ...
     def select(self, card: str) -> None: ...
     def action_approvals(self) -> None: ...
     async def action_doubts(self) -> None: ...

@@ -21,8 +21,8 @@ from handrail.core.journal.state import Key
 from handrail.core.journal.transaction import Journal
 from handrail.tui.dialogs.dialog import Entry, Text, errors_shown
 from handrail.tui.dialogs.file_names import list_files, matching
-from handrail.tui.render.line import Line, cells, cut, fit, join, line
-from handrail.tui.render.theme import ACCENT, FAINT, HEADING, MUTED, STRONG
+from handrail.tui.render.line import Line, cells, cut, fit, join, line, rule
+from handrail.tui.render.theme import ACCENT, HEADING, MUTED, STRONG
 from handrail.tui.terminal.keys import key
 from handrail.tui.widgets.lines import Lines, Note
 
@@ -192,17 +192,17 @@ class Prompt(Entry):
         self._take_files = files
         self._at_start = at_start
         self._editor.folder = journal.workspace.root if journal and files else None
-        self._lead = Text(lead, leads=True) if lead else None
+        self.lead = Text(lead, leads=True) if lead else None
         self._switches = Switches(switches) if switches else None
         self._suggestions = Note(self._suggested)
 
     def parts(self) -> Iterable[Widget]:
-        if self._lead:
-            yield self._lead
+        if self.lead:
+            yield self.lead
         yield self._editor
         yield self._suggestions
         if self._switches:
-            yield Note(lambda width: [line(("─" * width, FAINT))])
+            yield Note(lambda width: [rule([], width)])
             yield self._switches
         yield self.status
 
@@ -228,19 +228,9 @@ class Prompt(Entry):
                 return bool(self._matches())
             case "first_option" | "options":
                 return bool(self._switches)
-            case "read_on" | "read_back":
-                return self._lead is not None and self._lead.overflows
             case "new_line":
                 return typing
-        return True
-
-    def action_read_on(self) -> None:
-        if self._lead:
-            self._lead.action_next_page()
-
-    def action_read_back(self) -> None:
-        if self._lead:
-            self._lead.action_previous_page()
+        return super().check_action(action, parameters)
 
     def action_send(self) -> None:
         self.submit(partial(self._send, self._editor.text))

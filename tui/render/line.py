@@ -46,13 +46,10 @@ def under(style: Style, segments: Line) -> Line:
 
 def marked(segments: Line, text: str, style: Style) -> Line:
     """Lay a style over every place that has the text, in either case."""
-    pattern = re.escape(text)
-    spans = (
-        [found.span() for found in re.finditer(pattern, text_of(segments), re.I)] if text else []
-    )
-    if not spans:
+    places = re.finditer(re.escape(text), text_of(segments), re.I) if text else ()
+    inside = {index for found in places for index in range(*found.span())}
+    if not inside:
         return segments
-    inside = {index for span in spans for index in range(*span)}
     letters = ((letter, own or PLAIN) for text, own, _ in segments for letter in text)
     return list(
         Segment.simplify(

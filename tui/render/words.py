@@ -179,7 +179,7 @@ def event(happened: Event) -> Remark | None:
             return None
         case RunEnded() if fact.outcome != RunEnd.RECLAIMED:
             return Remark(text, "bad", "✗")
-        case PhaseBegan():
+        case PhaseBegan() | Attached():
             return Remark(text, "accent", "▸")
         case Notice() if fact.level in _LEVELS:
             return Remark(text, _LEVELS[fact.level], "!")
@@ -189,8 +189,6 @@ def event(happened: Event) -> Remark | None:
             return Remark(text, "warn", "!")
         case Checked() | RoundEnded(unchecked=False):
             return _held(fact)
-        case Attached():
-            return Remark(text, "accent", "▸")
         case Commented():
             return Remark(plain(f"{fact.actor}: ") + text, "accent", "▸")
         case DocumentWritten() if fact.author == PERSON:

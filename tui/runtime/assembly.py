@@ -6,7 +6,7 @@ from functools import partial
 from pkgutil import resolve_name
 
 from handrail.core.base.record import Json
-from handrail.core.engine.engine import Assembly, Engine, Service
+from handrail.core.engine.engine import Assembly, Engine
 from handrail.core.settings.load import card_settings, overridden
 from handrail.core.settings.schema import Settings
 
@@ -54,12 +54,9 @@ def assemble(
         settings,
         {kind: partial(resolve_name, name) for kind, name in JOBS.items()},
         {kind: partial(resolve_name, name) for kind, name in HANDLERS.items()},
-        [_loaded_at_start(name) for name in SERVICES],
+        [partial(_load_and_serve, name) for name in SERVICES],
     )
 
 
-def _loaded_at_start(name: str) -> Service:
-    async def service(engine: Engine) -> None:
-        await resolve_name(name)(engine)
-
-    return service
+async def _load_and_serve(name: str, engine: Engine) -> None:
+    await resolve_name(name)(engine)

@@ -123,7 +123,7 @@ class Watch:
             self._store_presence(self._present_at)
         if (since := self._screen.away_since) and (idle or not self._ticks):
             told = away.summary(self._journal, since)
-            self._announce("away", Banner(told, ACCENT, "away", "details") if told else None)
+            self._announce("away", Banner(told, ACCENT, "away", "details"))
             self._screen.greet(away.happened(self._journal, since))
 
     def _look_at_settings(self) -> None:
@@ -133,19 +133,11 @@ class Watch:
         status = sandbox_status(settings)
         unboxed = f"No sandbox: {status.cause}\n\n{status.fix}" * (not status.works)
         unset = "No model is set up yet." * (not session.configured)
-        for name, text, ink, action, does in (
-            ("engine", session.engine_error, BAD, "problem", "more"),
-            (
-                "settings",
-                session.settings_problem or _key_problem(settings.screen),
-                BAD,
-                "problem",
-                "more",
-            ),
-            ("sandbox", unboxed, WARN, "problem", "shows the fix"),
-            ("model", unset, WARN, "set_up", "sets one up"),
-        ):
-            self._announce(name, Banner(text, ink, action, does) if text else None)
+        wrong = session.settings_problem or _key_problem(settings.screen)
+        self._announce("engine", Banner(session.engine_error, BAD, "problem", "more"))
+        self._announce("settings", Banner(wrong, BAD, "problem", "more"))
+        self._announce("sandbox", Banner(unboxed, WARN, "problem", "shows the fix"))
+        self._announce("model", Banner(unset, WARN, "set_up", "sets one up"))
         app = self._screen.app
         if settings.screen != self._look and isinstance(app, BaseApp):
             self._look = look = settings.screen

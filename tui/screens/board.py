@@ -49,7 +49,7 @@ class BoardScreen(CardKeys):
         held = "; ".join(self.session.untrusted())
         warnings = (self.session.destinations, held and f"Held back until you trust it: {held}")
         text = "\n".join(filter(None, warnings))
-        self.header.announce("trust", Banner(text, WARN, "trust", "to trust") if text else None)
+        self.header.announce("trust", Banner(text, WARN, "trust", "to trust"))
 
     def end_away(self) -> None:
         self.away_since = None

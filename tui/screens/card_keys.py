@@ -115,7 +115,8 @@ class CardKeys(Layout):
     async def action_doubts(self) -> None:
         from handrail.tui.dialogs.doubts import doubts_menu
 
-        await self.app.push_screen(doubts_menu(self, self.selected))
+        menu = doubts_menu(self.app, self.journal, self.session.actor, self.selected)
+        await self.app.push_screen(menu)
 
     async def action_unblock_hosts(self) -> None:
         card, actor = self.selected.id, self.session.actor

@@ -151,10 +151,7 @@ class HandsScreen(Screen[str | None], inherit_bindings=False):
     async def action_trust_hand(self) -> None:
         workspace, entry = self._session.workspace, self._entry
         folder = entry.manifest.parent
-
-        def grant() -> None:
-            trust.grant(workspace, [folder])
-
+        grant = partial(trust.grant, workspace, [folder])
         text = f"It may then run by itself, with the tools that it declares. Read {folder} first."
         await self.app.push_screen(confirm(f"Trust {entry.name}?", text, "Trust it", grant))
 

@@ -1,21 +1,20 @@
 """What waits in every workspace, with the keys that answer it there or go to its board."""
 
 import asyncio
-from collections.abc import Callable, Iterable
-from typing import Any, ClassVar
+from collections.abc import Iterable
+from typing import ClassVar
 
-from textual.app import App
 from textual.binding import BindingType
 from textual.widget import Widget
 
 from handrail.core.base.errors import Refused
 from handrail.core.base.text import headline
 from handrail.core.base.workspace import Workspace, from_home
-from handrail.core.journal.records import Approval, Card
+from handrail.core.journal.records import Approval
 from handrail.core.journal.transaction import Journal
 from handrail.core.reports.inbox import Board, Inbox, Item, spent_today
 from handrail.core.settings.load import load_settings
-from handrail.tui.dialogs.dialog import Dialog, errors_shown
+from handrail.tui.dialogs.dialog import Dialog
 from handrail.tui.dialogs.doubts import doubts_menu
 from handrail.tui.dialogs.opener import Opener
 from handrail.tui.render import words
@@ -26,17 +25,6 @@ from handrail.tui.widgets.approvals import Approvals
 from handrail.tui.widgets.lines import Lines
 
 LOOK_SECONDS = 1.0
-
-
-class Elsewhere:
-    """Another workspace's journal, for the dialogs that answer something in it."""
-
-    def __init__(self, app: App[Any], actor: str, workspace: Workspace) -> None:
-        load_settings(workspace)  # Which makes its keys known, so that none is stored.
-        self.app, self.journal, self._actor = app, Journal.open(workspace), actor
-
-    def command(self, command: Callable[..., Card], card: Card, *args: Any, **kw: Any) -> Card:
-        return self.journal.transact(command, self._actor, card.id, *args, **kw)
 
 
 class Waiting(Lines):
@@ -98,7 +86,7 @@ class InboxScreen(Dialog):
         self._board = board
         self._inbox = Inbox()
         self._waiting = Waiting()
-        self._opened: dict[Workspace, Elsewhere] = {}
+        self._opened: dict[Workspace, Journal] = {}
 
     def parts(self) -> Iterable[Widget]:
         yield self._waiting
@@ -107,8 +95,8 @@ class InboxScreen(Dialog):
         self.set_interval(LOOK_SECONDS, self._look)
 
     def on_unmount(self) -> None:
-        for each in self._opened.values():
-            each.journal.close()
+        for journal in self._opened.values():
+            journal.close()
 
     async def on_screen_resume(self) -> None:
         await self._look()
@@ -142,14 +130,14 @@ class InboxScreen(Dialog):
         if not (board and item):
             return
         actor, workspace = self._board.session.actor, board.workspace
-        with errors_shown(self):
-            if workspace not in self._opened:
-                self._opened[workspace] = Elsewhere(self.app, actor, workspace)
-            there = self._opened[workspace]
-            if item.approval:
-                await self.app.push_screen(Answering(there.journal, actor, item.approval))
-            else:
-                await self.app.push_screen(doubts_menu(there, item.card))
+        if workspace not in self._opened:
+            load_settings(workspace)  # Which makes its keys known, so that none is stored.
+            self._opened[workspace] = Journal.open(workspace)
+        journal = self._opened[workspace]
+        if item.approval:
+            await self.app.push_screen(Answering(journal, actor, item.approval))
+        else:
+            await self.app.push_screen(doubts_menu(self.app, journal, actor, item.card))
 
 
 class Answering(Dialog):

@@ -15,7 +15,7 @@ from handrail.tui.dialogs.new_card import counted_prompt
 from handrail.tui.dialogs.opener import Opener
 from handrail.tui.dialogs.prompt import Prompt
 from handrail.tui.render.line import Line, line, paragraphs, rule
-from handrail.tui.render.theme import ACCENT, FAINT, HEADING, MUTED, WARN
+from handrail.tui.render.theme import ACCENT, HEADING, MUTED, WARN
 from handrail.tui.terminal.keys import key, key_for
 from handrail.tui.widgets.lines import Note
 from handrail.tui.widgets.log.view import LogView
@@ -166,11 +166,11 @@ class Talk(Prompt):
     def _rule_lines(self, width: int) -> list[Line]:
         card = self.talk
         if card is None or card.outcome is Outcome.FINISHED:
-            return [line(("─" * width, FAINT))]
+            return [rule([], width)]
         if card.hold is Hold.APPROVAL:
             said = line(("waits for an approval, on the board", WARN))
         elif card.status in (*ENDED, Status.BLOCKED, Status.BACKLOG):
             said = line(("stopped: a message lets it go on", WARN))
         else:
             said = line(("answering", ACCENT))
-        return [rule(said, width, FAINT)]
+        return [rule(said, width)]

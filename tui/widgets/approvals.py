@@ -138,7 +138,7 @@ class Approvals(Lines):
             return [[]]
         lines: list[Line] = [[]]
         if deadline := self.current.deadline:
-            left = words.countdown(max(0, deadline - time.time()))
+            left = words.countdown(deadline - time.time())
             lines.append(line((f" Approves itself in {left}", WARN)))
         hints = {each: said for each, said in _HINTS.items() if self.check_action(each, ())}
         if self.current.question.kind == "question":

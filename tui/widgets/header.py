@@ -62,7 +62,8 @@ class Header(Note):
             self.redraw()
 
     def announce(self, name: str, banner: Banner | None) -> None:
-        """Show a banner under a name, or with None take it down."""
+        """Show a banner under a name, or with None or no text take it down."""
+        banner = banner if banner and banner.text else None
         if banner != self._banners.get(name):
             others = {key: each for key, each in self._banners.items() if key != name}
             self._banners = others | {name: banner} if banner else others

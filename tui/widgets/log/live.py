@@ -30,7 +30,7 @@ SHARED_LINES = 3  # of each reply, where many agents share the view
 class Live:
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._streams: dict[tuple[str, str, str], Stream] = {}
+        self._streams: dict[tuple[Speaker, str], Stream] = {}
         self._seen = 0
         # For each agent: the calls of its last reply that have no result, and when it last moved.
         self._open: dict[Speaker, tuple[list[StoredCall], float]] = {}
@@ -65,20 +65,16 @@ class Live:
         for chunk in chunks:
             self._seen = max(self._seen, chunk.id)
             if self._log.role in chunk.agent:
-                stream = kept.setdefault((chunk.card, chunk.agent, chunk.kind), Stream())
+                stream = kept.setdefault((Speaker(chunk.card, chunk.agent), chunk.kind), Stream())
                 stream.add(chunk.text)
                 stream.last = chunk.id
         return changed
 
     def lines(self, width: int) -> Iterator[tuple[Speaker, list[Line]]]:
-        speakers = [*self._open, *(Speaker(card, agent) for card, agent, _ in self._streams)]
-        for speaker in sorted(set(speakers)):
+        speakers = {*self._open, *(who for who, _ in self._streams)}
+        for speaker in sorted(speakers):
             room = width - 2 * speaker.depth
-            said = {
-                kind: stream
-                for (card, agent, kind), stream in self._streams.items()
-                if (card, agent) == speaker
-            }
+            said = {kind: stream for (who, kind), stream in self._streams.items() if who == speaker}
             if lines := [
                 *self._reply(said, room),
                 *self._calls(speaker, room),

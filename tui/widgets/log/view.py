@@ -80,8 +80,8 @@ class LogView(Lines):
             window.extend_back()
             self._sheet = Sheet(window, width, self._all_open)
         # Whatever came or went around it, the line being read stays where it is on the screen.
-        if rows := held and held.entry and self._sheet.rows_of(held.entry):
-            shift = rows[min(held.number, len(rows) - 1)] - anchor if held else 0
+        if held and held.entry and (rows := self._sheet.rows_of(held.entry)):
+            shift = rows[min(held.number, len(rows) - 1)] - anchor
             self.top, self.cursor = self.top + shift, self.cursor + shift
         if self.following:
             self._follow(len(self._sheet.rows))
