@@ -122,19 +122,24 @@ def direct(root: Path, path: Path | str) -> bool:
 
 
 def remove(path: Path) -> None:
-    """Delete a file, a link or a whole folder, even one that a tool has made read-only."""
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    try:
-        shutil.rmtree(path)
-    except FileNotFoundError:  # Another is removing it too.
-        remove(path)
-    except PermissionError:
-        path.chmod(stat.S_IRWXU)
-        for inside in path.iterdir():
-            remove(inside)
-        path.rmdir()
+    """Delete a file, a link or a whole folder, even one that a tool has made read-only.
+
+    Another may be removing it too, such as a sweep, or the `rm` that a killed engine started.
+    """
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)  # It follows no link. What is left fails below.
+    _remove_by_force(path)
+
+
+def _remove_by_force(path: Path) -> None:
+    with suppress(FileNotFoundError):
+        if stat.S_ISDIR(path.lstat().st_mode):
+            path.chmod(stat.S_IRWXU)
+            for inside in path.iterdir():
+                _remove_by_force(inside)
+            path.rmdir()
+        else:
+            path.unlink()
 
 
 async def wait_for_lock(descriptor: int, pause: float) -> None:
