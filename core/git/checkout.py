@@ -48,9 +48,10 @@ class MovingCheckout:
         _in_use.add(root)
         git = await (await worktree.add(place.common, root, commit, detach=True)).pinned()
         if old and await _can_move(old, commit):
-            files.remove(root)
-            old.root.rename(root)
             (old.folder / "index").rename(git.folder / "index")
+            await worktree.unregister(place.common, old.root)
+            files.remove(root / ".git")
+            old.root.rename(root)
             worktree.link(git)
             try:
                 await git.run("clean", "-ffdxq")

@@ -1,4 +1,7 @@
-"""Makes, mends and removes worktrees. Each function may be repeated after a crash at any point."""
+"""Makes, mends and removes worktrees. Each function may be repeated after a crash at any point.
+
+What a crash leaves is found by its folder, so one is there for as long as git has it registered.
+"""
 
 import asyncio
 import fcntl
@@ -23,7 +26,7 @@ def worktree_at(common: Path, root: Path) -> Git:
 async def add(common: Path, root: Path, start: str, *, detach: bool = False) -> Git:
     """Register an empty worktree on a branch or a commit, in place of any half-made one."""
     await discard(common, root)
-    root.parent.mkdir(parents=True, exist_ok=True)
+    root.mkdir(parents=True)
     options = ["--quiet", "--no-checkout", *(["--detach"] if detach else [])]
     async with _registry(common):
         await Git(root.parent, common).run("worktree", "add", *options, root, start)
@@ -33,6 +36,8 @@ async def add(common: Path, root: Path, start: str, *, detach: bool = False) -> 
 async def discard(common: Path, root: Path) -> None:
     """Remove a worktree of ours. Its folder is renamed first, so it is never seen half deleted."""
     doomed = root.with_name(f"{root.name}.removed")
+    if not root.exists():  # Before the last folder that it can be found by goes.
+        await unregister(common, root)
     await asyncio.to_thread(files.remove, doomed)
     with suppress(FileNotFoundError):
         root.rename(doomed)
