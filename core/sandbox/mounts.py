@@ -77,8 +77,11 @@ def arguments(mounts: Sequence[Mount], *, network: bool) -> list[str]:
             words += ["--symlink", str(mount.source), str(mount.path)]
         elif mount.layers:
             words += [word for layer in mount.layers for word in ("--overlay-src", str(layer))]
-            kept = ["--overlay", str(mount.source), str(work_folder(mount.source))]
-            words += [*(["--tmp-overlay"] if mount.throwaway else kept), str(mount.path)]
+            if mount.throwaway:
+                words += ["--tmp-overlay", str(mount.path)]
+            else:
+                work = work_folder(mount.source)
+                words += ["--overlay", str(mount.source), str(work), str(mount.path)]
         elif mount.path in SYSTEM and mount.path.is_symlink():
             words += ["--symlink", str(mount.path.resolve()), str(mount.path)]
         else:
