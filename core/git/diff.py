@@ -8,7 +8,7 @@ from typing import NamedTuple
 from handrail.core.base.decoding import decode
 from handrail.core.git.command import Git
 
-ABSENT = "000000"  # git's mode
+ABSENT, SUBMODULE = "000000", "160000"  # git's modes
 DIFF_LIMIT = 16 * 1024 * 1024
 CUT = f"[The diff is cut here, at {DIFF_LIMIT >> 20} MiB. Read the rest with git diff.]"
 

@@ -15,12 +15,11 @@ from pathlib import Path
 
 from handrail.core.base.errors import HandrailError
 from handrail.core.git.command import Git, GitError
-from handrail.core.git.diff import Entry
+from handrail.core.git.diff import SUBMODULE, Entry
 from handrail.core.git.repository import find_repository
 
 JUNK = Path(__file__).with_name("junk.txt")
 
-_SUBMODULE = "160000"
 _WHOLE = {"core.sparseCheckout": "false"}
 
 Index = dict[str, str]  # the environment that names an index file
@@ -82,7 +81,7 @@ async def fill_submodules(git: Git, commit: str, source: Path, root: Path) -> li
         details, _, path = entry.partition("\t")
         mode, _, wanted = details.split()
         target = root / path
-        if mode != _SUBMODULE or not _is_folder(root, path) or any(target.iterdir()):
+        if mode != SUBMODULE or not _is_folder(root, path) or any(target.iterdir()):
             continue
         found = find_repository(source / path) if _is_folder(source, path) else None
         if not found or found.git.root != source / path or not await found.git.resolve(wanted):
@@ -195,7 +194,7 @@ async def _record(git: Git, index: Index, paths: Sequence[str]) -> None:
     gone = set(paths) - present
     if folders := {path for path in gone if _is_folder(git.root, path)}:
         entries = await git.fields("ls-files", "-z", "--stage", env=index)
-        gone -= folders & {e.partition("\t")[2] for e in entries if e.startswith(_SUBMODULE)}
+        gone -= folders & {e.partition("\t")[2] for e in entries if e.startswith(SUBMODULE)}
     for chosen, options in ((gone, ["--force-remove"]), (present, ["--add", "--replace"])):
         if chosen:
             listed = "".join(f"{path}\0" for path in sorted(chosen))

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from handrail.core.git.command import Git
+from handrail.core.git.diff import SUBMODULE
 from handrail.core.git.files import remove
 from handrail.core.sandbox.mounts import Mount, shown
 
@@ -20,7 +21,6 @@ MOST_KEPT = 3
 _LOCAL = {"GIT_NO_LAZY_FETCH": "1"}
 _LIST = ("rev-list", "--objects", "--missing=allow-any")
 _CARDS = "refs/heads/handrail/"
-_SUBMODULE = "160000"  # The commit of such an entry is another repository's.
 
 
 class OwnHistory:
@@ -59,7 +59,8 @@ class OwnHistory:
         entries = [(mode, sha) for _, mode, _, sha, _ in map(str.split, staged)]
         unmerged = await git.fields("ls-files", "--unmerged", "-z")
         entries += [(mode, sha) for mode, sha, *_ in map(str.split, unmerged)]
-        objects += "".join(f"{sha}\n" for mode, sha in entries if mode != _SUBMODULE)
+        # A submodule's commit is another repository's.
+        objects += "".join(f"{sha}\n" for mode, sha in entries if mode != SUBMODULE)
         await self._pack(objects, self._common / "objects")
         self._packed = [*{*self._packed, head}]
         (self._common / "refs").mkdir(exist_ok=True)
