@@ -14,6 +14,7 @@ from handrail.core.proof.ecosystems.ecosystem import (
     Words,
     can_run,
     chained,
+    run_in,
 )
 from handrail.core.proof.ecosystems.project import Project, table_at
 
@@ -66,7 +67,7 @@ def _test(project: Project, manager: str, members: list[str]) -> str:
     if script(".", "test:unit"):
         return f"{manager} run test:unit"
     if tested := [folder for folder in members if script(folder)]:
-        one_by_one = "\n".join(f"(cd {quote(folder)} && {manager} test)" for folder in tested)
+        one_by_one = "\n".join(run_in(quote(folder), f"{manager} test") for folder in tested)
         every = _EVERY_MEMBER.get(manager, "").replace("--recursive", "--recursive --no-bail")
         return every.format("test") or one_by_one
     return "node --test" if project.find("*.test.*js", "test/*.*js") else ""
@@ -135,7 +136,7 @@ def _own_scripts(project: Project, manager: str, linked: list[str]) -> str:
     def one_by_one(folders: list[str]) -> Iterator[str]:
         for folder in folders:
             for name in _lifecycle(project.within(folder).table("package.json")):
-                yield f"(cd {quote(folder)} && {manager} run {name})"
+                yield run_in(quote(folder), f"{manager} run {name}")
 
     members = _members(project)
     others = [posixpath.relpath(each, project.folder or ".") for each in dict.fromkeys(linked)]
