@@ -13,7 +13,7 @@ from handrail.core.journal.transaction import Transaction
 REVIEW = "review"  # the origin of a check that was handed in, or put in another's place
 SETUP = "setup"  # the kind of an amendment's check, where it is the set-up that changed
 
-_AMENDMENTS = Key[Json]("amendment/", {})  # by the id of the check
+_AMENDMENTS = Key[Json]("amendment/", {})  # by `Amendment.key`
 _HANDED_IN = Key[Json]("handed_in/", {})
 
 
@@ -29,6 +29,12 @@ class Amendment:
     ruling: str  # the reviewer's, which may quote a sealed check
     round: int
     refused: bool = False  # by the person, so the check binds again
+
+    @property
+    def key(self) -> str:
+        """One set-up can have several put in its place, and each is refused for good."""
+        new = self.replacement.id if self.replacement and self.check.kind == SETUP else ""
+        return self.check.id + new
 
 
 def is_amendable(check: Check) -> bool:
@@ -58,7 +64,7 @@ def amended(journal: Reader, card: str, checks: Iterable[Check]) -> list[Check]:
 
 
 def amend(tx: Transaction, card: str, amendment: Amendment) -> None:
-    tx.set_state(card, _AMENDMENTS.of(amendment.check.id), asdict(amendment))
+    tx.set_state(card, _AMENDMENTS.of(amendment.key), asdict(amendment))
     tx.emit(card, Amended(text=summary(amendment)))
 
 
@@ -71,13 +77,17 @@ def summary(amendment: Amendment) -> str:
 
 def refuse(tx: Transaction, card: str, check: str) -> None:
     """Put a check back, by its id. From then on only the person can take it out."""
-    if stored := tx.state(card, _AMENDMENTS.of(check)):
-        tx.set_state(card, _AMENDMENTS.of(check), stored | {"refused": True})
+    for key, stored in tx.states(card, _AMENDMENTS).items():
+        if Check(**stored["check"]).id == check:
+            tx.set_state(card, _AMENDMENTS.of(key), stored | {"refused": True})
+
+
+def of_setups(journal: Reader, card: str) -> list[Amendment]:
+    return [each for each in amendments(journal, card) if each.check.kind == SETUP]
 
 
 def refused_setups(journal: Reader, card: str) -> set[str]:
-    made = (each for each in amendments(journal, card) if each.refused)
-    return {e.replacement.script for e in made if e.replacement and e.check.kind == SETUP}
+    return {e.replacement.script for e in of_setups(journal, card) if e.replacement and e.refused}
 
 
 def handed_in(journal: Reader, card: str, until: int | None = None) -> list[Check]:
@@ -103,7 +113,7 @@ def carry_to_fork(tx: Transaction, source: str, number: int, card: str) -> None:
     for check in handed_in(tx, source, number):
         hand_in(tx, card, check, 0)
     for each in amendments(tx, source, number):
-        tx.set_state(card, _AMENDMENTS.of(each.check.id), asdict(replace(each, round=0)))
+        tx.set_state(card, _AMENDMENTS.of(each.key), asdict(replace(each, round=0)))
 
 
 def _read(stored: Json) -> Amendment:
@@ -116,6 +126,11 @@ def _read(stored: Json) -> Amendment:
 def _on_the_line(journal: Reader, card: str, family: Key[Json], until: int | None) -> list[Json]:
     if not (stored := journal.states(card, family).values()):
         return []
-    line = {0, *(each.number for each in line_of_rounds(journal, card, until))}
-    line.add(until or len(journal.rounds(card)) + 1)
-    return [each for each in stored if each["round"] in line]
+    last = until or len(journal.rounds(card)) + 1
+    line = {0, last, *(each.number for each in line_of_rounds(journal, card, until))}
+    # A set-up is in the contract, which a rewind does not take back.
+    return [
+        each
+        for each in stored
+        if each["round"] in (range(last + 1) if each["check"]["kind"] == SETUP else line)
+    ]

@@ -93,8 +93,12 @@ def current_round(journal: Reader, card: str) -> Round | None:
 
 def last_round(journal: Reader, card: str) -> Round | None:
     """The round that the work goes on from: the current one, or the one that it was forked from."""
+    return current_round(journal, card) or forked_round(journal, card)
+
+
+def forked_round(journal: Reader, card: str) -> Round | None:
     forked = journal.state(card, FORKED_FROM)
-    return current_round(journal, card) or (read_round(forked) if forked else None)
+    return read_round(forked) if forked else None
 
 
 def binding_checks(journal: Reader, card: str) -> list[Check]:

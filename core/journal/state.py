@@ -74,6 +74,7 @@ CHANGES_A_PROJECT = Key[bool | None]("changes_a_project", None)
 IGNORED = Key[list[str]]("ignored", [])  # files in the tree that no commit holds
 # The checks of a round whose builder has begun, and which has no verdict yet.
 UNJUDGED = Key[list[Json]]("unjudged_checks", [])
+CHECK_SETUP = Key[str]("check_setup", "")  # of the round whose work is in the tree
 PLAN = Key[Plan | None]("plan", None)  # of a task, once it is approved
 COMMIT_MESSAGE = Key[CommitMessage]("commit_message", {})
 RESULT = Key[Result]("result", {})

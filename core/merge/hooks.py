@@ -15,7 +15,7 @@ from handrail.core.git.checkout import Checkout
 from handrail.core.git.command import Git
 from handrail.core.git.repository import hooks_folder
 from handrail.core.git.tree import Tree
-from handrail.core.proof.checks import CHECK_SETUP
+from handrail.core.journal.state import CHECK_SETUP
 from handrail.core.proof.setup import set_up
 from handrail.core.sandbox import mounts
 from handrail.core.sandbox.sandbox import Sandbox, open_sandbox

@@ -8,7 +8,7 @@ from handrail.core.board.evidence import Check, checked, line_of_rounds, registe
 from handrail.core.engine.job import Job
 from handrail.core.git.tree import Tree
 from handrail.core.journal.records import CheckResult
-from handrail.core.journal.state import PLAN, Key
+from handrail.core.journal.state import CHECK_SETUP, PLAN, Key
 from handrail.core.journal.transaction import Transaction
 from handrail.core.proof.check_runner import not_run, open_check_runner
 from handrail.core.proof.environments.recipe import is_projects_tests
@@ -17,7 +17,6 @@ from handrail.core.proof.runs import Run, recall
 from handrail.core.proof.testing.report import FAILED
 from handrail.core.proof.testing.sides import is_test_path
 
-CHECK_SETUP = Key[str]("check_setup", "")
 HELD_BEFORE = Key[bool | None]("before/", None)  # by a check's id
 
 

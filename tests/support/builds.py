@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pytest
 
 from handrail.core.board import commands
+from handrail.core.jobs.build.history import request_rewind
 from handrail.core.journal.records import ENDED
+from handrail.core.journal.transaction import Transaction
 from handrail.core.settings.schema import BuildSettings
 from handrail.tui.runtime.assembly import assemble
 from tests.support.endpoint import call, calls
@@ -102,6 +104,19 @@ class Builds:
     def run(self, cast, **options):
         self.start(cast, **options)
         return self.ended()
+
+    def set(self, **build):
+        self.settings = replace(self.settings, build=replace(self.settings.build, **build))
+
+    def rewind(self, number):
+        assert not self._done(self.journal.transact(request_rewind, "ada", self.id, number)).error
+
+    def request(self, kind):
+        return self._done(self.journal.transact(Transaction.request, kind, self.id, "ada"))
+
+    def _done(self, command):
+        wait_for(lambda: self.journal.command(command).done_at)
+        return self.journal.command(command)
 
     def start_engine(self):
         self.engine = self._start_engine(assemble(lambda: self.settings))

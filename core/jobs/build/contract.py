@@ -1,13 +1,14 @@
 """Reads the checks out of a contract, and what the person's edits did to them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from handrail.core.base.markdown import Block, blocks, fenced, without_emphasis
 from handrail.core.base.text import headline
-from handrail.core.board.evidence import Check
+from handrail.core.board.amendments import refused_setups
+from handrail.core.board.evidence import Check, versions_at
 from handrail.core.jobs.build.features import (
     covered_by,
     heading_level,
@@ -15,6 +16,7 @@ from handrail.core.jobs.build.features import (
     numbered_features,
 )
 from handrail.core.journal.events import PERSON
+from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import Document
 from handrail.core.proof.check_blocks import marks, shared_steps, written_out
 from handrail.core.proof.scripts import steps_used, with_shared_steps
@@ -122,15 +124,24 @@ def interface_of(text: str) -> str:
     return "\n".join(kept)
 
 
-def current_setup(versions: Sequence[Document]) -> str:
+def current_setup(versions: Sequence[Document], refused: Collection[str] = ()) -> str:
     """The last set-up that was given, since earlier checks need it. The person can take it out."""
     setup = before = ""
     for version in versions:
         now = read_contract(version.text).setup
-        if now or (version.author == PERSON and before):
+        if (now and now not in refused) or (version.author == PERSON and now != before):
             setup = now
         before = now
     return setup
+
+
+def card_setup(journal: Reader, card: str, until: int | None = None) -> str:
+    """That of a round, or of the present work."""
+    if until:
+        versions = versions_at(journal, card, "contract", until)
+    else:
+        versions = journal.versions(card, "contract")
+    return current_setup(versions, refused_setups(journal, card))
 
 
 def edits_of_checks(versions: Sequence[Document]) -> tuple[list[Check], set[str]]:

@@ -24,7 +24,7 @@ from handrail.core.jobs.build.features import card_features
 from handrail.core.journal.events import Attached, Rewound
 from handrail.core.journal.reader import Reader
 from handrail.core.journal.records import ENDED, Card, Command, Hold, Outcome, Round, RunEnd, Status
-from handrail.core.journal.state import CHANGES_A_PROJECT, MERGED, UNJUDGED, Key
+from handrail.core.journal.state import CHANGES_A_PROJECT, CHECK_SETUP, MERGED, UNJUDGED, Key
 from handrail.core.journal.transaction import Transaction
 
 if TYPE_CHECKING:
@@ -67,8 +67,11 @@ async def check_out_round(job: Job, result: Round) -> None:
 
 
 def _restore_documents(tx: Transaction, card: str, number: int) -> None:
-    """The next builder needs the feedback on the work that it will find in the tree."""
+    """A merge needs the set-up of the work in the tree, and the next builder the feedback on it."""
+    from handrail.core.jobs.build.contract import card_setup
+
     tx.set_state(card, RESTORED_ROUND, number)
+    tx.set_state(card, CHECK_SETUP, card_setup(tx, card, number))
     latest = tx.document(card, "feedback")
     for then in versions_at(tx, card, "feedback", number)[-1:]:
         if latest and latest.author == "evaluator" and latest.text != then.text:

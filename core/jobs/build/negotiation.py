@@ -7,8 +7,7 @@ from handrail.core.base.markdown import unwrap
 from handrail.core.base.prompt import prompt, sections
 from handrail.core.base.text import clip
 from handrail.core.board import amendments
-from handrail.core.board.amendments import Amendment
-from handrail.core.board.evidence import Check, line_of_rounds
+from handrail.core.board.evidence import Check
 from handrail.core.engine.job import Job
 from handrail.core.git.tree import card_tree
 from handrail.core.jobs.build import handover, roles
@@ -22,11 +21,11 @@ from handrail.core.jobs.build.contract import (
 )
 from handrail.core.jobs.build.features import listed
 from handrail.core.jobs.build.round_checks import last_failures, lasting_checks, round_setup
+from handrail.core.jobs.build.setup_changes import amend_setup, eased_by_setup, proposed_setup
 from handrail.core.jobs.build.verdict import is_approval
 from handrail.core.jobs.disputes import REASON_LIMIT, amend_tool
 from handrail.core.jobs.run_checks import run_checks_tool
 from handrail.core.proof import documents
-from handrail.core.proof.check_runner import open_check_runner
 from handrail.core.proof.checks import HELD_BEFORE, run_baseline
 from handrail.core.proof.scripts import unrunnable
 from handrail.core.tools.browser import BROWSER_CHECK_GUIDE
@@ -67,7 +66,7 @@ async def _negotiate(job: Job, name: str, objection: str, *, start: str) -> bool
     for exchange in range(1, EXCHANGES + 1):
         proposal = await _propose(job, f"{name}/{exchange}/proposer", proposal, objection)
         green = await job.step(f"{name}/{exchange}/baseline", _already_holding, proposal, start)
-        eased = await job.step(f"{name}/{exchange}/setup", _eased_by_setup, proposal)
+        eased = await job.step(f"{name}/{exchange}/setup", eased_by_setup, proposal)
         objection = await _review(job, f"{name}/{exchange}/reviewer", proposal, green, eased)
         if agreed := is_approval(objection):
             break
@@ -78,7 +77,7 @@ async def _negotiate(job: Job, name: str, objection: str, *, start: str) -> bool
         proposal = f"{NOT_AGREED}\n\n{proposal}"
         await job.set_state(OBJECTION, clip(objection, REASON_LIMIT))
     if eased:
-        await job.step(f"{name}/amend_setup", _amend_setup, proposal, eased, objection)
+        await job.step(f"{name}/amend_setup", amend_setup, proposal, eased, objection)
     await documents.sync(job, job.card)
     theirs, _ = edits_of_checks(job.journal.versions(job.id, "contract"))
     await documents.write(
@@ -128,6 +127,8 @@ def _faults(job: Job, final: Final) -> list[str]:
     faults += [
         f"- {each.name}: it was amended, so leave it out." for each in checks if each.id in gone
     ]
+    if contract.setup not in ("", proposed_setup(job, text)):
+        faults.append("- The person refused this set-up, so it will not run. Leave it out.")
     faults += ["- A check is left open, or lies inside another block."] * bool(contract.unread)
     heading = "Some checks could never run. Mend them, and give the whole contract again."
     bare = listed(uncovered(job, lasting, text))
@@ -139,32 +140,9 @@ def _cannot_run(job: Job, check: Check) -> str:
     return unrunnable(check) or NO_BROWSER * stranded
 
 
-async def _eased_by_setup(job: Job, proposal: str) -> list[str]:
-    """The checks that failed on a commit, and that the proposed set-up makes hold on that one."""
-    setup, lasting = read_contract(proposal).setup, {c.id: c for c in lasting_checks(job)}
-    if not setup or setup == round_setup(job):
-        return []
-    for past in reversed(line_of_rounds(job.journal, job.id)):
-        ran = [c for c in past.checks if not (c.skipped or c.setup_failed)]
-        if failed := [lasting[c.id] for c in ran if not c.passed and c.id in lasting]:
-            tree = await job.shared(card_tree)
-            async with open_check_runner(job, tree, past.commit, setup) as runner:
-                return [each.name for each in failed if (await runner.run(each)).passed]
-    return []
-
-
-async def _amend_setup(job: Job, proposal: str, eased: list[str], ruling: str) -> None:
-    old, new = (
-        Check(", ".join(eased), script, amendments.SETUP)
-        for script in (round_setup(job), read_contract(proposal).setup)
-    )
-    made = Amendment(old, new, "proposer", "", clip(ruling, REASON_LIMIT), job.round)
-    await job.write(amendments.amend, job.id, made)
-
-
 async def _already_holding(job: Job, proposal: str, start: str) -> list[str]:
     contract, tree = read_contract(proposal), await job.shared(card_tree)
-    await run_baseline(job, tree, start, contract.checks, contract.setup or round_setup(job))
+    await run_baseline(job, tree, start, contract.checks, proposed_setup(job, proposal))
     green = [each.name for each in contract.checks if job.state(HELD_BEFORE.of(each.id))]
     if green:
         await job.notice(f"Already holding, so kept only as guards: {'; '.join(green)}")

@@ -24,7 +24,7 @@ from handrail.core.jobs.build.agreement import (
     weigh_features,
 )
 from handrail.core.jobs.build.contract import (
-    current_setup,
+    card_setup,
     edits_of_checks,
     interface_of,
     read_contract,
@@ -34,7 +34,6 @@ from handrail.core.jobs.build.handover import agreed_interface, with_interface
 from handrail.core.jobs.build.history import bound_checks
 from handrail.core.jobs.build.roles import changes_a_project
 from handrail.core.jobs.build.rubric import Rubric, choose_rubric
-from handrail.core.journal.events import PERSON
 from handrail.core.journal.records import CheckResult, Round
 from handrail.core.journal.state import UNJUDGED
 from handrail.core.journal.transaction import Transaction
@@ -82,11 +81,7 @@ def lasting_checks(job: Job) -> list[Check]:
 
 
 def round_setup(job: Job) -> str:
-    refused = amendments.refused_setups(job.journal, job.id)
-    versions = job.journal.versions(job.id, "contract")
-    return current_setup(
-        [v for v in versions if v.author == PERSON or read_contract(v.text).setup not in refused]
-    )
+    return card_setup(job.journal, job.id)
 
 
 def round_checks(job: Job) -> list[Check]:

@@ -9,8 +9,8 @@ from handrail.core.board.evidence import Check, known_checks
 from handrail.core.engine.job import Job
 from handrail.core.git.tree import Tree
 from handrail.core.journal.records import CheckResult, Doubt
+from handrail.core.journal.state import CHECK_SETUP
 from handrail.core.proof.check_runner import open_check_runner
-from handrail.core.proof.checks import CHECK_SETUP
 from handrail.core.proof.environments.recipe import is_projects_tests
 from handrail.core.proof.runs import Run
 from handrail.core.proof.testing import comparison
