@@ -3,7 +3,7 @@
 from functools import partial
 
 from handrail.core.base.errors import GaveUp
-from handrail.core.board.doubts import has_passed
+from handrail.core.board.doubts import has_passed, was_sent_back
 from handrail.core.board.evidence import current_round, line_of_rounds, proves, score_text
 from handrail.core.engine.job import Conclusion, Job, JobKind
 from handrail.core.git.tree import card_tree
@@ -118,7 +118,10 @@ async def _keep_best(job: Job, why: str) -> str:
     passes = [each.number for each in rounds if has_passed(job.journal, job.id, each)]
     tries = [each for each in goal_of(job).tries(rounds) if each.number > max(passes, default=0)]
     if tries:
-        best, said = round_rules.best(tries), "The best is checked out"
+        wanted = [
+            e for e in tries if not any(was_sent_back(job.journal, job.id, d) for d in e.doubts)
+        ]
+        best, said = round_rules.best(wanted or tries), "The best is checked out"
     elif (kept := current_round(job.journal, job.id)) and kept.aim and kept in rounds:
         best, said = kept, f"Milestone {kept.milestone} is checked out"
     else:

@@ -43,6 +43,7 @@ def test_it_is_a_doubt_and_one_that_was_refused_never_comes_back(build):
     cast.proposer.append(with_setup(TRICK))
     assert sent_back(build) is Outcome.FAILED
     assert last_checks(build) == {"greets": False, "speaks": True}
+    assert "The best is checked out: round 4" in build.card.summary
     assert "The person refused this set-up" in build.requests("proposer")[-1].text
 
 
