@@ -10,6 +10,7 @@ from handrail.core.jobs.build.contract import read_contract
 from handrail.core.jobs.build.round_checks import lasting_checks, round_setup
 from handrail.core.jobs.disputes import REASON_LIMIT
 from handrail.core.proof.check_runner import open_check_runner
+from handrail.core.proof.checks import HELD_BEFORE
 
 
 def proposed_setup(job: Job, proposal: str) -> str:
@@ -35,10 +36,16 @@ async def eased_by_setup(job: Job, proposal: str) -> list[str]:
 
 
 def _last_failures(job: Job, before: int) -> list[tuple[str, str]]:
-    """The commit and the id of each check that still binds, of the last round that failed any."""
+    """The commit and the id of each check that still binds, of the last round that failed any.
+
+    Before the first round, those are the base and the checks that were not seen to hold on it.
+    """
     lasting = {each.id for each in lasting_checks(job)}
     line = [each for each in line_of_rounds(job.journal, job.id) if each.number < before]
-    for past in filter(None, [*reversed(line), forked_round(job.journal, job.id)]):
+    rounds = [*filter(None, [*reversed(line), forked_round(job.journal, job.id)])]
+    if not rounds:
+        return [(job.card.base, key) for key in lasting if not job.state(HELD_BEFORE.of(key))]
+    for past in rounds:
         ran = [c for c in past.checks if not (c.skipped or c.setup_failed)]
         if failed := [(past.commit, c.id) for c in ran if not c.passed and c.id in lasting]:
             return failed

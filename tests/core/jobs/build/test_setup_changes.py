@@ -1,5 +1,7 @@
 """A contract's set-up that does a failed check's work never makes a pass."""
 
+import pytest
+
 from handrail.core.board import commands, doubts
 from handrail.core.jobs.build import history
 from handrail.core.jobs.build.contract import current_setup
@@ -83,6 +85,22 @@ def test_it_is_a_doubt_in_a_fork_of_the_round_that_failed(build):
     build.endpoint.script(Cast(proposer=[proposal], builder=[builds({"wave.sh": "\n"})]))
     build.id = build.journal.transact(history.fork, "ada", build.id, 1).id
     assert (build.ended().outcome, kinds(build)) == (Outcome.FINISHED, ["check_amended"])
+
+
+@pytest.mark.parametrize("given", ["checks", "sealed"])
+def test_it_is_a_doubt_in_the_first_contract_if_the_persons_check_was_red(given, build, workspace):
+    init_repository(workspace.root, WRONG)
+    proposal = with_setup(TRICK, contract(waves="test -f wave.sh"))
+    cast = Cast(proposer=[proposal], builder=[builds({"wave.sh": "\n"})])
+    card = build.run(cast, params={given: [GREETS]})
+    assert (card.outcome, kinds(build)) == (Outcome.FINISHED, ["check_amended"])
+
+
+def test_a_setup_that_only_compiles_raises_no_doubt(build, workspace):
+    init_repository(workspace.root, WRONG)
+    compiled = GREETS.replace("greet.sh", "made.sh")
+    cast = Cast(proposer=[with_setup("cp greet.sh made.sh", contract(greets=GREETS))])
+    assert build.run(cast, params={"checks": [compiled]}).outcome is Outcome.PASSED
 
 
 def test_a_round_is_not_merged_on_the_trick_of_a_later_one(build, workspace):
