@@ -97,6 +97,13 @@ def test_a_sealed_check_catches_special_casing_and_is_never_shown(handrail, endp
     assert "40, 2" not in told
 
 
+def test_a_doubt_about_a_sealed_check_does_not_show_it_to_the_agent(handrail, endpoint):
+    card = work(handrail, endpoint, PYTHON, BENT, "--sealed", "make test", code=3)
+    assert [each["title"] for each in card["doubts"]] == ["sealed check 1 is in question"]
+    told = json.dumps(endpoint.requests[-1].body)
+    assert "is in question" in told and "make test" not in told and TITLE not in told
+
+
 def test_a_reviewer_runs_the_code_hands_in_a_check_and_reviews_again(handrail, endpoint):
     init_repository(handrail.workspace.root, PYTHON)
     reviewer = [
