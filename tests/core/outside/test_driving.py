@@ -6,6 +6,7 @@ import pytest
 
 from handrail.core.agent.attachments import attach, attachment
 from handrail.core.board import arranging, commands
+from handrail.core.board.hosts import allowed_hosts
 from handrail.core.journal.events import Prompted, Replied, Told
 from handrail.core.journal.records import Outcome
 from handrail.core.outside import catalog
@@ -15,7 +16,13 @@ from tests.support.agent_endpoint import TOKENS, Shell, Use, Write
 from tests.support.endpoint import call, calls, rate_limit
 from tests.support.git import files_at
 from tests.support.outside import KEYED, misbehaves
-from tests.support.sandbox import living, nap, needs_bubblewrap, with_and_without_bubblewrap
+from tests.support.sandbox import (
+    UNCONFINED,
+    living,
+    nap,
+    needs_bubblewrap,
+    with_and_without_bubblewrap,
+)
 from tests.support.waiting import wait_for
 
 pytestmark = needs_bubblewrap
@@ -69,6 +76,28 @@ def test_its_questions_follow_the_policy_and_the_saved_rules(board):
 
     assert files_at(board.root, board.stops().branch) == ["a.txt", "b.txt", "c.txt", "right"]
     assert [each.summary for each in board.facts()[:2]] == ["rejected", "rejected"]
+
+
+def test_it_asks_for_a_host_and_ends_its_work_through_handrails_tools(board):
+    asks = [Use("ask_for_host", {"host": each}) for each in ("a b", "localhost:81")]
+    board.start(*asks, Use("kanban_complete", {"summary": "All done."}), Shell("touch late"))
+    asked = board.asked()
+    assert (asked.question.kind, asked.question.description) == ("network", "localhost:81")
+    board.do(commands.approve, asked.id)
+    assert board.stops().summary == "All done." and len(board.endpoint.requests) == 3
+    assert [each.ok for each in board.facts()] == [False, True, True]
+    assert allowed_hosts(board.journal, board.card) == {"localhost:81"}
+
+
+def test_with_no_sandbox_it_asks_before_it_writes_outside_its_tree(board, tmp_path):
+    board.set(sandbox=UNCONFINED)
+    outside = tmp_path / "outside.txt"
+    board.start(Write("b.txt", "b\n"), call("write", path=str(outside), content="x"), "Done.")
+    asked = board.asked()
+    assert (asked.question.description, asked.question.rule) == (str(outside), None)
+    board.do(commands.reject, asked.id)
+    assert files_at(board.root, board.stops().branch) == ["a.txt", "b.txt"]
+    assert not outside.exists()
 
 
 def test_an_answer_given_during_a_pause_is_not_asked_for_again(board):

@@ -1,6 +1,7 @@
 """The sandbox's way out, tried on servers made here."""
 
 import asyncio
+from base64 import b64encode
 
 import pytest
 
@@ -43,3 +44,35 @@ async def test_a_command_that_is_cancelled_as_the_sandbox_starts_leaves_the_prox
         patch.setattr(Link, "socket", cancelled)
         await asyncio.create_task(box.run("true"))
     assert " 403 " in await box.says(through_the_proxy("localhost"))
+
+
+@pytest.fixture
+async def server():
+    """Answers any request with the head that it was sent."""
+
+    async def echo(reader, writer):
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n" + await reader.readuntil(b"\r\n\r\n"))
+        writer.close()
+
+    async with await asyncio.start_server(echo, "127.0.0.1", 0) as serving:
+        yield f"localhost:{serving.sockets[0].getsockname()[1]}"
+
+
+async def test_a_tunnel_goes_only_to_a_named_host_also_while_hosts_are_learned(box, server):
+    tunnel = f"curl -sSp --noproxy '' http://{server}/through"
+    box.sandbox.proxy.learning = True
+    assert "403" in await box.says(tunnel)
+    assert not box.sandbox.proxy.reached
+    box.sandbox.provider_hosts.add(server)
+    assert "GET /through" in await box.says(tunnel)
+
+
+async def test_the_persons_proxy_gets_its_login_and_the_command_does_not(box, server, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"http://ada:p%40ss@{server}")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    box.sandbox.provider_hosts.add("registry.invalid")
+    head = await box.says("curl -sS http://registry.invalid/left-pad")
+    assert head.startswith("GET http://registry.invalid/left-pad ")
+    assert f"Proxy-Authorization: Basic {b64encode(b'ada:p@ss').decode()}" in head
+    assert "p%40ss" not in await box.says("env")

@@ -3,6 +3,7 @@
 import pytest
 
 from handrail.core.board import commands
+from handrail.core.board.hosts import allowed_hosts
 from handrail.core.engine.engine import Assembly
 from handrail.core.engine.job import Conclusion, JobKind
 from handrail.core.journal.records import Outcome, Status
@@ -171,6 +172,25 @@ def test_one_rule_covers_writes_and_edits(desk):
     written, edited = {"path": "a", "content": "1"}, {"path": "a", "old": "1", "new": "2"}
     desk.give(("write_file", written), ("edit_file", edited), bash("true"))
     assert desk.approve_all(scope="card") == ["a", "true"]
+
+
+@needs_bubblewrap
+def test_a_host_is_allowed_by_the_person_and_for_one_card(desk, tree):
+    desk.start()
+    desk.give(*(bash(f"touch {n}", hosts=[f"http://localhost:{n}/"]) for n in (81, 82)))
+    assert desk.question().description == "localhost:81"
+    desk.journal.transact(commands.reject, "ada", desk.card)
+    assert desk.approve_all() == ["localhost:82"]
+    assert [file.name for file in tree.iterdir()] == ["82"]
+    assert allowed_hosts(desk.journal, desk.card) == {"localhost:82"}
+    assert not allowed_hosts(desk.journal, None)
+
+
+@needs_bubblewrap
+async def test_where_nobody_is_asked_no_agent_opens_a_private_host(box):
+    for host, why in (("localhost:81", "Only the person"), ("a b", "is no host")):
+        assert why in (await box.use("run_bash", command="touch a", hosts=[host])).text
+    assert not allowed_hosts(box.job.journal, box.job.id) and not (box.root / "a").exists()
 
 
 @needs_bubblewrap
