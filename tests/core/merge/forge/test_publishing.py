@@ -131,6 +131,23 @@ def test_a_crash_after_the_request_makes_no_second_one(github, handrail, endpoin
     assert handrail("show", card, "--json").json["pull_request"]["number"] == pull["number"]
 
 
+def test_a_review_is_answered_and_merged_from_the_command_line(github, handrail, endpoint):
+    endpoint.script([writes({"b.txt": "b"}), "Done.", writes({"b.txt": "B"}), "Mended."])
+    card = handrail("task", "Add b", "--check", "test -f b.txt", "--json", code=0).json["id"]
+    assert handrail("pr", card, "--dry-run", "--title", "Bee", "--json").json["title"] == "Bee"
+    assert "no open pull request" in handrail("pr", card, "--address", code=1).err
+    handrail("pr", card, code=0)
+    github.ask_for_changes(1, "b.txt", 1, "In capitals.")
+    handrail("pr", card, "--address", "--wait", code=0)
+    assert "In capitals." in endpoint.requests[-1].text
+    assert handrail("pr", card, "--merge").code == 1  # The forge has only the earlier work.
+    handrail("pr", card, "--title", "Add B", code=0)
+    [pull] = github.pulls()
+    assert pull["title"] == "Add B"
+    merged = handrail("pr", card, "--squash", "--json", code=0).json
+    assert (merged["status"], merged["pull_request"]["state"]) == ("done", "merged")
+
+
 def test_a_forge_that_refuses_is_waited_for_and_a_closed_request_ends_the_card(github, desk):
     card = desk.work("Add b", {"b.txt": "b"})
     publish(desk, card)
