@@ -72,18 +72,20 @@ def with_new_documents(journal: Reader, limit: int) -> list[Card]:
 
 
 def prunable(journal: Reader, before: float, among: Collection[str] | None = None) -> list[Card]:
-    """A card that another still has to start from, or to be merged after, stays."""
+    """An unfinished card's forebears stay: its start, its proof and its merge go back to them."""
     return journal.cards_where(
         """
         status IN ('done', 'archived') AND moved_at <= ?1
         AND (?2 = 'null' OR id IN (SELECT value FROM json_each(?2)))
-        AND NOT EXISTS (
-            SELECT 1 FROM links JOIN cards AS child ON child.id = links.child
-            WHERE links.parent = cards.id AND child.status NOT IN ('done', 'archived')
-        )
         AND id NOT IN (
-            SELECT coalesce(json_extract(params, '$.source'), '') FROM cards
-            WHERE status NOT IN ('done', 'archived')
+            WITH RECURSIVE needed(id) AS (
+                SELECT id FROM cards WHERE status NOT IN ('done', 'archived')
+                UNION SELECT earlier.id FROM needed JOIN cards AS later USING (id)
+                JOIN cards AS earlier ON earlier.id IN (
+                    SELECT parent FROM links WHERE child = later.id
+                    UNION ALL SELECT json_extract(later.params, '$.source')
+                )
+            ) SELECT id FROM needed
         ) ORDER BY rowid
         """,
         before,

@@ -1,3 +1,4 @@
+import json
 import os
 
 from handrail.core.board import arranging
@@ -35,6 +36,15 @@ def test_a_card_that_another_has_yet_to_start_from_stays(plain_desk):
     parent, source, spare = (done(plain_desk, name) for name in "abc")
     plain_desk.add("Child", after=[parent], queue=True)
     plain_desk.add("Fork", source=source, queue=True)
+    assert plain_desk.request("prune", days=0, force=True)["pruned"] == [spare]
+
+
+def test_so_do_the_cards_before_that_one_since_its_proof_goes_back_to_them(plain_desk):
+    first, spare = done(plain_desk, "a"), done(plain_desk, "b")
+    second = done(plain_desk, "c", params=json.dumps({"source": first}))
+    third = done(plain_desk, "d")
+    plain_desk.journal.transact(Transaction.insert, "links", {"parent": second, "child": third})
+    plain_desk.add("Fork", source=third, queue=True)
     assert plain_desk.request("prune", days=0, force=True)["pruned"] == [spare]
 
 
