@@ -86,6 +86,24 @@ async def test_a_talk_becomes_a_planned_task_and_a_commit_across_restarts(
     assert (git(root, "status", "-s"), (root / "notes.txt").read_text()) == ("", "mine\n")
 
 
+async def test_an_answer_is_stopped_and_the_talk_goes_on(workspace, journal, endpoint, monkeypatch):
+    set_up(workspace, endpoint, monkeypatch)
+    endpoint.script([hold("At great length"), "In short.", "Done."])
+    async with at_board(workspace, size=(80, 24), engine=True) as person:
+        await person.press("C")
+        await person.send("Why is it quiet?")
+        await person.sees("At great", "ctrl+x")
+        await person.press("ctrl+x")
+        await person.misses("answering")
+        await person.send("Be brief.")
+        await person.sees("In short.")
+        await person.press("escape")
+        await person.sees("Backlog", "ctrl+n")
+        await person.press("ctrl+n", *"Do that", "enter")
+        await until(lambda: len(endpoint.requests) > 2)
+    assert "In short." in endpoint.requests[2].text and "Do that" in endpoint.requests[2].text
+
+
 async def test_the_form_offers_a_builds_stops_and_its_planner_can_ask(
     workspace, journal, endpoint, monkeypatch
 ):

@@ -114,3 +114,14 @@ def test_a_base_that_does_not_exist_yet_is_pointed_out(here, workspace, parked):
     assert '"mian" is no branch' in here("task", "Do it", "--queue", "--base", "mian", code=0).err
     assert '"mian" is no branch' in here("edit", parked[0], "--base", "mian", code=0).err
     assert "no branch" not in here("edit", parked[0], "--base", "HEAD", code=0).err
+
+
+def test_unmerged_work_is_discarded_only_by_force(here, endpoint, workspace):
+    root = init_repository(workspace.root, FILES)
+    endpoint.script([writes({"app.txt": "mine\n"}), "Done."])
+    card = here("task", "Change it", "--json").json
+    tip = git(root, "rev-parse", card["branch"])
+    assert "--force" in here("discard", card["id"], code=2).err
+    assert git(root, "rev-parse", card["branch"]) == tip
+    assert tip[:10] in here("discard", card["id"], "--force", code=0).out
+    assert git(root, "for-each-ref", "--format=%(refname)") == "refs/heads/main"

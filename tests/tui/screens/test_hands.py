@@ -97,3 +97,22 @@ def test_a_hand_edited_through_the_screen_stays_trusted(handrail, hands, workspa
     terminal.shows("custodian  workspace")
     entry = hands.entry("custodian")
     assert entry.hand.system.endswith("Be brief.") and entry.trusted(workspace)
+
+
+async def test_a_new_hand_is_written_and_rehearsed_by_keys(workspace, endpoint, journal):
+    endpoint.script(["All quiet."])
+    async with at_board(workspace, size=(80, 24), engine=True) as person:
+        await person.press("H")
+        await person.sees("1 of 6 on")
+        await person.press("n")
+        await person.send("news")
+        await person.sees("already")
+        await person.press(*["backspace"] * 4)
+        await person.send("weather")
+        await person.sees("1 of 7 on")
+        await person.press("d")
+        await until(lambda: journal.cards(Status.DONE))
+        await person.press("escape")
+        await person.sees("Backlog")
+    [card] = journal.cards()
+    assert (card.params["hand"], card.params["dry_run"]) == ("weather", True)
