@@ -26,21 +26,22 @@ async def eased_by_setup(job: Job, proposal: str) -> list[str]:
         return []
     # It may keep the trick of an earlier one, which has hidden the failure since.
     changes = {job.round, *(each.round for each in amendments.of_setups(job.journal, job.id))}
-    failures = {each for number in changes for each in _last_failures(job, number)}
+    lasting = lasting_checks(job)
+    ids = {each.id for each in lasting}
+    failures = {each for number in changes for each in _last_failures(job, ids, number)}
     tree, eased = await job.shared(card_tree), list[str]()
     for commit in sorted({commit for commit, _ in failures}):
-        failed = [each for each in lasting_checks(job) if (commit, each.id) in failures]
+        failed = [each for each in lasting if (commit, each.id) in failures]
         async with open_check_runner(job, tree, commit, setup) as runner:
             eased += [each.name for each in failed if (await runner.run(each)).passed]
     return list(dict.fromkeys(eased))
 
 
-def _last_failures(job: Job, before: int) -> list[tuple[str, str]]:
-    """The commit and the id of each check that still binds, of the last round that failed any.
+def _last_failures(job: Job, lasting: set[str], before: int) -> list[tuple[str, str]]:
+    """The commit and the id of each `lasting` check that failed, in the last round that failed any.
 
     Before the first round, those are the base and the checks that were not seen to hold on it.
     """
-    lasting = {each.id for each in lasting_checks(job)}
     line = [each for each in line_of_rounds(job.journal, job.id) if each.number < before]
     rounds = [*filter(None, [*reversed(line), forked_round(job.journal, job.id)])]
     if not rounds:
