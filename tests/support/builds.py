@@ -13,7 +13,7 @@ from handrail.core.journal.transaction import Transaction
 from handrail.core.settings.schema import BuildSettings
 from handrail.tui.runtime.assembly import assemble
 from tests.support.endpoint import call, calls
-from tests.support.waiting import wait_for
+from tests.support.waiting import carried_out, wait_for
 
 SPEC = "# Greeter\n\nA command line tool that greets.\n\nProduct: command line"
 GREETS = 'test "$(sh greet.sh)" = hello'
@@ -109,14 +109,12 @@ class Builds:
         self.settings = replace(self.settings, build=replace(self.settings.build, **build))
 
     def rewind(self, number):
-        assert not self._done(self.journal.transact(request_rewind, "ada", self.id, number)).error
+        command = self.journal.transact(request_rewind, "ada", self.id, number)
+        assert not carried_out(self.journal, command).error
 
     def request(self, kind):
-        return self._done(self.journal.transact(Transaction.request, kind, self.id, "ada"))
-
-    def _done(self, command):
-        wait_for(lambda: self.journal.command(command).done_at)
-        return self.journal.command(command)
+        command = self.journal.transact(Transaction.request, kind, self.id, "ada")
+        return carried_out(self.journal, command)
 
     def start_engine(self):
         self.engine = self._start_engine(assemble(lambda: self.settings))

@@ -13,7 +13,7 @@ from handrail.core.settings.schema import BoardSettings
 from handrail.tui.runtime.assembly import assemble
 from tests.support.endpoint import call, calls
 from tests.support.git import init_repository
-from tests.support.waiting import wait_for
+from tests.support.waiting import carried_out, wait_for
 
 FILES = {"app.txt": "one\ntwo\nthree\n", "notes.txt": "notes\n", ".gitignore": "*.local\n"}
 
@@ -68,8 +68,7 @@ class Desk:
 
     def request(self, kind, card=None, **args):
         number = self.journal.transact(Transaction.request, kind, card and card.id, "ada", **args)
-        wait_for(lambda: self.journal.command(number).done_at)
-        done = self.journal.command(number)
+        done = carried_out(self.journal, number)
         if done.error:
             raise HandrailError(done.error)
         return done.result

@@ -23,3 +23,9 @@ async def until(condition, timeout=PATIENCE):
         assert time.monotonic() < deadline, "the condition never held"
         await asyncio.sleep(0.02)
     return value
+
+
+def carried_out(journal, command):
+    """A command to the engine, by its number, once it is done."""
+    wait_for(lambda: journal.command(command).done_at)
+    return journal.command(command)
